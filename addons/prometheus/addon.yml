@@ -1,0 +1,3 @@
+description: Monitoring
+version: v0.94.2
+namespace: monitoring
