@@ -236,7 +236,7 @@ options:
     duration:
       type: string
       minLength: 2
-      pattern: '^([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$'
+      pattern: '^([1-9][0-9]*y)?([1-9][0-9]*w)?([1-9][0-9]*d)?([1-9][0-9]*h)?([1-9][0-9]*m)?([1-9][0-9]*s)?$'
     storage:
       type: object
       dependentRequired: {class: [size]}
