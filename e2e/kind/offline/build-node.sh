@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# usage: build-node.sh CLUSTER_YML...
+# Builds a node image that holds every image which kubeadm and these configs
+# need, and prints the path of its archive.
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=e2e/kind/offline/lib.sh
+source "$(dirname "$0")/lib.sh"
+# shellcheck source=e2e/kind/offline/archive.sh
+source "$offline/archive.sh"
+# shellcheck source=e2e/kind/offline/recipes.sh
+source "$offline/recipes.sh"
+
+# list_images prints the images of kubeadm and of the configs. The operator gets
+# the reloader's image as a flag; the ACME solver's is a flag too, but never runs.
+list_images() {
+	local config
+	"$kubernetes/kubeadm" config images list --kubernetes-version "$version"
+	for config; do
+		"$BOOTSTRAP_BIN" render -c "$config" |
+			sed -nE 's/^[ -]*(image: |--prometheus-config-reloader=)"?([^" ]+)"?$/\2/p'
+	done
+}
+
+# check_version IMAGE MODULE refuses to give a program the tag of another version.
+check_version() {
+	local tag=${1##*:} compiled
+	compiled=$(awk -v module="$2" '$1 == module && $2 ~ /^v/ { print $2 }' "$offline/programs/go.mod")
+	if [[ $2 == github.com/prometheus/prometheus && $compiled =~ ^v0\.3([0-9][0-9])(\..*) ]]; then
+		compiled=v3.$((10#${BASH_REMATCH[1]}))${BASH_REMATCH[2]}
+	fi
+	if [[ $tag != "$compiled" ]]; then
+		echo "the addons use $1, but $offline/programs/go.mod has $2 at $compiled" >&2
+		return 1
+	fi
+}
+
+build_pod_images() {
+	local archive=$1 base image layer user entrypoint module
+	cp "$debian/base.tar" .
+	base=$(add_layer base.tar)
+	for image in $images; do
+		recipe "$image"
+		[[ -z $module ]] || check_version "$image" "$module"
+		layer=$(add_folder root)
+		add_image "$image" "$user" "$entrypoint" "$base" "$layer"
+	done
+	write_archive "$archive"
+}
+
+build() {
+	local out=$1 root=$1/root system layer
+	mkdir "$out/work"
+	cd "$out/work"
+	cp -r "$offline/node" "$root"
+	build_pod_images "$root/kind/images.tar"
+	printf %s "$version" >"$root/kind/version"
+	sed -i "s#@PAUSE_IMAGE@#$(grep /pause: <<<"$images")#" "$root/etc/containerd/config.toml"
+	install -D -t "$root/usr/bin" "$kubernetes"/{kubeadm,kubelet,kubectl}
+	mkdir -p "$root"/etc/{cni/net.d,kubernetes/manifests,systemd/system/multi-user.target.wants}
+	ln -s ../kubelet.service "$root/etc/systemd/system/multi-user.target.wants"
+
+	cp "$debian/node.tar" .
+	system=$(add_layer node.tar)
+	layer=$(add_folder "$root")
+	add_image "$node_image" '' /usr/local/sbin/boot.sh "$system" "$layer"
+	write_archive "$out/node.tar"
+}
+
+debian=$("$offline/build-debian.sh")
+kubernetes=$("$offline/build-kubernetes.sh")
+programs=$("$offline/build-programs.sh")
+version=$("$kubernetes/kubeadm" version --output short)
+images=$(list_images "$@" | sort -u)
+sources=$(digest build-node.sh archive.sh recipes.sh pause.sh coredns.sh node)
+built=$(cached node "$debian $kubernetes $programs $images $sources" build)
+echo "$built/node.tar"

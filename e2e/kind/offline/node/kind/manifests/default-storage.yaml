@@ -1,0 +1,7 @@
+# kind applies this file to every cluster. The tests claim no volume, so the
+# class has no provisioner.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: standard
+provisioner: kubernetes.io/no-provisioner

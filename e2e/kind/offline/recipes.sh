@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# What goes into each image that is built here. Entry points and users are those
+# of upstream's images, so that a manifest which gets them wrong fails here too.
+# shellcheck disable=SC2034,SC2154 # build-node.sh sets the folders and reads the results.
+
+# put SOURCE PATH copies a file into the image.
+put() { install -D "$1" "root$2"; }
+
+# program SOURCE PATH also makes it the entry point.
+program() {
+	put "$1" "$2"
+	entrypoint=$2
+}
+
+# recipe IMAGE fills ./root, and sets user, entrypoint and, for an addon's
+# program, the module that it is compiled from.
+recipe() {
+	local name=${1##*/}
+	name=${name%%:*}
+	user='' entrypoint='' module=''
+	mkdir root
+	case $name in
+	kube-apiserver | kube-controller-manager | kube-scheduler | kube-proxy | etcd)
+		put "$kubernetes/$name" "/usr/local/bin/$name"
+		;;
+	pause)
+		program "$offline/pause.sh" /pause
+		;;
+	coredns)
+		put "$kubernetes/coredns" /coredns
+		program "$offline/coredns.sh" /start
+		;;
+	busybox) ;;
+	flannel)
+		module=github.com/flannel-io/flannel
+		put "$programs/install_conf" /opt/bin/install-conf
+		program "$programs/flanneld" /opt/bin/flanneld
+		;;
+	flannel-cni-plugin)
+		put "$programs/flannel-cni" /flannel
+		;;
+	cert-manager-controller | cert-manager-webhook | cert-manager-cainjector)
+		module=github.com/cert-manager/cert-manager user=1000 entrypoint=/app/${name#cert-manager-}
+		put "$programs/cert-manager" /app/controller
+		ln root/app/controller root/app/webhook
+		ln root/app/controller root/app/cainjector
+		;;
+	prometheus-operator)
+		module=github.com/prometheus-operator/prometheus-operator user=65534
+		program "$programs/operator" /bin/operator
+		;;
+	prometheus-config-reloader)
+		module=github.com/prometheus-operator/prometheus-operator user=65534
+		program "$programs/$name" "/bin/$name"
+		;;
+	prometheus | alertmanager | node-exporter)
+		name=${name/-/_}
+		module=github.com/prometheus/$name user=nobody
+		program "$programs/$name" "/bin/$name"
+		;;
+	kube-state-metrics)
+		module=k8s.io/kube-state-metrics/v2 user=nobody
+		entrypoint="/$name --port=8080 --telemetry-port=8081"
+		put "$programs/$name" "/$name"
+		;;
+	*)
+		echo "no recipe for the image $1: add one to ${BASH_SOURCE[0]}" >&2
+		return 1
+		;;
+	esac
+}
