@@ -1,0 +1,174 @@
+package testcluster
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	cniFolder      = "/etc/cni/net.d"
+	kubeletWorkers = 4
+	holdRecheck    = 50 * time.Millisecond
+	volumeRecheck  = 250 * time.Millisecond
+)
+
+// kubelets writes the status of the pods on every simulated node.
+type kubelets struct {
+	*simulation
+	reconciler *reconciler[*corev1.Pod]
+
+	mu        sync.Mutex
+	firstSeen map[types.UID]time.Time
+	// recorded holds the names of events that were sent already.
+	recorded map[string]bool
+}
+
+func (s *simulation) startKubelets(ctx context.Context) {
+	k := &kubelets{simulation: s, reconciler: newReconciler(s.pods), firstSeen: map[types.UID]time.Time{}, recorded: map[string]bool{}}
+	k.reconciler.start(ctx, s, kubeletWorkers, k.syncPod)
+}
+
+func (k *kubelets) syncPod(ctx context.Context, pod *corev1.Pod) error {
+	node, simulated := k.cluster.nodes.get(pod.Spec.NodeName)
+	switch {
+	case !simulated:
+		return nil
+	case pod.DeletionTimestamp != nil:
+		return k.finishDeletion(ctx, pod)
+	case hasEnded(pod):
+		return nil
+	}
+
+	status := pod.Status.DeepCopy()
+	status.HostIP, status.HostIPs = node.address, []corev1.HostIP{{IP: node.address}}
+	if status.StartTime == nil {
+		status.StartTime = new(metav1.Now().Rfc3339Copy())
+	}
+	// As on a real node, a pod has its address once its sandbox exists.
+	if status.PodIP == "" {
+		blocked, err := k.isBlocked(ctx, pod, node)
+		if err != nil {
+			return err
+		}
+		if !blocked {
+			status.PodIP = k.cluster.nodes.nextPodIP()
+			status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
+		}
+	}
+	describeContainers(pod, status)
+
+	if !equality.Semantic.DeepEqual(status, &pod.Status) {
+		pod = pod.DeepCopy()
+		pod.Status = *status
+		if _, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	if !node.hasCNI && status.Phase == corev1.PodRunning && installsCNI(pod) {
+		if err := k.reportNodeReady(ctx, pod.Spec.NodeName); err != nil {
+			return err
+		}
+		k.cluster.nodes.installCNI(pod.Spec.NodeName)
+		k.reconciler.revisitAll()
+	}
+	return nil
+}
+
+// isBlocked reports whether the pod cannot start yet, and arranges another look.
+func (k *kubelets) isBlocked(ctx context.Context, pod *corev1.Pod, node nodeState) (bool, error) {
+	if !node.hasCNI && !pod.Spec.HostNetwork {
+		return true, k.warn(ctx, pod, "NetworkNotReady", "network is not ready: "+noCNIMessage)
+	}
+	if k.cluster.holds.holds(pod) {
+		k.reconciler.revisit(pod, holdRecheck)
+		return true, nil
+	}
+	problem, err := k.mountProblem(ctx, pod)
+	if err != nil {
+		return true, err
+	}
+	if problem != "" {
+		k.reconciler.revisit(pod, volumeRecheck)
+		return true, k.warn(ctx, pod, "FailedMount", problem)
+	}
+	if delay := k.remainingStartDelay(pod); delay > 0 {
+		k.reconciler.revisit(pod, delay)
+		return true, nil
+	}
+	return false, nil
+}
+
+func (k *kubelets) remainingStartDelay(pod *corev1.Pod) time.Duration {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if _, seen := k.firstSeen[pod.UID]; !seen {
+		k.firstSeen[pod.UID] = time.Now()
+	}
+	return k.cluster.options.PodStartDelay - time.Since(k.firstSeen[pod.UID])
+}
+
+// warn records each distinct warning about a pod once.
+func (k *kubelets) warn(ctx context.Context, pod *corev1.Pod, reason, message string) error {
+	name := fmt.Sprintf("%s.%.8x", pod.UID, sha256.Sum256([]byte(message)))
+	k.mu.Lock()
+	recorded := k.recorded[name]
+	k.mu.Unlock()
+	if recorded {
+		return nil
+	}
+	_, err := k.client.CoreV1().Events(pod.Namespace).Create(ctx, &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: name},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		Source:         corev1.EventSource{Component: "kubelet", Host: pod.Spec.NodeName},
+		Type:           corev1.EventTypeWarning,
+		Reason:         reason,
+		Message:        message,
+		Count:          1,
+		FirstTimestamp: metav1.Now(),
+		LastTimestamp:  metav1.Now(),
+	}, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.recorded[name] = true
+	return nil
+}
+
+func (k *kubelets) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
+	pods := k.client.CoreV1().Pods(pod.Namespace)
+	// A finalizer's owner, such as the Job controller, waits for the pod to end.
+	if len(pod.Finalizers) > 0 && !hasEnded(pod) {
+		pod = pod.DeepCopy()
+		pod.Status.Phase = corev1.PodFailed
+		setPodCondition(&pod.Status, corev1.PodReady, false, "PodFailed", "")
+		_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		return err
+	}
+	return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)),
+		Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
+	})
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func installsCNI(pod *corev1.Pod) bool {
+	return pod.Spec.HostNetwork && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && path.Clean(v.HostPath.Path) == cniFolder
+	})
+}
