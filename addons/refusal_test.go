@@ -1,0 +1,55 @@
+package addons_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestBadOptionsAreRefused(t *testing.T) {
+	for _, test := range []struct{ addon, options, mention string }{
+		{"flannel", "backend: udp", "backend"},
+		{"flannel", "port: 70000", "port"},
+		{"flannel", "mtu: 100", "mtu"},
+		{"flannel", "backend: host-gw, mtu: 1400", "neither port nor mtu"},
+		{"flannel", "iface: ''", "iface"},
+		{"flannel", "ifce: eth1", "ifce"},
+		{"flannel", "image: 'two words'", "image"},
+		{"flannel", "extra_args: [no-dashes]", "extra_args"},
+		{"flannel", "resources: {request: {cpu: 1}}", "requests, limits"},
+		{"flannel", "resources: {limits: {memory: 1GB}}", "memory"},
+		{"flannel", "tolerations: [{key: a, efect: NoSchedule}]", "efect"},
+		{"flannel", "node_selector: {gpu: [a]}", "gpu"},
+		{"flannel", "image_pull_secrets: [Not_A_Name]", "image_pull_secrets"},
+		{"cert-manager", "webhook: {replicas: 0}", "replicas"},
+		{"cert-manager", "issuers: [{kind: Secret, metadata: {name: a}, spec: {selfSigned: {}}}]", "kind"},
+		{"cert-manager", "issuers: [{kind: Issuer, metadata: {}, spec: {selfSigned: {}}}]", "name"},
+		{"cert-manager", "issuers: [{kind: Issuer, metadata: {name: a}}]", "spec"},
+		{"cert-manager", "self_signed_ca: {duration: 10y}", "duration"},
+		{"cert-manager", "default_issuer: {kind: Issuer}", "name"},
+		{"cert-manager", "dns01_nameservers: [127.0.0.1]", "dns01_nameservers"},
+		{"prometheus", "retention: 2 weeks", "retention"},
+		{"prometheus", "retention_size: 40Gi", "retention_size"},
+		{"prometheus", "scrape_interval: 0s", "scrape_interval"},
+		{"prometheus", "storage: {size: 50GB}", "size"},
+		{"prometheus", "storage: {class: fast}", "size"},
+		{"prometheus", "remote_write: [{name: a}]", "url"},
+		{"prometheus", "external_labels: {a-b: c}", "[A-Za-z0-9_]"},
+		{"prometheus", "alertmanager: {config: {route: {}}}", "receivers"},
+		{"prometheus", "alertmanager: {config: {route: {}, receivers: []}, config_secret: a}", "not both"},
+		{"prometheus", "operator: {replicas: 2}", "replicas"},
+	} {
+		t.Run(test.addon+" "+test.options, func(t *testing.T) {
+			stdout, stderr, status := run(t, only(test.addon, test.options))
+			if status != 2 || stdout != "" {
+				t.Fatalf("exit status %d with %d bytes of output, want 2 with none", status, len(stdout))
+			}
+			// The file's path holds the name of this test, and so the word looked for.
+			if !strings.Contains(tempPaths.ReplaceAllString(stderr, ""), test.mention) {
+				t.Errorf("the error does not mention %q:\n%s", test.mention, stderr)
+			}
+		})
+	}
+}
+
+var tempPaths = regexp.MustCompile(`\S*cluster\.yml`)
