@@ -1,0 +1,46 @@
+# `make help` lists the targets.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BIN := $(CURDIR)/bin/bootstrap
+TESTCLUSTER := bin/testcluster
+
+.PHONY: help build demo cluster test soak corpus e2e e2e-vagrant lint generate clean $(TESTCLUSTER)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/bootstrap
+	CGO_ENABLED=0 go build -ldflags '-X bootstrap/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/bootstrap
+
+$(TESTCLUSTER):
+	CGO_ENABLED=0 go build -o $@ ./e2e/cmd/testcluster
+
+demo: build $(TESTCLUSTER) ## Install the built-in addons on a throwaway control plane, twice
+	$(TESTCLUSTER) run -- sh -exc 'bin/bootstrap up -c configs/cluster.yml; bin/bootstrap up -c configs/cluster.yml'
+
+cluster: build $(TESTCLUSTER) ## Leave such a cluster running, to try things on
+	$(TESTCLUSTER) serve -kubeconfig bin/kubeconfig
+
+test: ## Run the tests, with the race detector and a real control plane
+	go test -race -count=1 -timeout 30m ./...
+
+soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
+	go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200
+
+corpus: ## Install each folder of manifests under CORPUS=DIR on new clusters, ROUNDS times
+	go test -count=1 -timeout 3h -v ./e2e -run TestCorpus -corpus '$(abspath $(CORPUS))' -rounds $(or $(ROUNDS),1)
+
+e2e: build ## Run the tests with real pods, on kind
+	BOOTSTRAP_BIN='$(BIN)' e2e/kind/run.sh
+
+e2e-vagrant: build ## Provision a Vagrant machine, with the docker provider
+	BOOTSTRAP_BIN='$(BIN)' vagrant/e2e.sh
+
+lint: ## Run gofmt, go vet, golangci-lint, shellcheck and actionlint
+	tools/lint.sh
+
+generate: ## Generate the built-in addons' CRDs from the upstream API packages
+	tools/crdgen/generate.sh
+
+clean: ## Remove what was built
+	rm -rf bin

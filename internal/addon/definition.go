@@ -1,0 +1,154 @@
+// Package addon reads addon definitions, and renders the addons of a cluster.yml to stacks.
+package addon
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"gopkg.in/yaml.v3"
+
+	"bootstrap/internal/condition"
+	"bootstrap/internal/config"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/source"
+	"bootstrap/internal/yamltree"
+)
+
+const (
+	definitionFile = "addon.yml"
+	resourcesDir   = "resources"
+	templateSuffix = ".tmpl"
+)
+
+// Definition is an addon folder, built in or a user's.
+type Definition struct {
+	Name        string
+	Description string
+	Version     string
+	Namespace   string
+	Dir         string // as shown in messages
+	BuiltIn     bool
+
+	cni           bool
+	needsPodCIDR  bool
+	waitFor       []condition.Condition
+	schema        *jsonschema.Schema
+	objectOptions []yamltree.Word
+	manifests     []yamltree.Word
+	images        []yamltree.Word
+	message       string
+	files         fs.FS
+}
+
+func (d *Definition) read() error {
+	r := &yamltree.Reader{File: path.Join(d.Dir, definitionFile)}
+	data, err := fs.ReadFile(d.files, definitionFile)
+	if err != nil {
+		return manifest.Position{File: r.File}.Errorf("%v", err)
+	}
+	root := r.Parse(data)
+	if root == nil {
+		return r.Err()
+	}
+	options := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
+	r.Mapping(definitionFile, root, yamltree.Fields{
+		"description":    r.TextTo(&d.Description),
+		"version":        r.TextTo(&d.Version),
+		"namespace":      r.NameTo(&d.Namespace),
+		"cni":            r.BoolTo(&d.cni),
+		"needs_pod_cidr": r.BoolTo(&d.needsPodCIDR),
+		"wait_for":       config.ConditionsTo(r, &d.waitFor),
+		"options":        func(_ string, node *yaml.Node) { options = node },
+		"object_options": r.WordsTo(&d.objectOptions),
+		"manifests":      r.WordsTo(&d.manifests),
+		"images":         r.WordsTo(&d.images),
+		"message":        r.TextTo(&d.message),
+	})
+	d.Description = strings.TrimSpace(d.Description)
+	if d.schema = compileSchema(r, options); d.schema == nil {
+		return r.Err()
+	}
+	declared := properties(d.schema)
+	for _, key := range slices.Concat(config.CommonKeys(), config.ReservedKeys) {
+		if declared[key] != nil {
+			r.Errorf(options, "an option can't be named %q: cluster.yml keeps that key for every addon", key)
+		}
+	}
+	for _, name := range d.objectOptions {
+		if declared[name.Text] == nil {
+			r.Errorf(&yaml.Node{Line: name.Position.Line}, "object_options names %q, which is not an option", name.Text)
+		}
+	}
+	return r.Err()
+}
+
+// resources is what a definition's folder holds.
+type resources struct {
+	plain     []*manifest.Object
+	templates *template.Template
+	rendered  []string // the templates that give manifests, as opposed to definitions for others
+}
+
+func (d *Definition) readResources() (*resources, error) {
+	res := &resources{templates: newTemplateSet()}
+	var plain []string
+	var problems []error
+	err := fs.WalkDir(d.files, resourcesDir, func(name string, entry fs.DirEntry, err error) error {
+		shown := path.Join(d.Dir, name)
+		switch {
+		case err != nil:
+			return err
+		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
+		case source.IsManifestName(name):
+			plain = append(plain, name)
+		case strings.HasSuffix(name, templateSuffix):
+			problems = append(problems, d.addTemplate(res, name, shown))
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		problems = append(problems, manifest.Position{File: d.Dir}.Errorf("%v", err))
+	}
+	res.plain, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
+		data, err := d.readFile(name)
+		if err != nil {
+			return nil, err
+		}
+		return manifest.Parse(path.Join(d.Dir, name), data)
+	})
+	return res, errors.Join(append(problems, err)...)
+}
+
+func (d *Definition) addTemplate(res *resources, name, shown string) error {
+	data, err := d.readFile(name)
+	if err != nil {
+		return err
+	}
+	if data, err = manifest.ToUTF8(shown, data); err != nil {
+		return err
+	}
+	if _, err := res.templates.New(shown).Parse(string(data)); err != nil {
+		return templateError(shown, err)
+	}
+	if !strings.HasPrefix(path.Base(name), "_") {
+		res.rendered = append(res.rendered, shown)
+	}
+	return nil
+}
+
+func (d *Definition) readFile(name string) ([]byte, error) {
+	shown := path.Join(d.Dir, name)
+	file, err := d.files.Open(name)
+	if err != nil {
+		return nil, manifest.Position{File: shown}.Errorf("%v", err)
+	}
+	defer file.Close()
+	return source.ReadAll(shown, file)
+}

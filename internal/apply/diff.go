@@ -1,0 +1,179 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+)
+
+// FieldChange is one difference. From is absent for an added field, and To for a removed one.
+type FieldChange struct {
+	Path string          `json:"path"`
+	From json.RawMessage `json:"from,omitempty"`
+	To   json.RawMessage `json:"to,omitempty"`
+}
+
+// Preview gives what Write would change, by a dry run. For an absent object it only validates.
+func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) ([]FieldChange, error) {
+	body, err := a.body(ctx, resource, d, live)
+	if err != nil {
+		return nil, err
+	}
+	after, err := a.send(ctx, resource, body, metav1.PatchOptions{Force: new(true), DryRun: []string{metav1.DryRunAll}})
+	switch {
+	case live == nil:
+		return nil, err
+	case err == nil:
+		return Diff(live, after), nil
+	case defaultsPatch(body, live, err) != nil:
+		err = nil
+	}
+	// The server won't say, so compare the fields that the manifest sets.
+	walker := differ{secret: isSecret(live), onlyDeclared: true}
+	walker.compare("", withoutBookkeeping(live), withoutBookkeeping(body))
+	return walker.changes, err
+}
+
+var conflictManager = regexp.MustCompile(`conflict with "([^"]+)"`)
+
+// ChangedBy names the managers that now hold a field of the manifest with another value.
+func (a *Applier) ChangedBy(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) []string {
+	body, err := a.body(ctx, resource, d, live)
+	if err != nil {
+		return nil
+	}
+	// An apply without force lists them in its refusal.
+	_, err = a.send(ctx, resource, body, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+	var managers []string
+	for _, cause := range kube.Causes(err) {
+		if match := conflictManager.FindStringSubmatch(cause.Message); match != nil && !slices.Contains(managers, match[1]) {
+			managers = append(managers, match[1])
+		}
+	}
+	slices.Sort(managers)
+	return managers
+}
+
+// Diff lists the fields in which two states of an object differ. A Secret's values are hidden.
+func Diff(before, after *unstructured.Unstructured) []FieldChange {
+	walker := differ{secret: isSecret(before)}
+	walker.compare("", withoutBookkeeping(before), withoutBookkeeping(after))
+	return walker.changes
+}
+
+func isSecret(u *unstructured.Unstructured) bool {
+	return u.GroupVersionKind().GroupKind() == manifest.Secret
+}
+
+// withoutBookkeeping leaves out what the server keeps for itself.
+func withoutBookkeeping(u *unstructured.Unstructured) map[string]any {
+	content := maps.Clone(u.Object)
+	delete(content, "status")
+	delete(content, "apiVersion")
+	metadata := maps.Clone(manifest.Map(content, "metadata"))
+	for _, field := range []string{"managedFields", "resourceVersion", "generation"} {
+		delete(metadata, field)
+	}
+	content["metadata"] = metadata
+	return content
+}
+
+type differ struct {
+	secret       bool
+	onlyDeclared bool // ignore what only the earlier state has
+	changes      []FieldChange
+}
+
+func (d *differ) compare(path string, before, after any) {
+	if reflect.DeepEqual(before, after) || (d.onlyDeclared && after == nil) {
+		return
+	}
+	beforeMap, wasMap := before.(map[string]any)
+	afterMap, isMap := after.(map[string]any)
+	beforeList, wasList := before.([]any)
+	afterList, isList := after.([]any)
+	switch {
+	case (wasMap || before == nil) && (isMap || after == nil) && len(beforeMap)+len(afterMap) > 0:
+		for _, key := range unionOfKeys(beforeMap, afterMap) {
+			d.compare(childPath(path, key), beforeMap[key], afterMap[key])
+		}
+	case wasList && isList:
+		d.compareLists(path, beforeList, afterList)
+	default:
+		d.changes = append(d.changes, FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
+	}
+}
+
+// compareLists pairs items by name where they have one, so that an insertion shows as just that.
+func (d *differ) compareLists(path string, before, after []any) {
+	beforeNamed, afterNamed := byName(before), byName(after)
+	if found := len(d.changes); beforeNamed != nil && afterNamed != nil {
+		for _, name := range unionOfKeys(beforeNamed, afterNamed) {
+			d.compare(fmt.Sprintf("%s[name=%s]", path, name), beforeNamed[name], afterNamed[name])
+		}
+		if len(d.changes) > found || d.onlyDeclared {
+			return
+		}
+	}
+	if len(before) != len(after) {
+		d.changes = append(d.changes, FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
+		return
+	}
+	for i := range before {
+		d.compare(fmt.Sprintf("%s[%d]", path, i), before[i], after[i])
+	}
+}
+
+func byName(list []any) map[string]any {
+	named := map[string]any{}
+	for _, item := range list {
+		content, _ := item.(map[string]any)
+		name := manifest.Text(content, "name")
+		if name == "" || named[name] != nil {
+			return nil
+		}
+		named[name] = item
+	}
+	return named
+}
+
+func unionOfKeys(a, b map[string]any) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func childPath(path, key string) string {
+	if strings.ContainsAny(key, "./") {
+		return path + "[" + key + "]"
+	}
+	return strings.TrimPrefix(path+"."+key, ".")
+}
+
+func (d *differ) show(path string, value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	// kubectl, kapp and k3s copy the whole Secret into an annotation.
+	harmless := path == "type" || path == "immutable" || strings.HasPrefix(path, "metadata.labels") || strings.Contains(path, OwnerAnnotation)
+	if d.secret && !harmless {
+		value = hidden
+	}
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It was read from JSON.
+	return bytes.TrimSpace(encoded.Bytes())
+}

@@ -1,0 +1,140 @@
+package apply
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+)
+
+// holder is a mapping inside a manifest, and its path in managedFields.
+type holder struct {
+	content map[string]any
+	path    []any
+}
+
+func caBundleHolders(u *unstructured.Unstructured) []holder {
+	var holders []holder
+	add := func(content map[string]any, path ...any) {
+		if _, has := content["caBundle"]; has {
+			holders = append(holders, holder{content, path})
+		}
+	}
+	switch kind := u.GroupVersionKind().GroupKind(); {
+	case manifest.IsWebhookConfiguration(kind):
+		for _, hook := range manifest.Maps(u.Object, "webhooks") {
+			add(manifest.Map(hook, "clientConfig"), "webhooks", fieldpath.KeyByFields("name", manifest.Text(hook, "name")), "clientConfig")
+		}
+	case kind == manifest.CRD:
+		add(manifest.Map(u.Object, "spec", "conversion", "webhook", "clientConfig"), "spec", "conversion", "webhook", "clientConfig")
+	case kind == manifest.APIService:
+		add(manifest.Map(u.Object, "spec"), "spec")
+	}
+	return holders
+}
+
+// placeholder is a field that the manifest sets only until a controller does.
+type placeholder struct {
+	holder
+	key string
+}
+
+func (p placeholder) fieldPath() fieldpath.Path {
+	return fieldpath.MakePathOrDie(append(slices.Clone(p.path), p.key)...)
+}
+
+func placeholders(u *unstructured.Unstructured) []placeholder {
+	var found []placeholder
+	for _, h := range caBundleHolders(u) {
+		found = append(found, placeholder{h, "caBundle"})
+	}
+	if u.GroupVersionKind().GroupKind() == manifest.Secret {
+		data := manifest.Map(u.Object, "data")
+		for key, value := range data {
+			if value == "" || value == nil {
+				found = append(found, placeholder{holder{data, []any{"data"}}, key})
+			}
+		}
+	}
+	if spec := manifest.Map(u.Object, "spec"); spec["replicas"] != nil {
+		found = append(found, placeholder{holder{spec, []any{"spec"}}, "replicas"})
+	}
+	return found
+}
+
+// yielded gives the placeholders that a controller has filled. A person's edit of one is drift.
+func (a *Applier) yielded(ctx context.Context, d *Desired, live metav1.Object) (*fieldpath.Set, error) {
+	set := fieldpath.NewSet()
+	for _, p := range placeholders(d.Unstructured) {
+		owners := csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, fieldpath.NewSet(p.fieldPath()))
+		owners = append(owners, csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationApply, fieldpath.NewSet(p.fieldPath()))...)
+		// While we share the field it has our value, and the manifest may change it.
+		filled := len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.ManagedFieldsEntry) bool {
+			return owner.Manager == a.Manager || (p.key != "replicas" && strings.HasPrefix(owner.Manager, "kubectl"))
+		})
+		if filled && p.path[0] == "spec" && p.key == "replicas" {
+			var err error
+			if filled, err = a.isAutoscaled(ctx, d); err != nil {
+				return nil, err
+			}
+		}
+		if filled {
+			set.Insert(p.fieldPath())
+		}
+	}
+	return set, nil
+}
+
+func (a *Applier) isAutoscaled(ctx context.Context, d *Desired) (bool, error) {
+	list, err := a.Client.Typed.AutoscalingV2().HorizontalPodAutoscalers(d.GetNamespace()).List(ctx, metav1.ListOptions{})
+	if kube.IsPermanent(err) {
+		return false, nil // A user who may not see autoscalers gets what the manifest says.
+	}
+	if err != nil {
+		return false, err
+	}
+	for _, autoscaler := range list.Items {
+		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == d.GetKind() && target.Name == d.GetName() {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Fields hashes the set of fields that we own. Whoever edits or removes one takes it
+// out of that set, so the hash shows drift. A filled placeholder still counts as ours.
+func (a *Applier) Fields(ctx context.Context, d *Desired, live metav1.Object) (string, error) {
+	set, err := a.yielded(ctx, d, live)
+	if err != nil {
+		return "", err
+	}
+	if entry := a.ownEntry(live); entry != nil {
+		set = set.Union(fieldSet(*entry))
+	}
+	encoded, err := set.ToJSON()
+	return Digest(encoded), err
+}
+
+func (a *Applier) ownEntry(live metav1.Object) *metav1.ManagedFieldsEntry {
+	for _, entry := range live.GetManagedFields() {
+		if entry.Manager == a.Manager && entry.Operation == metav1.ManagedFieldsOperationApply {
+			return &entry
+		}
+	}
+	return nil
+}
+
+func fieldSet(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		_ = set.FromJSON(entry.FieldsV1.GetRawReader()) // The server has checked it.
+	}
+	return set
+}

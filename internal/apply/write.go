@@ -1,0 +1,159 @@
+// Package apply writes, compares and deletes single objects, and knows who owns them.
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+)
+
+// Result is what a run did to an object.
+type Result string
+
+// The results.
+const (
+	Created    Result = "created"
+	Configured Result = "configured"
+	Unchanged  Result = "unchanged"
+	Deleted    Result = "deleted"
+	Kept       Result = "kept"
+	Skipped    Result = "skipped"
+)
+
+// Results lists them in the order in which they are reported.
+var Results = []Result{Created, Configured, Unchanged, Deleted, Kept, Skipped}
+
+// plainManager is the field manager of `bootstrap apply`.
+const plainManager = "bootstrap-apply"
+
+// Applier writes as one field manager.
+type Applier struct {
+	Client  *kube.Client
+	Manager string
+	// Owner is the config's name, which marks our objects. It is empty for `bootstrap apply`.
+	Owner string
+}
+
+// New makes the applier of the config with that name, or that of `bootstrap apply` for "".
+func New(client *kube.Client, name string) *Applier {
+	if name == "" {
+		return &Applier{Client: client, Manager: plainManager}
+	}
+	return &Applier{Client: client, Manager: "bootstrap/" + name, Owner: name}
+}
+
+// Write makes the object what the manifest says. live is the object as just read, or nil.
+func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body, err := a.body(ctx, resource, d, live)
+	if err != nil {
+		return nil, err
+	}
+	if d.Implied && live == nil {
+		// Created, not applied: an apply would take away the labels of a manifest that declares it.
+		created, err := resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Manager})
+		if apierrors.IsAlreadyExists(err) {
+			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
+		}
+		return created, err
+	}
+	force := metav1.PatchOptions{Force: new(true)}
+	written, rejection := a.send(ctx, resource, body, force)
+	if live != nil {
+		if cleared, err := a.clearDefaults(ctx, resource, body, live, rejection); err != nil {
+			return nil, err
+		} else if cleared {
+			written, rejection = a.send(ctx, resource, body, force)
+		}
+	}
+	if rejection != nil {
+		return nil, rejection
+	}
+	return a.foldOwnUpdate(ctx, resource, written)
+}
+
+func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+	data, err := body.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	options.FieldManager, options.FieldValidation = a.Manager, metav1.FieldValidationStrict
+	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, options)
+}
+
+// body is the manifest with our mark, and without the placeholders that a controller has filled.
+func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body := (&manifest.Object{Unstructured: d.Unstructured}).CopyMetadata().Unstructured
+	if live != nil {
+		yielded, err := a.yielded(ctx, d, live)
+		if err != nil {
+			return nil, err
+		}
+		if !yielded.Empty() {
+			body = body.DeepCopy()
+		}
+		for _, p := range placeholders(body) {
+			if yielded.Has(p.fieldPath()) {
+				delete(p.content, p.key)
+			}
+		}
+	}
+	body.SetNamespace(resource.Scope(body.GetNamespace()))
+	// A Namespace is shared, so its mark says that we created it.
+	shared := resource.Kind.GroupKind() == manifest.Namespace && live != nil && !a.Marked(live)
+	if a.Owner != "" && !shared {
+		annotations := map[string]string{OwnerAnnotation: a.Owner}
+		maps.Copy(annotations, body.GetAnnotations())
+		body.SetAnnotations(annotations)
+	}
+	return body, nil
+}
+
+// Outcome tells what a write did, from the object before and after it.
+func (a *Applier) Outcome(before, after *unstructured.Unstructured) Result {
+	switch {
+	case before == nil:
+		return Created
+	case before.GetResourceVersion() == after.GetResourceVersion():
+		return Unchanged
+	case before.GetUID() != after.GetUID() || !reflect.DeepEqual(a.ownEntry(before), a.ownEntry(after)):
+		return Configured
+	}
+	// Our entry's time counts whole seconds, so it can miss a change. Content can
+	// also differ by a controller's write, but that shows in the controller's entry.
+	if len(Diff(before, after)) > 0 && reflect.DeepEqual(a.otherEntries(before), a.otherEntries(after)) {
+		return Configured
+	}
+	if before.GetGeneration() != after.GetGeneration() {
+		return Configured
+	}
+	return Unchanged
+}
+
+func (a *Applier) otherEntries(live metav1.Object) []metav1.ManagedFieldsEntry {
+	return slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Manager })
+}
+
+// HasApplied reports whether the object holds fields from an apply of ours.
+func (a *Applier) HasApplied(live metav1.Object) bool { return a.ownEntry(live) != nil }
+
+// Delete removes the object with that UID, and no other that has taken its name.
+func Delete(ctx context.Context, resource *kube.Resource, id manifest.ID, uid types.UID) error {
+	err := resource.Metadata(id.Namespace).Delete(ctx, id.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &uid},
+		PropagationPolicy: new(metav1.DeletePropagationBackground), // A Job's default would leave its pods.
+	})
+	if err != nil && !kube.IsGone(err) && !apierrors.IsConflict(err) {
+		return fmt.Errorf("delete: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+)
+
+const defaultTimeout = 10 * time.Minute
+
+func globalFlags() []cli.Flag {
+	const category = "Global:"
+	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "kubeconfig", Usage: "use the kubeconfig in `FILE`"},
+		&cli.StringFlag{Category: category, Name: "context", Usage: "use the kubeconfig's context `NAME`"},
+		&cli.StringFlag{Category: category, Name: "output", Aliases: []string{"o"}, Value: "text", Usage: "print `text` or json"},
+		switchFlag(category, "debug", "print every request and retry"),
+		switchFlag(category, "no-color", "never print in colour"),
+	}
+}
+
+func switchFlag(category, name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Category: category, Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
+}
+
+func configFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "read `FILE`, or standard input for -", DefaultText: "cluster.yml, then cluster.yaml"}
+}
+
+// configFlags name a cluster.yml and choose among its addons.
+func configFlags(more ...cli.Flag) []cli.Flag {
+	return append([]cli.Flag{
+		configFlag(),
+		&cli.StringSliceFlag{Name: "only", Usage: "take only the addons `A,B`"},
+		&cli.StringSliceFlag{Name: "skip", Usage: "leave out the addons `A,B`"},
+	}, more...)
+}
+
+func timeoutFlag() cli.Flag {
+	return &cli.DurationFlag{Name: "timeout", Value: defaultTimeout, Usage: "give up after `DURATION`"}
+}
+
+func namespaceFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: usage}
+}
+
+// arrange puts the command's name first and its arguments last. The parser
+// stops at the first argument, but flags may stand anywhere, as with kubectl.
+func arrange(app *cli.App, args []string) []string {
+	var command *cli.Command
+	var flags, words []string
+	known := app.Flags
+	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
+		switch arg := rest[0]; {
+		case arg == "--":
+			words, rest = append(words, rest[1:]...), rest[:1]
+		case arg == "--version" && command == nil:
+			command = app.Command("version")
+		case command != nil && command.Name == "wait" && isSelectorFlag(arg):
+			// It belongs to the kind before it, so it keeps its place.
+			if words = append(words, "-l"); strings.Contains(arg, "=") {
+				words = append(words, arg[strings.Index(arg, "=")+1:])
+			}
+		case strings.HasPrefix(arg, "-") && arg != "-":
+			if flags = append(flags, arg); takesValue(known, arg) {
+				if len(rest) == 1 {
+					return slices.Concat(args[:1], nameOf(command), flags) // The parser says what is missing.
+				}
+				flags, rest = append(flags, rest[1]), rest[1:]
+			}
+		case command != nil:
+			words = append(words, arg)
+		case app.Command(arg) == nil:
+			return args
+		default:
+			command = app.Command(arg)
+			known = command.Flags
+		}
+	}
+	if command == nil {
+		return args
+	}
+	return slices.Concat(args[:1], nameOf(command), flags, []string{"--"}, words)
+}
+
+func nameOf(command *cli.Command) []string {
+	if command == nil {
+		return nil
+	}
+	return []string{command.Name}
+}
+
+func isSelectorFlag(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return name == "-l" || name == "--selector"
+}
+
+func takesValue(known []cli.Flag, arg string) bool {
+	name := strings.TrimLeft(arg, "-")
+	find := func(name string) int {
+		return slices.IndexFunc(known, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
+	}
+	i := find(name)
+	if i < 0 && !strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=") {
+		i = find(name[len(name)-1:]) // The last of several short flags, as in -Rf.
+	}
+	if i < 0 {
+		return false
+	}
+	_, isSwitch := known[i].(*cli.BoolFlag)
+	return !isSwitch
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"bootstrap/internal/engine"
+)
+
+func planCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:  "plan",
+		Usage: "show what `up` would create, change and delete",
+		Description: `Examples:
+  bootstrap plan
+  bootstrap plan --exit-code --output json`,
+		Flags: configFlags(switchFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), timeoutFlag()),
+		Action: func(c *cli.Context) error {
+			p, e, err := s.open(c, true)
+			if err != nil {
+				return err
+			}
+			plan, err := e.Plan(c.Context, p.graph, storeOf(p.config, e), engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
+			if err != nil {
+				return err
+			}
+			s.printer.Plan(plan)
+			switch {
+			case !plan.Succeeds():
+				return exitStatus(exitFailed)
+			case plan.HasChanges() && c.Bool("exit-code"):
+				return exitStatus(exitChanges)
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"bootstrap/internal/graph"
+	"bootstrap/internal/manifest"
+)
+
+func renderCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:  "render",
+		Usage: "print the objects that `up` would install, Secrets included",
+		Description: `Example:
+  bootstrap render --only flannel`,
+		Flags: configFlags(),
+		Action: func(c *cli.Context) error {
+			p, err := s.load(c)
+			if err != nil {
+				return err
+			}
+			if s.printer.JSON {
+				list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+				for _, n := range p.objects() {
+					list.Items = append(list.Items, *n.Unstructured)
+				}
+				s.printer.Document(list)
+				return nil
+			}
+			for _, n := range p.objects() {
+				text, err := yaml.Marshal(n.Unstructured.Object)
+				if err == nil {
+					_, err = fmt.Fprintf(s.Out, "---\n# addon %s, from %s\n%s", n.Addon.Name, n.Position, text)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// objects lists each chosen object once, and after those that it waits for.
+func (p *project) objects() []*graph.Node {
+	var ordered []*graph.Node
+	listed := map[manifest.ID]bool{}
+	var visit func(*graph.Node)
+	visit = func(n *graph.Node) {
+		if listed[n.ID] {
+			return
+		}
+		listed[n.ID] = true
+		for _, edge := range n.Edges {
+			visit(edge.To)
+		}
+		ordered = append(ordered, n)
+	}
+	for _, n := range p.graph.Nodes() {
+		visit(n)
+	}
+	return ordered
+}

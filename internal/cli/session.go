@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"bootstrap/internal/engine"
+	"bootstrap/internal/kube"
+	"bootstrap/internal/report"
+)
+
+// session is what every command shares: the streams, the printer and the connection.
+type session struct {
+	Streams
+	printer *report.Printer
+	// emit prints an event. The commands that write replace it, as their JSON is a stream of events.
+	emit     func(engine.Event)
+	started  bool
+	cleanups []func()
+}
+
+func (s *session) start(c *cli.Context) error {
+	output := c.String("output")
+	if output != "text" && output != "json" {
+		return badInputf("--output takes text or json, not %q", output)
+	}
+	color := !c.Bool("no-color") && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	s.printer = report.New(s.Out, s.Err, report.Options{
+		JSON: output == "json", Debug: c.Bool("debug"), ColorOut: color && isTerminal(s.Out), ColorErr: color && isTerminal(s.Err),
+	})
+	s.emit, s.started = s.printer.Progress, true
+	if c.Command.ArgsUsage == "" && c.Args().Present() {
+		return badInputf("%s takes no argument, but got %q; see `bootstrap %[1]s --help`", c.Command.Name, c.Args().First())
+	}
+	if c.IsSet("timeout") {
+		if c.Duration("timeout") <= 0 {
+			return badInputf("--timeout must be positive")
+		}
+		// Given by hand it bounds the whole command. The default only stands in for each addon's own.
+		ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
+		c.Context, s.cleanups = ctx, append(s.cleanups, cancel)
+	}
+	return nil
+}
+
+func (s *session) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+func (s *session) tell(kind engine.EventType) func(string) {
+	return func(text string) { s.emit(engine.Event{Type: kind, Message: text}) }
+}
+
+// findTarget picks the cluster. The flag wins over the context that a config names.
+func (s *session) findTarget(c *cli.Context, configContext string) (*kube.Target, error) {
+	target, err := kube.FindTarget(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
+	return target, asBadInput(err)
+}
+
+// connect waits until the target's API server is up.
+func (s *session) connect(c *cli.Context, target *kube.Target) (*engine.Engine, error) {
+	s.tell(engine.EventInfo)("using " + target.String())
+	hooks := kube.Hooks{Warning: s.tell(engine.EventWarning)}
+	if s.printer.Debug {
+		hooks.Request = s.tell(engine.EventDebug)
+	}
+	client, err := kube.NewClient(target.Config, hooks)
+	if err != nil {
+		return nil, asBadInput(err)
+	}
+	s.cleanups = append(s.cleanups, client.Close)
+	e := &engine.Engine{Client: client, Emit: s.emit, Timeout: c.Duration("timeout")}
+	return e, e.Connect(c.Context)
+}
+
+// confirmer asks on the terminal. It is nil where there is none, or the config has used up its input.
+func (s *session) confirmer(c *cli.Context) engine.Confirm {
+	if !isTerminal(s.In) || !isTerminal(s.Err) || c.String("config") == "-" {
+		return nil
+	}
+	return func(ctx context.Context, deletions []engine.Deletion) bool {
+		fmt.Fprintln(s.Err, "These objects will be deleted:")
+		for _, deletion := range deletions {
+			fmt.Fprintf(s.Err, "  %s: %s\n", deletion.Addon, deletion.Object)
+		}
+		fmt.Fprint(s.Err, "Delete them? [y/N] ")
+		answer := make(chan string, 1)
+		go func() {
+			line, _ := bufio.NewReader(s.In).ReadString('\n') // No answer is a no.
+			answer <- strings.ToLower(strings.TrimSpace(line))
+		}()
+		select {
+		case word := <-answer:
+			return word == "y" || word == "yes"
+		case <-ctx.Done():
+			fmt.Fprintln(s.Err)
+			return false
+		}
+	}
+}
+
+func statusOf(summary *engine.Summary) error {
+	if summary.Succeeded() {
+		return nil
+	}
+	return exitStatus(exitFailed)
+}

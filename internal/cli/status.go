@@ -1,0 +1,24 @@
+package cli
+
+import "github.com/urfave/cli/v2"
+
+func statusCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:  "status",
+		Usage: "show each addon's version, health and drift",
+		Description: `Example:
+  bootstrap status --only prometheus`,
+		Flags: configFlags(timeoutFlag()),
+		Action: func(c *cli.Context) error {
+			p, e, err := s.open(c, false)
+			if err != nil {
+				return err
+			}
+			statuses, err := e.Status(c.Context, p.graph, storeOf(p.config, e), p.chosen)
+			if err == nil {
+				s.printer.Status(statuses)
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+)
+
+func validateCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:  "validate",
+		Usage: "check cluster.yml and its manifests, with no cluster",
+		Description: `Example:
+  bootstrap validate -c cluster.yml`,
+		Flags: configFlags(),
+		Action: func(c *cli.Context) error {
+			p, err := s.load(c)
+			if p == nil || p.graph == nil {
+				return err
+			}
+			bad, _ := errors.AsType[badInput](err)
+			problems := []error{bad.error}
+			objects := p.objects()
+			for _, o := range objects {
+				problems = append(problems, o.CheckFields())
+			}
+			if err := errors.Join(problems...); err != nil {
+				return asBadInput(err)
+			}
+			if s.printer.JSON {
+				s.printer.Document(struct {
+					OK      bool `json:"ok"`
+					Addons  int  `json:"addons"`
+					Objects int  `json:"objects"`
+				}{true, len(p.graph.Addons), len(objects)})
+			} else {
+				s.printer.Result("%s is valid (addons: %d, objects: %d)", p.config.File, len(p.graph.Addons), len(objects))
+			}
+			return nil
+		},
+	}
+}

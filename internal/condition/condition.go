@@ -1,0 +1,110 @@
+// Package condition parses the syntax that `bootstrap wait` and `wait_for` share.
+package condition
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Form tells the shapes of condition apart.
+type Form int
+
+// The forms of condition.
+const (
+	API      Form = iota // the API server is ready
+	Nodes                // nodes are Ready
+	Named                // one object
+	Selected             // every object that matches a selector, and at least one
+)
+
+// Condition is something to wait for.
+type Condition struct {
+	Text string // as written
+	Form Form
+
+	Count     int    // of Ready nodes; 0 means all of them, and at least one
+	Kind      string // in any spelling that kubectl takes
+	Namespace string
+	Name      string
+	Selector  labels.Selector
+
+	// Type and Status name a status condition. Without them the object must be ready.
+	Type, Status string
+}
+
+var errSyntax = errors.New("write api, nodes[=N], KIND/[NAMESPACE/]NAME[=CONDITION] or KIND[=CONDITION] -l SELECTOR")
+
+// ParseLine reads one condition from a line of text, as `wait_for` holds them.
+func ParseLine(line string) (Condition, error) {
+	subject, selector, selects := strings.Cut(strings.TrimSpace(line), " -l ")
+	words := []string{strings.TrimSpace(subject)}
+	if selects {
+		words = append(words, "-l", strings.Trim(strings.TrimSpace(selector), `"'`))
+	}
+	conditions, err := Parse(words)
+	if err != nil {
+		return Condition{}, err
+	}
+	return conditions[0], nil
+}
+
+// Parse reads the conditions in a command line's words.
+func Parse(words []string) ([]Condition, error) {
+	var conditions []Condition
+	for len(words) > 0 {
+		taken := 1
+		if len(words) > 1 && words[1] == "-l" {
+			taken = min(3, len(words))
+		}
+		c := Condition{Text: strings.Join(words[:taken], " ")}
+		if err := c.read(words[:taken]); err != nil {
+			return nil, fmt.Errorf("cannot wait for %q: %w", c.Text, err)
+		}
+		conditions, words = append(conditions, c), words[taken:]
+	}
+	return conditions, nil
+}
+
+func (c *Condition) read(words []string) (err error) {
+	subject, state, hasState := strings.Cut(words[0], "=")
+	parts := strings.Split(subject, "/")
+	switch {
+	case slices.Contains(parts, "") || strings.ContainsAny(words[0], " \t") || words[0][0] == '-' || (hasState && state == ""):
+		return errSyntax
+	case len(words) == 2 || (len(words) == 3 && words[2] == ""):
+		return errors.New("-l needs a selector")
+	case len(words) == 3 && len(parts) == 1:
+		c.Form, c.Kind = Selected, subject
+		if c.Selector, err = labels.Parse(words[2]); err != nil {
+			return fmt.Errorf("bad selector: %w", err)
+		}
+	case len(words) == 3:
+		return errors.New("give a name or a selector, not both")
+	case words[0] == "api":
+		c.Form = API
+	case subject == "nodes":
+		c.Form = Nodes
+		if c.Count, err = strconv.Atoi(state); hasState && (err != nil || c.Count < 1) {
+			return errors.New("nodes=N takes a number from 1 up")
+		}
+		return nil
+	case len(parts) == 2:
+		c.Form, c.Kind, c.Name = Named, parts[0], parts[1]
+	case len(parts) == 3:
+		c.Form, c.Kind, c.Namespace, c.Name = Named, parts[0], parts[1], parts[2]
+	default:
+		return errSyntax
+	}
+	if c.Type, c.Status, _ = strings.Cut(state, "="); hasState && c.Status == "" {
+		c.Status = "True"
+	}
+	if hasState && !slices.Contains([]string{"true", "false", "unknown"}, strings.ToLower(c.Status)) {
+		return errors.New("a condition's status is True, False or Unknown")
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+// Package config reads cluster.yml.
+package config
+
+import (
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/podnetwork"
+	"bootstrap/internal/yamltree"
+)
+
+// Config is a cluster.yml with its variables expanded and its defaults filled in.
+type Config struct {
+	File           string
+	Name           string
+	Context        string
+	StateNamespace string
+	Provider       yamltree.Word // the addon that is the CNI
+	PodCIDRs       []netip.Prefix
+	AddonPaths     []yamltree.Word
+	Addons         []*Addon // by name, the disabled ones too
+	Warnings       []string
+
+	dir string
+}
+
+// hostKeys are what Pharos used to set up machines.
+var hostKeys = []string{
+	"hosts", "api", "audit", "authentication", "cloud", "container_runtime", "control_plane", "etcd",
+	"kube_proxy", "kubelet", "pod_security_policy", "admission_plugins", "telemetry",
+}
+
+// Parse reads a cluster.yml whose paths are relative to dir. Along with its problems it returns
+// whatever could be read, so that the addons' own problems can be reported in the same go.
+func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
+	c := &Config{File: file, dir: dir, Name: "default", StateNamespace: "kube-system"}
+	r := &yamltree.Reader{File: file}
+	root := r.Parse(data)
+	if root == nil {
+		return c, r.Err()
+	}
+	root = c.withoutHostKeys(r, root)
+	expand(r, root, lookupEnv)
+	r.Mapping("the file", root, yamltree.Fields{
+		"name":            r.NameTo(&c.Name),
+		"context":         r.TextTo(&c.Context),
+		"state_namespace": r.NameTo(&c.StateNamespace),
+		"network":         func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
+		"addon_paths":     r.WordsTo(&c.AddonPaths),
+		"addons": func(key string, node *yaml.Node) {
+			for name, body := range yamltree.Pairs(r.OpenMapping(key, node, nil)) {
+				c.Addons = append(c.Addons, readAddon(r, name, body))
+			}
+		},
+	})
+	c.enableProvider(r)
+	slices.SortFunc(c.Addons, func(a, b *Addon) int { return strings.Compare(a.Name, b.Name) })
+	c.checkNeeds(r)
+	if len(c.Addons) == 0 && r.Err() == nil {
+		r.Errorf(root, "the file lists no addon; add one under `addons:` (`bootstrap addons` lists the built-in ones)")
+	}
+	return c, r.Err()
+}
+
+// Path resolves a path that the file names.
+func (c *Config) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.dir, path)
+}
+
+// Addon finds an addon by name, or gives nil.
+func (c *Config) Addon(name string) *Addon {
+	if i := slices.IndexFunc(c.Addons, func(a *Addon) bool { return a.Name == name }); i >= 0 {
+		return c.Addons[i]
+	}
+	return nil
+}
+
+// AddonNames lists the addons, the disabled ones too.
+func (c *Config) AddonNames() []string {
+	var names []string
+	for _, a := range c.Addons {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+func (c *Config) withoutHostKeys(r *yamltree.Reader, root *yaml.Node) *yaml.Node {
+	kept := *root
+	var ignored []string
+	var at manifest.Position
+	kept.Content = nil
+	for key, value := range yamltree.Pairs(root) {
+		if !slices.Contains(hostKeys, key.Value) {
+			kept.Content = append(kept.Content, key, value)
+			continue
+		}
+		if ignored = append(ignored, key.Value); len(ignored) == 1 {
+			at = r.At(key)
+		}
+	}
+	if len(ignored) == 0 {
+		return root
+	}
+	c.Warnings = append(c.Warnings, at.Errorf("ignoring %s: hosts are not managed here, only addons", strings.Join(ignored, ", ")).Error())
+	return &kept
+}
+
+func (c *Config) readNetwork(r *yamltree.Reader, node *yaml.Node) {
+	r.Mapping("network", node, yamltree.Fields{
+		"provider": func(key string, value *yaml.Node) {
+			r.NameTo(&c.Provider.Text)(key, value)
+			c.Provider.Position = r.At(value)
+		},
+		"pod_network_cidr": func(key string, value *yaml.Node) {
+			var err error
+			if c.PodCIDRs, err = podnetwork.Parse(r.Text(key, value)); err != nil {
+				r.Errorf(value, "%s: %v", key, err)
+			}
+		},
+	})
+}
+
+func (c *Config) enableProvider(r *yamltree.Reader) {
+	if c.Provider.Text == "" {
+		return
+	}
+	switch provider := c.Addon(c.Provider.Text); {
+	case provider == nil:
+		line := c.Provider.Position.Line
+		c.Addons = append(c.Addons, &Addon{
+			Name: c.Provider.Text, Position: c.Provider.Position, Enabled: true,
+			Options: &yaml.Node{Kind: yaml.MappingNode, Line: line},
+		})
+	case !provider.Enabled:
+		r.Errorf(&yaml.Node{Line: provider.Position.Line}, "addon %q is disabled, but network.provider names it", provider.Name)
+	}
+}

@@ -1,0 +1,207 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"bootstrap/internal/graph"
+	"bootstrap/internal/health"
+	"bootstrap/internal/record"
+)
+
+// addonRun is one addon's part of a run.
+type addonRun struct {
+	*run
+	*graph.Addon
+	tasks  []*task
+	hash   string // of all its manifests
+	record *record.Record
+	waiter *waiter
+
+	outcome *Outcome // readable once ended closes
+	ended   chan struct{}
+
+	// doomed ends at the first permanent failure, which ends every wait of the addon.
+	doomed context.Context
+	doom   context.CancelFunc
+
+	mu        sync.Mutex
+	failures  []Failure
+	blockedBy []Failure
+	completed []*task // Jobs
+}
+
+// blockedError says that another addon's failure is in the way.
+type blockedError struct{ *Failure }
+
+func (e blockedError) Unwrap() error { return e.Failure }
+
+func blocked(what, addon string) error {
+	return blockedError{&Failure{Message: fmt.Sprintf("it waits for %s, but addon %s has failed", what, addon)}}
+}
+
+// fail records a permanent error about a node, which may be nil. Any other error is left to the deadline to explain.
+func (a *addonRun) fail(n *graph.Node, err error) {
+	if !isPermanent(err) {
+		return
+	}
+	failure := AsFailure(err).about(n)
+	if t := a.taskOf[n]; t != nil {
+		failure.Message = t.desired.Redact(failure.Message)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, isBlocked := errors.AsType[blockedError](err); isBlocked {
+		a.blockedBy = append(a.blockedBy, failure)
+	} else {
+		a.failures = append(a.failures, failure)
+	}
+	a.doom()
+}
+
+func (a *addonRun) install(ctx context.Context) {
+	start := time.Now()
+	a.waiter = a.newWaiter(ctx, a.Name)
+	a.doomed, a.doom = context.WithCancel(context.Background())
+	defer a.doom()
+
+	// Its own time starts once the addons that it needs are ready.
+	err := a.awaitNeeds(ctx)
+	a.fail(nil, err)
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(a.Stack.Timeout, a.Engine.Timeout))
+	defer cancel()
+	finished := false
+	if err == nil {
+		finished = a.converge(limited)
+	}
+	for _, t := range a.tasks {
+		if !t.isDone() {
+			close(t.done)
+		}
+	}
+	a.waiter.close()
+	a.conclude(limited, finished)
+	a.outcome.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
+	a.Emit(Event{Type: EventAddon, Addon: a.Name, State: a.outcome.State})
+	close(a.ended)
+}
+
+func (a *addonRun) awaitNeeds(ctx context.Context) error {
+	for _, needed := range a.addons {
+		if !slices.Contains(a.Requires, needed.Addon) {
+			continue
+		}
+		what := "addon " + needed.Name + " to be ready"
+		err := a.waiter.await(ctx, gate{what: what, look: func(ctx context.Context) (sight, error) {
+			select {
+			case <-needed.ended:
+			default:
+				return sight{changed: needed.ended, cause: health.Cause{Reason: "`needs` names it"}}, nil
+			}
+			if !needed.outcome.Succeeded() {
+				return sight{}, cmp.Or(ctx.Err(), blocked(what, needed.Name))
+			}
+			return opened, nil
+		}})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitsReadiness holds even under --no-wait for an addon that another one needs.
+func (a *addonRun) awaitsReadiness() bool {
+	return a.wait || slices.ContainsFunc(a.addons, func(other *addonRun) bool { return slices.Contains(other.Requires, a.Addon) })
+}
+
+// converge writes the addon and waits for it, and reports whether it got to the end.
+func (a *addonRun) converge(ctx context.Context) bool {
+	if err := a.recordIntent(ctx); err != nil {
+		a.fail(nil, err)
+		return false
+	}
+	// Each object is followed from its write on, so that a failed Job ends the waits that depend on it.
+	var readiness errgroup.Group
+	for _, t := range a.tasks {
+		if a.awaitsReadiness() && health.NeedsTime(t.desired.Unstructured) {
+			readiness.Go(func() error {
+				err := a.awaitReady(ctx, t)
+				a.fail(t.Node, err)
+				return err
+			})
+		}
+	}
+	err := a.writeAll(ctx)
+	if err == nil {
+		a.record.Version = a.Version
+		err = a.recordResults(ctx)
+		a.fail(nil, err)
+	}
+	if err == nil && a.awaitsReadiness() {
+		err = a.awaitConditions(ctx, a.waiter, a.doomed.Done(), a.WaitFor, a.Namespace, "")
+		a.fail(nil, err)
+	}
+	err = errors.Join(err, readiness.Wait())
+
+	// Even a failed run keeps what it has confirmed, or the next would send it all again.
+	if err != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWordsLimit)
+		defer cancel()
+		_ = a.recordResults(ctx) // The intent that is already recorded is safe to rerun from.
+		return false
+	}
+	err = a.recordResults(ctx)
+	a.fail(nil, err)
+	return err == nil
+}
+
+const lastWordsLimit = 2 * time.Second
+
+func (a *addonRun) conclude(ctx context.Context, finished bool) {
+	o := a.outcome
+	o.Version = a.Version
+	for _, t := range a.tasks {
+		if t.result != "" {
+			o.Counts[t.result]++
+		}
+	}
+	slices.SortStableFunc(a.failures, compareFailures)
+	slices.SortStableFunc(a.blockedBy, compareFailures)
+	switch {
+	case finished && a.awaitsReadiness():
+		o.State, o.Message = Ready, a.Message
+	case finished:
+		o.State, o.Message = Applied, a.Message
+	case len(a.failures) > 0:
+		o.State, o.Failures = Failed, a.failures
+	case len(a.blockedBy) > 0:
+		o.State, o.Failures = Blocked, a.blockedBy[:1]
+	case timedOut(ctx):
+		o.State, o.Failures = Failed, a.waiter.timeouts(ctx)
+	case isPermanent(context.Cause(ctx)): // The Lease is lost.
+		o.State, o.Failures = Failed, []Failure{AsFailure(context.Cause(ctx))}
+	default:
+		o.State = Interrupted
+	}
+	for i, failure := range o.Failures {
+		if failure.Position == nil && a.Stack.Position.File != "" {
+			o.Failures[i].Position = &a.Stack.Position
+		}
+	}
+}
+
+func compareFailures(a, b Failure) int {
+	if a.Position == nil || b.Position == nil {
+		return 0
+	}
+	return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), a.Position.Line-b.Position.Line)
+}

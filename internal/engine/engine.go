@@ -1,0 +1,90 @@
+// Package engine runs a graph against a cluster: gates, attempts, retry, readiness and removal. It emits events.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"bootstrap/internal/health"
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+)
+
+// parallelism bounds the objects that are read or written at once.
+const parallelism = 32
+
+// Engine works on one cluster.
+type Engine struct {
+	Client *kube.Client
+	// Emit is called from many goroutines.
+	Emit func(Event)
+	// Timeout limits each addon that has no timeout of its own, and each step around them.
+	Timeout time.Duration
+}
+
+// Connect waits until the API server is up.
+func (e *Engine) Connect(ctx context.Context) error {
+	return e.step(ctx, "", func(ctx context.Context, w *waiter) error { return w.await(ctx, e.apiGate()) })
+}
+
+// step runs work under the time limit, and tells of its long waits.
+func (e *Engine) step(ctx context.Context, addon string, work func(context.Context, *waiter) error) error {
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	w := e.newWaiter(ctx, addon)
+	defer w.close()
+	err := work(ctx, w)
+	if err == nil || isPermanent(err) || ctx.Err() == nil {
+		return err
+	}
+	if !timedOut(ctx) {
+		return context.Cause(ctx)
+	}
+	return &w.timeouts(ctx)[0]
+}
+
+func (e *Engine) doctor() health.Doctor { return health.Doctor{Client: e.Client.Typed} }
+
+func (e *Engine) tell(kind EventType, addon string, object *manifest.ID, format string, args ...any) {
+	e.Emit(Event{Type: kind, Addon: addon, Object: object, Message: fmt.Sprintf(format, args...)})
+}
+
+// mapping finds a kind's client, and asks discovery again only while the kind is missing.
+type mapping func(context.Context) (*kube.Resource, error)
+
+func (e *Engine) mappingOf(kind schema.GroupVersionKind) mapping {
+	return e.mappingBy(func(api *kube.API) (*kube.Resource, error) { return api.Resource(kind) })
+}
+
+func (e *Engine) mappingBy(find func(*kube.API) (*kube.Resource, error)) mapping {
+	// Any answer since the last miss will do, so that many waiters share one request.
+	lastMiss := time.Now()
+	return func(ctx context.Context) (*kube.Resource, error) {
+		api, err := e.Client.API(ctx, time.Time{})
+		if err != nil {
+			return nil, err
+		}
+		if resource, err := find(api); err == nil {
+			return resource, nil
+		}
+		if api, err = e.Client.API(ctx, lastMiss); err != nil {
+			return nil, err
+		}
+		lastMiss = time.Now()
+		return find(api)
+	}
+}
+
+// inParallel calls work for every item, and returns the first error once all have ended.
+func inParallel[T any](items []T, work func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(parallelism)
+	for _, item := range items {
+		group.Go(func() error { return work(item) })
+	}
+	return group.Wait()
+}

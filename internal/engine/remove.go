@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/record"
+)
+
+// remover carries removals out.
+type remover struct {
+	*Engine
+	books    *books
+	applier  *apply.Applier
+	removals []*removal
+	purge    bool
+
+	// staying is a copy of the records, less what the removals take. Under purge it has other configs' too.
+	staying []*record.Record
+	inUse   map[types.UID]bool
+
+	mu sync.Mutex // guards the records and the summary
+}
+
+func (e *Engine) newRemover(b *books, removals []*removal) *remover {
+	m := &remover{Engine: e, books: b, applier: apply.New(e.Client, b.store.Name), removals: removals, inUse: map[types.UID]bool{}}
+	for _, rec := range b.sorted() {
+		rest := record.New(rec.Name, rec.Addon)
+		maps.Copy(rest.Entries, rec.Entries)
+		if i := slices.IndexFunc(removals, func(rm *removal) bool { return rm.record == rec }); i >= 0 {
+			for _, entry := range removals[i].entries {
+				delete(rest.Entries, entry.ID)
+			}
+		}
+		m.staying = append(m.staying, rest)
+	}
+	return m
+}
+
+// remove stops at the first phase that fails: what comes later may be what lets that one finish.
+func (m *remover) remove(ctx context.Context, summary *Summary) {
+	start := time.Now()
+	for _, rm := range m.removals {
+		for _, id := range rm.moved {
+			delete(rm.record.Entries, id)
+		}
+		if len(rm.entries) > 0 {
+			summary.outcome(rm.record.Addon, Removed)
+		}
+	}
+	ok := m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
+	for _, wave := range waves(m.removals) {
+		for p := webhooks; ok && p < namespaces; p++ {
+			ok = m.runPhase(ctx, summary, wave, p)
+		}
+	}
+	ok = ok && m.runPhase(ctx, summary, m.removals, namespaces)
+
+	saving := ctx
+	if !ok {
+		var cancel context.CancelFunc
+		saving, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWordsLimit)
+		defer cancel()
+	}
+	for _, rm := range m.removals {
+		err := m.step(saving, rm.record.Addon, func(ctx context.Context, w *waiter) error { return m.books.save(ctx, w, rm.record) })
+		if ok && err != nil {
+			m.fail(ctx, summary, rm, err)
+		}
+		if len(rm.entries) > 0 {
+			m.conclude(ctx, summary.outcome(rm.record.Addon, Removed), rm, start)
+		}
+	}
+}
+
+func (m *remover) conclude(ctx context.Context, o *Outcome, rm *removal, start time.Time) {
+	unfinished := slices.ContainsFunc(rm.entries, func(entry record.Entry) bool {
+		left, present := rm.record.Entries[entry.ID]
+		return present && !left.Kept
+	})
+	if unfinished && o.Succeeded() {
+		if o.State = Interrupted; ctx.Err() == nil || timedOut(ctx) {
+			o.State, o.Failures = Blocked, []Failure{{Message: "its objects stay until those that must go first are gone"}}
+		}
+	}
+	if rm.whole {
+		o.Version, o.Seconds = rm.record.Version, time.Since(start).Round(time.Millisecond).Seconds()
+		m.Emit(Event{Type: EventAddon, Addon: o.Addon, State: o.State})
+	}
+}
+
+func (m *remover) fail(ctx context.Context, summary *Summary, rm *removal, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	o := summary.outcome(rm.record.Addon, Removed)
+	if o.State = Interrupted; isPermanent(err) || ctx.Err() == nil {
+		o.State, o.Failures = Failed, append(o.Failures, AsFailure(err))
+	}
+}
+
+func (m *remover) runPhase(ctx context.Context, summary *Summary, removals []*removal, p phase) bool {
+	return inParallel(removals, func(rm *removal) error {
+		entries := slices.DeleteFunc(slices.Clone(rm.entries), func(entry record.Entry) bool { return phaseOf(entry.ID) != p })
+		if len(entries) == 0 {
+			return nil
+		}
+		err := m.step(ctx, rm.record.Addon, func(ctx context.Context, w *waiter) error { return m.removeAll(ctx, w, summary, rm, entries) })
+		if err != nil {
+			m.fail(ctx, summary, rm, err)
+		}
+		return err
+	}) == nil
+}
+
+// removeAll sends every deletion before it waits for any, as one object's finalizer may wait for another to go.
+func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm *removal, entries []record.Entry) error {
+	var fates sync.Map
+	err := inParallel(entries, func(entry record.Entry) error {
+		var f fate
+		err := w.insist(ctx, "the removal of "+entry.String(), func(ctx context.Context) (err error) {
+			// A deletion that is decided stays so: after a lost reply a second look would find nothing to report.
+			if f.result != apply.Deleted {
+				if f, err = m.decide(ctx, rm.record, entry); err != nil {
+					f = fate{}
+					return err
+				}
+			}
+			if f.result != apply.Deleted {
+				return nil
+			}
+			if err := m.books.awaitLease(ctx, w); err != nil {
+				return err
+			}
+			if err = apply.Delete(ctx, f.resource, entry.ID, f.uid); apierrors.IsNotFound(err) {
+				f = fate{} // The mapping is stale.
+			}
+			return err
+		})
+		fates.Store(entry.ID, f)
+		if isPermanent(err) {
+			failure := AsFailure(err)
+			failure.Object = &entry.ID
+			return &failure
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return inParallel(entries, func(entry record.Entry) error {
+		stored, _ := fates.Load(entry.ID)
+		f := stored.(fate)
+		if f.result == apply.Deleted {
+			if err := w.await(ctx, m.goneGate(nil, f.resource, entry.ID, f.uid)); err != nil {
+				return err
+			}
+		}
+		m.book(summary, rm, entry, f)
+		return nil
+	})
+}
+
+func (m *remover) book(summary *Summary, rm *removal, entry record.Entry, f fate) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(rm.record.Entries, entry.ID)
+	if f.result == apply.Kept {
+		rm.record.Entries[entry.ID] = record.Entry{ID: entry.ID, UID: f.uid, Kept: true}
+	}
+	if f.result != "" {
+		summary.outcome(rm.record.Addon, Removed).Counts[f.result]++
+		m.Emit(Event{Type: EventObject, Addon: rm.record.Addon, Object: &entry.ID, Result: f.result, Message: f.reason})
+	}
+}

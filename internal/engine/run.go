@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/graph"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/record"
+)
+
+// run is one pass of a graph over the cluster.
+type run struct {
+	*Engine
+	graph   *graph.Graph
+	applier *apply.Applier
+	addons  []*addonRun
+	taskOf  map[*graph.Node]*task
+	slots   chan struct{}
+	wait    bool
+	adopt   bool
+
+	// books is nil for `bootstrap apply`, which keeps no record.
+	books *books
+}
+
+func (e *Engine) newRun(g *graph.Graph, books *books) *run {
+	r := &run{Engine: e, graph: g, books: books, taskOf: map[*graph.Node]*task{}, slots: make(chan struct{}, parallelism)}
+	r.applier = apply.New(e.Client, "")
+	if books != nil {
+		r.applier = apply.New(e.Client, books.store.Name)
+	}
+	for _, addon := range g.Addons {
+		a := &addonRun{run: r, Addon: addon, ended: make(chan struct{}), record: record.New("", addon.Name)}
+		if books != nil {
+			a.record = books.recordOf(addon.Name)
+		}
+		for _, n := range addon.Nodes {
+			t := &task{Node: n, addon: a, recorded: a.record.Entries[n.ID], done: make(chan struct{})}
+			a.tasks, r.taskOf[n] = append(a.tasks, t), t
+		}
+		r.addons = append(r.addons, a)
+	}
+	_ = inParallel(r.allTasks(), func(t *task) error { // It can't fail.
+		t.desired = apply.Prepare(t.Object)
+		t.desired.Implied, t.desired.Recreate = t.Implied, t.Recreate
+		return nil
+	})
+	for _, a := range r.addons {
+		var hashes strings.Builder
+		for _, t := range a.tasks {
+			hashes.WriteString(t.desired.Hash)
+		}
+		a.hash = apply.Digest([]byte(hashes.String()))
+	}
+	return r
+}
+
+func (r *run) allTasks() []*task {
+	var tasks []*task
+	for _, a := range r.addons {
+		tasks = append(tasks, a.tasks...)
+	}
+	return tasks
+}
+
+// install runs all addons at once.
+func (r *run) install(ctx context.Context) *Summary {
+	summary := &Summary{}
+	for _, a := range r.addons {
+		a.outcome = summary.outcome(a.Name, "")
+	}
+	var addons sync.WaitGroup
+	for _, a := range r.addons {
+		addons.Go(func() { a.install(ctx) })
+	}
+	addons.Wait()
+	return summary
+}
+
+// Apply writes a graph with no record, Lease or pruning.
+func (e *Engine) Apply(ctx context.Context, g *graph.Graph, wait bool) *Summary {
+	r := e.newRun(g, nil)
+	r.wait = wait
+	return r.install(ctx)
+}
+
+// declaredElsewhere reports whether an addon outside this run has a manifest for the object.
+func (r *run) declaredElsewhere(id manifest.ID) bool {
+	for _, other := range r.graph.Others {
+		for _, n := range other.Nodes {
+			if n.ID == id && !n.Implied {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/record"
+)
+
+// hasDrifted reports whether someone has touched our fields since the last run wrote them.
+func (a *addonRun) hasDrifted(ctx context.Context, t *task, live metav1.Object) (bool, error) {
+	if t.recorded.UID != live.GetUID() || t.recorded.Hash != t.desired.Hash {
+		return false, nil
+	}
+	fields, err := a.applier.Fields(ctx, t.desired, live)
+	return fields != t.recorded.Fields, err
+}
+
+// needsNoWrite gives the result of an object that is to be left as it is, or "". live is nil if it is absent.
+func (a *addonRun) needsNoWrite(ctx context.Context, t *task, live metav1.Object) (apply.Result, error) {
+	if live == nil {
+		if t.is(manifest.Job) && t.recorded.Completed == a.hash {
+			return apply.Unchanged, nil
+		}
+		return "", nil
+	}
+	// An implied Namespace is applied only to take away what a former manifest set.
+	if t.CreateOnly || (t.Implied && (!a.applier.HasApplied(live) || a.declaredElsewhere(t.ID))) {
+		return apply.Unchanged, nil
+	}
+	if owner := a.applier.OtherOwner(live); owner != "" && a.books != nil && !t.is(manifest.Namespace) {
+		switch {
+		case a.Handover:
+			return apply.Skipped, nil
+		case a.adopt || a.Adopt:
+			return "", nil
+		}
+		return "", &kube.Refusal{
+			Message: "it belongs to " + owner,
+			Advice:  fmt.Sprintf("to take it over, stop that installer from managing it, then pass --adopt or set `adopt: true` on addon %s", a.Name),
+		}
+	}
+	drifted, err := a.hasDrifted(ctx, t, live)
+	if err != nil || drifted || t.recorded.UID != live.GetUID() || t.recorded.Hash != t.desired.Hash {
+		return "", err
+	}
+	return apply.Unchanged, nil
+}
+
+// settle confirms an object if it needs no write, and reports whether it did.
+func (a *addonRun) settle(ctx context.Context, t *task, live metav1.Object) (bool, error) {
+	result, err := a.needsNoWrite(ctx, t, live)
+	if result == "" {
+		return false, err
+	}
+	entry := t.recorded
+	if live != nil && (entry.UID != live.GetUID() || result == apply.Skipped) {
+		entry = record.Entry{} // With no UID it is pruned only if it bears our mark.
+	}
+	if entry.ID = t.ID; live != nil {
+		entry.Namespace = live.GetNamespace()
+	}
+	if result == apply.Skipped {
+		t.note = "handed over to " + a.applier.OtherOwner(live)
+	}
+	// A reply that was lost hides a write which this run did make.
+	if t.hasBefore && t.before == nil && live != nil && t.CreateOnly {
+		result = apply.Created
+	}
+	a.confirm(t, result, live, entry)
+	return true, nil
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/graph"
+	"bootstrap/internal/record"
+)
+
+// task is one node's progress. Until done closes it belongs to its own addon; after that anyone may read it.
+type task struct {
+	*graph.Node
+	addon    *addonRun
+	desired  *apply.Desired
+	recorded record.Entry // what the last run left
+
+	// surveyed says that live, or its absence, was read before the run and can still be trusted.
+	surveyed bool
+	live     *metav1.PartialObjectMetadata
+	// before is the object as this run first found it. A later read may show our own write, whose reply was lost.
+	before    *unstructured.Unstructured
+	hasBefore bool
+	note      string
+
+	done       chan struct{} // closed once it is confirmed, or never will be
+	result     apply.Result  // empty unless confirmed
+	entry      record.Entry
+	uid        types.UID // empty for a Job that has come and gone
+	generation int64
+	reply      *unstructured.Unstructured // to our write, where its status matters
+	writtenAt  time.Time
+}
+
+func (t *task) is(kind schema.GroupKind) bool { return t.ID.GroupKind() == kind }
+
+func (t *task) isDone() bool {
+	select {
+	case <-t.done:
+		return true
+	default:
+		return false
+	}
+}

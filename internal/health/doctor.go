@@ -1,0 +1,147 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"bootstrap/internal/manifest"
+)
+
+// Cause is why something is not ready.
+type Cause struct {
+	Reason string   `json:"reason,omitempty"`
+	Log    []string `json:"log,omitempty"` // the last lines of a crashed container
+	Advice string   `json:"advice,omitempty"`
+}
+
+// Doctor looks around an object for what its own status doesn't say.
+// A look-up that fails is passed over: it may only cost detail.
+type Doctor struct {
+	Client kubernetes.Interface
+}
+
+// Judge is the package's Judge, plus the cases that take a look at the cluster.
+func (d Doctor) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict {
+	verdict := Judge(u)
+	if verdict.State == Pending && u.GroupVersionKind().GroupKind() == manifest.Claim && d.awaitsFirstPod(ctx, u) {
+		return Verdict{Ready, "it stays Pending until a pod uses it (WaitForFirstConsumer)"}
+	}
+	return verdict
+}
+
+func (d Doctor) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstructured) bool {
+	name := manifest.Text(claim.Object, "spec", "storageClassName")
+	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()["volume.kubernetes.io/selected-node"] != "" {
+		return false
+	}
+	class, err := d.Client.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
+	return err == nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// Diagnose gives the deepest cause that it can find, or none.
+func (d Doctor) Diagnose(ctx context.Context, u *unstructured.Unstructured) Cause {
+	kind := u.GroupVersionKind().GroupKind()
+	switch {
+	case kind == manifest.Pod:
+		return d.diagnosePod(ctx, manifest.As[corev1.Pod](u.Object))
+	case kind == manifest.Claim:
+		return d.diagnoseClaim(ctx, u.GetNamespace(), u.GetName())
+	case manifest.MakesPods(kind) || manifest.OperatorMakesPods(kind):
+		return d.diagnoseWorkload(ctx, u)
+	}
+	return Cause{}
+}
+
+func (d Doctor) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) Cause {
+	if selector := podSelector(u); selector != "" {
+		if cause := d.DiagnosePods(ctx, u.GetNamespace(), selector); cause.Reason != "" {
+			return cause
+		}
+	}
+	reason := ""
+	if failure := find(u, "ReplicaFailure"); failure.Status == "True" {
+		reason = failure.Message
+	} else {
+		reason = d.LastEvent(ctx, u.GetNamespace(), u.GetUID(), isWarning)
+	}
+	cause := Cause{Reason: reason}
+	if strings.Contains(reason, "violates PodSecurity") {
+		cause.Advice = fmt.Sprintf("tighten the pod's securityContext, or relax the label pod-security.kubernetes.io/enforce of namespace %s", u.GetNamespace())
+	}
+	return cause
+}
+
+func podSelector(u *unstructured.Unstructured) string {
+	if scale := manifest.Text(u.Object, "status", "selector"); scale != "" {
+		return scale
+	}
+	spec := manifest.Map(u.Object, "spec", "selector")
+	if u.GroupVersionKind().GroupKind() == manifest.ReplicationController {
+		spec = map[string]any{"matchLabels": spec}
+	}
+	selector, err := metav1.LabelSelectorAsSelector(manifest.As[metav1.LabelSelector](spec))
+	if err != nil {
+		return ""
+	}
+	return selector.String()
+}
+
+func (d Doctor) diagnoseClaim(ctx context.Context, namespace, name string) Cause {
+	claim, err := d.Client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil || claim.Status.Phase == corev1.ClaimBound {
+		return Cause{}
+	}
+	event := d.LastEvent(ctx, namespace, claim.UID, func(corev1.Event) bool { return true })
+	return Cause{
+		Reason: join("claim "+name+" is not bound", event),
+		Advice: "install a storage provisioner and make its StorageClass the default, or create a PersistentVolume that fits",
+	}
+}
+
+func isWarning(event corev1.Event) bool { return event.Type == corev1.EventTypeWarning }
+
+// LastEvent words the newest event about an object that passes a test, or gives "".
+func (d Doctor) LastEvent(ctx context.Context, namespace string, uid types.UID, passes func(corev1.Event) bool) string {
+	list, err := d.Client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(uid)})
+	if err != nil {
+		return ""
+	}
+	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return !passes(e) })
+	if len(events) == 0 {
+		return ""
+	}
+	last := slices.MaxFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
+	return join(last.Reason, last.Message)
+}
+
+func lastSeen(event corev1.Event) time.Time {
+	if event.LastTimestamp.IsZero() {
+		return event.EventTime.Time
+	}
+	return event.LastTimestamp.Time
+}
+
+// Holders says what keeps an object that is being deleted from going.
+func Holders(u *unstructured.Unstructured) Cause {
+	finalizers, _, _ := unstructured.NestedStringSlice(u.Object, "spec", "finalizers")
+	parts := []string{"it is Terminating"}
+	if finalizers = append(finalizers, u.GetFinalizers()...); len(finalizers) > 0 {
+		parts[0] += ", held by the finalizers " + strings.Join(finalizers, ", ")
+	}
+	for _, conditionType := range []string{"NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure"} {
+		if c := find(u, conditionType); c.Status == "True" {
+			parts = append(parts, c.Message)
+		}
+	}
+	return Cause{Reason: strings.Join(parts, "; "), Advice: "get the controllers behind those finalizers running; bootstrap never strips a finalizer"}
+}

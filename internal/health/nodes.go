@@ -1,0 +1,106 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bootstrap/internal/manifest"
+)
+
+const installCNI = "install a CNI: set `network: {provider: flannel}` in cluster.yml, or list your own among the addons"
+
+// DiagnoseNode says why a node is not Ready, or gives no cause.
+func DiagnoseNode(node *corev1.Node) Cause {
+	for _, c := range node.Status.Conditions {
+		switch {
+		case c.Type != corev1.NodeReady:
+		case c.Status == corev1.ConditionTrue:
+			return Cause{}
+		case strings.Contains(c.Message, "NetworkPluginNotReady") || strings.Contains(c.Message, "NetworkReady=false"):
+			return Cause{Reason: fmt.Sprintf("node %s is NotReady because it has no CNI", node.Name), Advice: installCNI}
+		default:
+			return Cause{Reason: join(fmt.Sprintf("node %s is NotReady", node.Name), c.Message), Advice: "check the kubelet on that node"}
+		}
+	}
+	return Cause{Reason: fmt.Sprintf("node %s has not reported its state", node.Name), Advice: "check the kubelet on that node"}
+}
+
+func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause {
+	scheduled := podCondition(pod, corev1.PodScheduled)
+	if nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"}); err == nil {
+		if cause := diagnoseTaints(pod, nodes.Items); cause.Reason != "" {
+			return cause
+		}
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim == nil || strings.Contains(scheduled.Message, "Insufficient") {
+			continue
+		}
+		if cause := d.diagnoseClaim(ctx, pod.Namespace, volume.PersistentVolumeClaim.ClaimName); cause.Reason != "" {
+			return cause
+		}
+	}
+	if scheduled.Status == "" {
+		return Cause{Reason: "no scheduler has looked at it", Advice: "check that kube-scheduler runs"}
+	}
+	message, _, _ := strings.Cut(scheduled.Message, " preemption:")
+	return Cause{Reason: join(scheduled.Reason, message)}
+}
+
+// diagnoseTaints gives a cause only when every node keeps the pod off.
+func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) Cause {
+	if len(nodes) == 0 {
+		return Cause{Reason: "the cluster has no node", Advice: "join a node"}
+	}
+	var lasting []string
+	var notReady Cause
+	onlyControlPlane := false
+	for i, node := range nodes {
+		taints := untolerated(pod, node.Spec.Taints)
+		if len(taints) == 0 {
+			return Cause{}
+		}
+		taints = slices.DeleteFunc(taints, func(key string) bool { return key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable })
+		if len(taints) == 0 {
+			return DiagnoseNode(&nodes[i]) // This node would take the pod, if it were Ready.
+		}
+		if cause := DiagnoseNode(&nodes[i]); cause.Advice == installCNI {
+			notReady = cause
+		}
+		lasting = append(lasting, taints...)
+		onlyControlPlane = onlyControlPlane || !slices.ContainsFunc(taints, func(key string) bool {
+			return !slices.Contains(manifest.ControlPlaneTaints, key)
+		})
+	}
+	slices.Sort(lasting)
+	lasting = slices.Compact(lasting)
+	cause := Cause{
+		Reason: "every node has a taint that it does not tolerate: " + strings.Join(lasting, ", "),
+		Advice: fmt.Sprintf("add a toleration, join a node without the taint, or run `kubectl taint nodes --all %s-`", lasting[0]),
+	}
+	if onlyControlPlane {
+		cause.Advice = fmt.Sprintf("set `tolerate_control_plane: true` on the addon, join a worker, or run `kubectl taint nodes --all %s-`", manifest.ControlPlaneTaints[0])
+	}
+	if notReady.Reason != "" {
+		cause.Reason += "; also, " + notReady.Reason
+		cause.Advice += "; and " + notReady.Advice
+	}
+	return cause
+}
+
+func untolerated(pod *corev1.Pod, taints []corev1.Taint) []string {
+	var keys []string
+	for _, taint := range taints {
+		tolerated := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) })
+		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
+			keys = append(keys, taint.Key)
+		}
+	}
+	return keys
+}

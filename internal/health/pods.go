@@ -1,0 +1,113 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	logLines    = 10
+	logBytes    = 4096
+	podsToProbe = 3
+)
+
+// DiagnosePods explains the newest of the selected pods that is in trouble.
+func (d Doctor) DiagnosePods(ctx context.Context, namespace, selector string) Cause {
+	list, err := d.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return Cause{}
+	}
+	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || podCondition(&pod, corev1.PodReady).Status == corev1.ConditionTrue
+	})
+	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	for i := range pods[:min(len(pods), podsToProbe)] {
+		if cause := d.diagnosePod(ctx, &pods[i]); cause.Reason != "" {
+			cause.Reason = "pod " + pods[i].Name + ": " + cause.Reason
+			return cause
+		}
+	}
+	return Cause{}
+}
+
+func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func (d Doctor) diagnosePod(ctx context.Context, pod *corev1.Pod) Cause {
+	if pod.Spec.NodeName == "" {
+		return d.diagnoseUnscheduled(ctx, pod)
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if cause := d.diagnoseContainer(ctx, pod, container); cause.Reason != "" {
+			return cause
+		}
+	}
+	if node, err := d.Client.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
+		// A pod on the host's network, such as the CNI's own, starts without a CNI.
+		if cause := DiagnoseNode(node); cause.Reason != "" && (!pod.Spec.HostNetwork || cause.Advice != installCNI) {
+			return cause
+		}
+	}
+	if event := d.LastEvent(ctx, pod.Namespace, pod.UID, func(e corev1.Event) bool { return isWarning(e) && e.Reason != "FailedScheduling" }); event != "" {
+		return Cause{Reason: event}
+	}
+	if pod.Status.Phase == corev1.PodPending {
+		return Cause{Reason: "its containers are being pulled or created on node " + pod.Spec.NodeName}
+	}
+	return Cause{}
+}
+
+func (d Doctor) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c corev1.ContainerStatus) Cause {
+	waiting, exit, previous := c.State.Waiting, c.State.Terminated, false
+	if exit == nil && !c.Ready {
+		exit, previous = c.LastTerminationState.Terminated, true
+	}
+	switch {
+	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
+		return Cause{
+			Reason: join(fmt.Sprintf("cannot get the image %s", c.Image), waiting.Reason, waiting.Message),
+			Advice: "check the image's name and tag, the pull secrets, and that the node can reach the registry",
+		}
+	case exit != nil && (exit.ExitCode != 0 || (waiting != nil && waiting.Reason == "CrashLoopBackOff")):
+		reason := fmt.Sprintf("container %s exited with code %d (%s)", c.Name, exit.ExitCode, exit.Reason)
+		// Between its restarts a container shows other states, but it is the same loop.
+		if c.RestartCount > 0 || waiting != nil {
+			reason = "CrashLoopBackOff: " + reason
+		}
+		log := d.tail(ctx, pod, c.Name, previous)
+		if len(log) == 0 && exit.Message != "" {
+			log = []string{exit.Message}
+		}
+		advice := fmt.Sprintf("read the whole log: kubectl logs -n %s %s -c %s", pod.Namespace, pod.Name, c.Name)
+		if exit.Reason == "OOMKilled" {
+			advice = "raise the container's memory limit"
+		}
+		return Cause{Reason: reason, Log: log, Advice: advice}
+	case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
+		return Cause{Reason: join("container "+c.Name, waiting.Reason, waiting.Message)}
+	}
+	return Cause{}
+}
+
+// tail tries both instances of the container, as the kubelet may just have replaced or removed one.
+func (d Doctor) tail(ctx context.Context, pod *corev1.Pod, container string, previous bool) []string {
+	for _, instance := range []bool{previous, !previous} {
+		options := &corev1.PodLogOptions{Container: container, Previous: instance, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes))}
+		data, err := d.Client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
+		if text := strings.TrimSpace(string(data)); err == nil && text != "" && !strings.HasPrefix(text, "unable to retrieve container logs") {
+			return strings.Split(text, "\n")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/restmapper"
+
+	"bootstrap/internal/spelling"
+)
+
+// API is one answer of discovery, with the REST mapper and per-resource clients made from it.
+// It never changes, so that dropping it can't disturb a request that still uses it.
+type API struct {
+	client    *Client
+	asked     time.Time
+	groups    []*restmapper.APIGroupResources
+	mapper    meta.RESTMapper
+	resources sync.Map // by schema.GroupVersionKind
+}
+
+// Reset drops the memoized discovery, REST mapper and per-resource clients.
+func (c *Client) Reset() { c.api.Store(nil) }
+
+// API gives the memoized view of what the server serves, unless that was asked for before since.
+// Callers that arrive together share one discovery.
+func (c *Client) API(ctx context.Context, since time.Time) (*API, error) {
+	if api := c.api.Load(); api != nil && !api.asked.Before(since) {
+		return api, nil
+	}
+	select {
+	case c.discovering <- struct{}{}:
+		defer func() { <-c.discovering }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if api := c.api.Load(); api != nil && !api.asked.Before(since) {
+		return api, nil
+	}
+	api := &API{client: c, asked: time.Now()}
+	var err error
+	// A group that fails, such as that of an unavailable APIService, is left out and is no error.
+	if api.groups, err = restmapper.GetAPIGroupResourcesWithContext(ctx, c.Typed.DiscoveryClient); err != nil {
+		return nil, fmt.Errorf("discovery: %w", err)
+	}
+	api.mapper = restmapper.NewDiscoveryRESTMapper(api.groups)
+	c.api.Store(api)
+	return api, nil
+}
+
+// Resource maps a kind by the memoized view. With no version it takes the preferred one.
+func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (*Resource, error) {
+	api, err := c.API(ctx, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	return api.Resource(kind)
+}
+
+// Resource maps a kind, or fails with a *NotServedError. With no version it takes the preferred one.
+func (a *API) Resource(kind schema.GroupVersionKind) (*Resource, error) {
+	if memo, ok := a.resources.Load(kind); ok {
+		return memo.(*Resource), nil
+	}
+	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	// The mapper also knows each kind in lower case and with "List" added, but no server takes those.
+	if err != nil || !a.lists(mapping.GroupVersionKind) {
+		return nil, &NotServedError{kind: kind, api: a}
+	}
+	resource := &Resource{
+		client: a.client, name: mapping.Resource,
+		Kind: mapping.GroupVersionKind, Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace,
+	}
+	a.resources.Store(kind, resource)
+	return resource, nil
+}
+
+// Kinds yields what is served, in the server's order of preference.
+func (a *API) Kinds() iter.Seq2[schema.GroupVersionKind, metav1.APIResource] {
+	return func(yield func(schema.GroupVersionKind, metav1.APIResource) bool) {
+		for _, group := range a.groups {
+			for _, version := range group.Group.Versions {
+				for _, resource := range group.VersionedResources[version.Version] {
+					kind := schema.GroupVersionKind{Group: group.Group.Name, Version: version.Version, Kind: resource.Kind}
+					if !strings.Contains(resource.Name, "/") && !yield(kind, resource) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (a *API) lists(kind schema.GroupVersionKind) bool {
+	for served := range a.Kinds() {
+		if served == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// ResourceNamed maps a kind as kubectl spells it: kind, plural, singular or short name, with or without its group.
+func (a *API) ResourceNamed(spelt string) (*Resource, error) {
+	name, group, _ := strings.Cut(strings.ToLower(spelt), ".")
+	for kind, resource := range a.Kinds() {
+		names := append([]string{strings.ToLower(kind.Kind), resource.Name, resource.SingularName}, resource.ShortNames...)
+		if slices.Contains(names, name) && (group == "" || group == kind.Group || group == kind.Version+"."+kind.Group) {
+			return a.Resource(kind)
+		}
+	}
+	return nil, &NotServedError{kind: schema.GroupVersionKind{Kind: spelt}, api: a}
+}
+
+// NotServedError says that discovery doesn't list a kind. That is no proof that the kind is gone.
+type NotServedError struct {
+	kind schema.GroupVersionKind
+	api  *API
+}
+
+func (e *NotServedError) Error() string {
+	var versions, kinds []string
+	groupVersions := map[string]string{}
+	for served := range e.api.Kinds() {
+		if served.Kind == e.kind.Kind {
+			versions = append(versions, served.GroupVersion().String())
+		}
+		if groupVersions[served.Kind] == "" || served.Group == e.kind.Group {
+			groupVersions[served.Kind] = served.GroupVersion().String()
+		}
+		kinds = append(kinds, served.Kind)
+	}
+	message := "the cluster does not serve the kind " + e.kind.Kind
+	if e.kind.Version != "" {
+		message += " in " + e.kind.GroupVersion().String()
+	}
+	if len(versions) > 0 {
+		return message + "; it has that kind in " + strings.Join(versions, ", ")
+	}
+	if near := spelling.Nearest(e.kind.Kind, kinds); near != "" {
+		return fmt.Sprintf("%s; the nearest is %s in %s", message, near, groupVersions[near])
+	}
+	return message
+}

@@ -1,0 +1,80 @@
+package manifest
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// podTemplatePaths says where each kind that makes pods keeps its template. A Pod is its own.
+var podTemplatePaths = map[schema.GroupKind][]string{
+	Pod:                   {},
+	ReplicationController: {"spec", "template"},
+	Deployment:            {"spec", "template"},
+	ReplicaSet:            {"spec", "template"},
+	StatefulSet:           {"spec", "template"},
+	DaemonSet:             {"spec", "template"},
+	Job:                   {"spec", "template"},
+	CronJob:               {"spec", "jobTemplate", "spec", "template"},
+}
+
+// MakesPods reports whether objects of the kind hold a pod template.
+func MakesPods(kind schema.GroupKind) bool {
+	_, ok := podTemplatePaths[kind]
+	return ok
+}
+
+// OperatorMakesPods reports whether the kind is a custom one whose spec places pods, as a pod's spec does.
+func OperatorMakesPods(kind schema.GroupKind) bool {
+	return kind == Prometheus || kind == PrometheusAgent || kind == Alertmanager || kind == ThanosRuler
+}
+
+// PodTemplate returns the pods that an object makes, or nil.
+func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
+	path, ok := podTemplatePaths[u.GroupVersionKind().GroupKind()]
+	if !ok {
+		return nil
+	}
+	return As[corev1.PodTemplateSpec](Map(u.Object, path...))
+}
+
+// ControlPlaneTaints are the keys that kubeadm, k3s and k0s put on control-plane nodes.
+var ControlPlaneTaints = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+
+// TolerateControlPlane returns the object with its pods allowed on control-plane nodes.
+func (o *Object) TolerateControlPlane() *Object {
+	path, ok := podTemplatePaths[o.GroupKind()]
+	if !ok && !OperatorMakesPods(o.GroupKind()) {
+		return o
+	}
+	tolerant := o.Copy()
+	spec := Map(tolerant.Object, append(slices.Clone(path), "spec")...)
+	tolerations, isList := spec["tolerations"].([]any)
+	if spec == nil || (!isList && spec["tolerations"] != nil) {
+		return o
+	}
+	present := Maps(spec, "tolerations")
+	for _, key := range ControlPlaneTaints {
+		if !slices.ContainsFunc(present, func(t map[string]any) bool { return t["key"] == key }) {
+			tolerations = append(tolerations, map[string]any{"key": key, "operator": "Exists", "effect": "NoSchedule"})
+		}
+	}
+	spec["tolerations"] = tolerations
+	return tolerant
+}
+
+// Images lists the images that an object names for its pods.
+func (o *Object) Images() []string {
+	var images []string
+	if OperatorMakesPods(o.GroupKind()) {
+		images = append(images, Text(o.Object, "spec", "image"))
+	}
+	if pod := PodTemplate(o.Unstructured); pod != nil {
+		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			images = append(images, container.Image)
+		}
+	}
+	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
+}

@@ -1,0 +1,56 @@
+package manifest
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Position is a place in a user's file. Line is 0 when only the file is known.
+type Position struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Errorf makes a Problem at this position.
+func (p Position) Errorf(format string, args ...any) error {
+	return &Problem{Position: p, Message: fmt.Sprintf(format, args...)}
+}
+
+// Problem is a fault in a user's file.
+type Problem struct {
+	Position
+	Message string `json:"message"`
+}
+
+func (p *Problem) Error() string {
+	if p.File == "" {
+		return p.Message
+	}
+	return p.Position.String() + ": " + p.Message
+}
+
+var (
+	yamlErrorLine = regexp.MustCompile(`line (\d+): `)
+	quotedValue   = regexp.MustCompile("(?s)(map\\[|\\[\\]interface|cannot decode|`).*")
+)
+
+// SyntaxError turns a YAML parser's error, whose lines count from start, into a Problem.
+func SyntaxError(start Position, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := yamlErrorLine.FindStringSubmatch(message); match != nil {
+		line, _ := strconv.Atoi(match[1])
+		start.Line += line - 1
+		message = strings.Replace(message, match[0], "", 1)
+	}
+	// Some of the parser's messages quote the input, which may be a secret.
+	return start.Errorf("invalid YAML: %s", quotedValue.ReplaceAllString(message, "..."))
+}

@@ -1,0 +1,201 @@
+package record
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"bootstrap/internal/kube"
+)
+
+const (
+	leaseDuration = 15 * time.Second
+	// writeWindow ends well before the Lease does, to leave time for the writes under way.
+	writeWindow  = 10 * time.Second
+	renewEvery   = 2 * time.Second
+	retryEvery   = 200 * time.Millisecond
+	releaseLimit = 3 * time.Second
+)
+
+// Lease keeps two runs of one config apart.
+type Lease struct {
+	store *Store
+	lock  *resourcelock.LeaseLock
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	mu      sync.Mutex
+	renewed time.Time
+	lost    error
+	changed chan struct{}
+}
+
+// NewLease prepares the config's Lease, not yet held.
+func (s *Store) NewLease() *Lease {
+	host, _ := os.Hostname()
+	identity := fmt.Sprintf("%s pid %d (%s)", host, os.Getpid(), rand.Text()[:6])
+	return &Lease{store: s, changed: make(chan struct{}), lock: &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: s.Namespace, Name: "bootstrap." + s.Name},
+		Client:     s.Client.Typed.CoordinationV1(),
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
+	}}
+}
+
+// TryAcquire takes the Lease and keeps renewing it, or names its holder. onLost is called if another run takes it.
+func (l *Lease) TryAcquire(ctx context.Context, onLost func(error)) (holder string, err error) {
+	current, _, err := l.lock.Get(ctx)
+	switch {
+	case kube.IsGone(err):
+		err = l.create(ctx)
+	case err != nil:
+	case l.isHeldByOther(current):
+		return current.HolderIdentity, nil
+	default:
+		err = l.write(ctx, l.lock.Update)
+	}
+	if err != nil {
+		return "", l.store.explain(err)
+	}
+	// It outlives an interrupt, so that the record can still be saved.
+	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	l.stopped = make(chan struct{})
+	go l.keep(ctx, onLost)
+	return "", nil
+}
+
+// isHeldByOther goes by the server's clock, as every holder does, so machines need not agree on the time.
+func (l *Lease) isHeldByOther(current *resourcelock.LeaderElectionRecord) bool {
+	expires := current.RenewTime.Add(time.Duration(current.LeaseDurationSeconds) * time.Second)
+	return current.HolderIdentity != "" && current.HolderIdentity != l.lock.Identity() && l.store.Client.ServerTime().Before(expires)
+}
+
+func (l *Lease) create(ctx context.Context) error {
+	err := l.write(ctx, l.lock.Create)
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: l.store.Namespace}}
+	if _, err := l.store.Client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return l.write(ctx, l.lock.Create)
+}
+
+func (l *Lease) write(ctx context.Context, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	started, now := time.Now(), metav1.NewTime(l.store.Client.ServerTime())
+	err := send(ctx, resourcelock.LeaderElectionRecord{
+		HolderIdentity: l.lock.Identity(), LeaseDurationSeconds: int(leaseDuration / time.Second), AcquireTime: now, RenewTime: now,
+	})
+	if err == nil {
+		l.update(func() { l.renewed = started })
+	}
+	return err
+}
+
+func (l *Lease) update(edit func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	edit()
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *Lease) keep(ctx context.Context, onLost func(error)) {
+	defer close(l.stopped)
+	for delay := renewEvery; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+		attempt, cancel := context.WithTimeout(ctx, writeWindow)
+		err := l.whileHolding(attempt, func() error { return l.write(attempt, l.lock.Update) })
+		cancel()
+		if kube.IsPermanent(err) {
+			l.update(func() { l.lost = err })
+			onLost(err)
+			return
+		}
+		if delay = renewEvery; err != nil {
+			delay = retryEvery
+		}
+	}
+}
+
+// whileHolding runs a write that goes through only if nobody has touched the Lease since we held it.
+func (l *Lease) whileHolding(ctx context.Context, write func() error) error {
+	current, _, err := l.lock.Get(ctx)
+	lost := &kube.Refusal{Message: "this run lost its Lease " + l.lock.Describe(), Advice: "run again"}
+	switch {
+	case kube.IsGone(err):
+		lost.Message += ", which was deleted"
+		return lost
+	case err != nil:
+		return err
+	case current.HolderIdentity == l.lock.Identity():
+		return write()
+	case current.HolderIdentity != "":
+		lost.Message += " to " + current.HolderIdentity
+	}
+	return lost
+}
+
+// Guard returns once a write is safe. While renewal fails it waits, and if the Lease is lost it says so.
+func (l *Lease) Guard(ctx context.Context) error {
+	for {
+		changed, err := l.Check()
+		if !errors.Is(err, ErrLapsed) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		}
+	}
+}
+
+// ErrLapsed says that another run may be about to take the Lease.
+var ErrLapsed = errors.New("writes are paused until the Lease is renewed")
+
+// Check says whether a write is safe now, and gives a signal for when that may have changed.
+func (l *Lease) Check() (<-chan struct{}, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Round(0) reads the wall clock too, as the monotonic one stands still while a machine is suspended.
+	if l.lost == nil && max(time.Since(l.renewed), time.Since(l.renewed.Round(0))) > writeWindow {
+		return l.changed, ErrLapsed
+	}
+	return l.changed, l.lost
+}
+
+// Release frees the Lease. If it can't do so soon, the Lease runs out by itself.
+func (l *Lease) Release(ctx context.Context) {
+	if l.stop != nil {
+		l.stop()
+		<-l.stopped
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
+	defer cancel()
+	for backoff := (kube.Backoff{Start: 10 * time.Millisecond, Cap: retryEvery}); ; {
+		err := l.whileHolding(ctx, func() error { return l.lock.Update(ctx, resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1}) })
+		if err == nil || kube.IsPermanent(err) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(backoff.Next(nil)):
+		}
+	}
+}

@@ -1,0 +1,171 @@
+// Package record keeps, in the cluster, what each addon has installed, and the Lease that keeps two runs apart.
+package record
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bootstrap/internal/manifest"
+)
+
+// Format is the version of what is stored. docs/record.md describes it.
+const Format = 1
+
+// partSize keeps a Secret under 1 MiB even with names of the greatest length.
+const partSize = 1000
+
+const (
+	dataKey     = "record"
+	checksumKey = "sha256"
+)
+
+// Entry is one object of an addon.
+type Entry struct {
+	manifest.ID
+	// UID is empty from the intent to write until the write is confirmed.
+	UID types.UID `json:"uid,omitempty"`
+	// Hash is of the manifest, and Fields of the set of fields that we owned after writing it.
+	Hash   string `json:"hash,omitempty"`
+	Fields string `json:"fields,omitempty"`
+	// Completed is the hash of the whole addon when this Job was seen to complete.
+	Completed string `json:"completed,omitempty"`
+	CNI       bool   `json:"cni,omitempty"`
+	// Kept marks an object that left its addon, but stays until a purge.
+	Kept bool `json:"kept,omitempty"`
+}
+
+// Header is what a record says of the addon as a whole.
+type Header struct {
+	Version  string   `json:"version,omitempty"`
+	After    []string `json:"after,omitempty"` // the addons that it waited for, which are removed after it
+	Handover bool     `json:"handover,omitempty"`
+}
+
+// Record is what one addon has installed.
+type Record struct {
+	Namespace string // where it was read from
+	Name      string // of the config
+	Addon     string
+	Header
+	Entries map[manifest.ID]Entry
+
+	// An entry stays in its part for life. Each part then stands alone, and a kill between two writes loses nothing.
+	partOf map[manifest.ID]int
+	stored map[int][]byte
+}
+
+// New makes an empty record.
+func New(name, addon string) *Record {
+	return &Record{Name: name, Addon: addon, Entries: map[manifest.ID]Entry{}, partOf: map[manifest.ID]int{}, stored: map[int][]byte{}}
+}
+
+// Sorted lists the entries.
+func (r *Record) Sorted() []Entry {
+	return slices.SortedFunc(maps.Values(r.Entries), func(a, b Entry) int { return a.Compare(b.ID) })
+}
+
+// Installed reports whether the addon has more left than kept objects.
+func (r *Record) Installed() bool {
+	for _, entry := range r.Entries {
+		if !entry.Kept {
+			return true
+		}
+	}
+	return false
+}
+
+// part is the content of one Secret.
+type part struct {
+	Format int    `json:"format"`
+	Name   string `json:"name"`
+	Addon  string `json:"addon"`
+	Part   int    `json:"part"`
+	Header
+	Objects []Entry `json:"objects"`
+}
+
+func (r *Record) encode() (map[int][]byte, error) {
+	entries := r.Sorted()
+	maps.DeleteFunc(r.partOf, func(id manifest.ID, _ int) bool { _, present := r.Entries[id]; return !present })
+	sizes := map[int]int{}
+	for _, number := range r.partOf {
+		sizes[number]++
+	}
+	objects := map[int][]Entry{}
+	free := 0
+	for _, entry := range entries {
+		if _, placed := r.partOf[entry.ID]; !placed {
+			for sizes[free] >= partSize {
+				free++
+			}
+			r.partOf[entry.ID] = free
+			sizes[free]++
+		}
+		objects[r.partOf[entry.ID]] = append(objects[r.partOf[entry.ID]], entry)
+	}
+	parts := map[int][]byte{}
+	for number, list := range objects {
+		data, err := json.Marshal(part{Format: Format, Name: r.Name, Addon: r.Addon, Part: number, Header: r.Header, Objects: list})
+		if err != nil {
+			return nil, err
+		}
+		parts[number] = data
+	}
+	return parts, nil
+}
+
+func checksum(data []byte) []byte {
+	sum := sha256.Sum256(data)
+	return hex.AppendEncode(nil, sum[:])
+}
+
+// newerFormatError is a record that only a later release can read.
+type newerFormatError int
+
+func (e newerFormatError) Error() string {
+	return fmt.Sprintf("has format %d, and this version of bootstrap reads up to format %d", int(e), Format)
+}
+
+func decodePart(secret *corev1.Secret) (*part, error) {
+	data := secret.Data[dataKey]
+	var head struct {
+		Format int `json:"format"`
+	}
+	if json.Unmarshal(data, &head) == nil && head.Format > Format {
+		return nil, newerFormatError(head.Format)
+	}
+	if !bytes.Equal(secret.Data[checksumKey], checksum(data)) {
+		return nil, errors.New("its checksum does not match")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	var p part
+	if err := decoder.Decode(&p); err != nil {
+		return nil, err
+	}
+	switch {
+	case p.Format < 1:
+		return nil, errors.New("it has no format version")
+	case secretName(p.Name, p.Addon, p.Part) != secret.Name:
+		return nil, fmt.Errorf("its content belongs to %s", secretName(p.Name, p.Addon, p.Part))
+	case slices.ContainsFunc(p.Objects, func(e Entry) bool { return e.Kind == "" || e.Name == "" }):
+		return nil, errors.New("an entry has no kind or name")
+	}
+	return &p, nil
+}
+
+func (r *Record) add(p *part, data []byte) {
+	r.Header, r.stored[p.Part] = p.Header, data
+	for _, entry := range p.Objects {
+		r.Entries[entry.ID], r.partOf[entry.ID] = entry, p.Part
+	}
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/engine"
+)
+
+var actionStyles = map[engine.Action]struct {
+	sign  string
+	color color
+}{
+	engine.Create:   {"+", green},
+	engine.Update:   {"~", yellow},
+	engine.Recreate: {"!", red},
+	engine.Delete:   {"-", red},
+	engine.Keep:     {"=", plain},
+}
+
+// Plan prints what `up` would do.
+func (p *Printer) Plan(plan *engine.Plan) {
+	if p.JSON {
+		p.Document(struct {
+			OK      bool `json:"ok"`
+			Changes bool `json:"changes"`
+			*engine.Plan
+		}{plan.Succeeds(), plan.HasChanges(), plan})
+		return
+	}
+	totals, unchanged := map[engine.Action]int{}, 0
+	for _, addon := range plan.Addons {
+		unchanged += addon.Unchanged
+		if len(addon.Changes)+len(addon.Failures) == 0 && addon.Note == "" {
+			continue
+		}
+		switch {
+		case addon.Note != "":
+			p.out.line(bold, "%s: %s", addon.Addon, addon.Note)
+		case addon.Removed:
+			p.out.line(bold, "%s: no longer in the config; `up` removes it once you confirm, or with -y", addon.Addon)
+		default:
+			p.out.line(bold, "%s:", addon.Addon)
+		}
+		for _, change := range addon.Changes {
+			totals[change.Action]++
+			p.out.change(change)
+		}
+		for _, failure := range addon.Failures {
+			p.out.line(red, "  `up` would fail:")
+			p.out.failure("    ", failure)
+		}
+		p.Result("")
+	}
+	p.Result("%d to create, %d to change, %d to delete, %d unchanged",
+		totals[engine.Create], totals[engine.Update]+totals[engine.Recreate], totals[engine.Delete], unchanged)
+}
+
+func (s stream) change(change engine.Change) {
+	style, note := actionStyles[change.Action], ""
+	if change.Note != "" {
+		note = " (" + change.Note + ")"
+	}
+	s.line(style.color, "  %s %s %s%s", style.sign, change.Action, change.Object, note)
+	for _, field := range change.Fields {
+		s.field(field)
+	}
+}
+
+func (s stream) field(field apply.FieldChange) {
+	var from, to string
+	// Of a text with several lines, such as a file in a ConfigMap, only the lines that differ are shown.
+	if json.Unmarshal(field.From, &from) == nil && json.Unmarshal(field.To, &to) == nil && strings.Contains(from+to, "\n") {
+		s.line(yellow, "      ~ %s:", field.Path)
+		before, after := difflib.SplitLines(from), difflib.SplitLines(to)
+		for _, edit := range difflib.NewMatcher(before, after).GetOpCodes() {
+			if edit.Tag != 'e' {
+				s.lines(red, "-", before[edit.I1:edit.I2])
+				s.lines(green, "+", after[edit.J1:edit.J2])
+			}
+		}
+		return
+	}
+	switch {
+	case field.From == nil:
+		s.line(green, "      + %s: %s", field.Path, shorten(field.To))
+	case field.To == nil:
+		s.line(red, "      - %s: %s", field.Path, shorten(field.From))
+	default:
+		s.line(yellow, "      ~ %s: %s -> %s", field.Path, shorten(field.From), shorten(field.To))
+	}
+}
+
+func (s stream) lines(c color, sign string, lines []string) {
+	for _, text := range lines {
+		s.line(c, "          %s %s", sign, strings.TrimSuffix(text, "\n"))
+	}
+}
+
+func shorten(value json.RawMessage) string {
+	const longest = 300
+	if text := []rune(string(value)); len(text) > longest {
+		return fmt.Sprintf("%s... (%d bytes; --output json has it whole)", string(text[:longest]), len(value))
+	}
+	return string(value)
+}
+
+// Status prints each addon's version, health and drift.
+func (p *Printer) Status(statuses []*engine.AddonStatus) {
+	if p.JSON {
+		p.Document(struct {
+			Addons []*engine.AddonStatus `json:"addons"`
+		}{append([]*engine.AddonStatus{}, statuses...)})
+		return
+	}
+	rows := [][]string{{"ADDON", "VERSION", "HEALTH", "OBJECTS", "DRIFTED", "PENDING"}}
+	for _, s := range statuses {
+		rows = append(rows, []string{s.Addon, s.Version, string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})
+	}
+	p.Table(rows)
+	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *engine.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept) == 0 }) {
+		p.out.line(bold, "\n%s:", s.Addon)
+		for _, problem := range s.Problems {
+			p.out.failure("  ", problem)
+		}
+		if len(s.Drift) > 0 {
+			p.Result("  drift, which `up` would repair:")
+		}
+		for _, change := range s.Drift {
+			p.out.change(change)
+		}
+		for _, id := range s.Kept {
+			p.Result("  = kept %s", id)
+		}
+	}
+}

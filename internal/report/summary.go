@@ -1,0 +1,120 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/engine"
+	"bootstrap/internal/manifest"
+)
+
+// Summary ends a run with a row for each addon, the addons' closing messages, and the failures.
+func (p *Printer) Summary(summary *engine.Summary) {
+	if !p.JSON && len(summary.Addons) > 0 {
+		var rows [][]string
+		for _, o := range summary.Addons {
+			rows = append(rows, []string{o.Addon, o.Version, string(o.State), fmt.Sprintf("%.1fs", o.Seconds), counts(o)})
+		}
+		for i, line := range table(rows) {
+			p.out.line(stateColor(summary.Addons[i].State), "%s", line)
+		}
+		for _, o := range summary.Addons {
+			if o.Message != "" && o.Counts[apply.Created]+o.Counts[apply.Configured] > 0 {
+				p.out.line(plain, "\n%s: %s", o.Addon, strings.ReplaceAll(o.Message, "\n", "\n  "))
+			}
+		}
+	}
+	p.Failures(summary)
+}
+
+func counts(o *engine.Outcome) string {
+	var parts []string
+	for _, result := range apply.Results {
+		if n := o.Counts[result]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, result))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// mostFailures keeps one mistake that is made a thousand times from scrolling the rest away.
+const mostFailures = 20
+
+// Failures ends a run with its failures alone, or with the last JSON event.
+func (p *Printer) Failures(summary *engine.Summary) {
+	if p.JSON {
+		p.jsonLine(ending{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*engine.Outcome{}, summary.Addons...)})
+	}
+	for _, o := range summary.Addons {
+		if len(o.Failures) == 0 {
+			continue
+		}
+		p.err.line(red, "\n%s %s:", o.Addon, o.State)
+		for _, failure := range o.Failures[:min(len(o.Failures), mostFailures)] {
+			p.err.failure("  ", failure)
+		}
+		if more := len(o.Failures) - mostFailures; more > 0 {
+			p.err.line(plain, "  and %d more; --output json lists them all", more)
+		}
+	}
+}
+
+type ending struct {
+	Type    string            `json:"type"`
+	OK      bool              `json:"ok"`
+	Seconds float64           `json:"seconds"`
+	Addons  []*engine.Outcome `json:"addons"`
+	Errors  []engine.Failure  `json:"errors,omitempty"`
+}
+
+func (s stream) failure(indent string, f engine.Failure) {
+	s.line(plain, "%s%s", indent, strings.ReplaceAll(headline(f), "\n", "\n"+indent))
+	if f.Reason != "" {
+		s.line(plain, "%s  %s", indent, f.Reason)
+	}
+	s.details(indent+"  ", f.Cause)
+}
+
+func headline(f engine.Failure) string {
+	var parts []string
+	if f.Position != nil && f.Position.File != "" {
+		parts = append(parts, f.Position.String())
+	}
+	if f.Object != nil && !strings.Contains(f.Message, f.Object.String()) {
+		parts = append(parts, f.Object.String())
+	}
+	return strings.Join(append(parts, f.Message), ": ")
+}
+
+// Error reports what ended a command before it had a result. It takes joined errors apart.
+func (p *Printer) Error(err error) {
+	failures := flatten(err)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.JSON {
+		p.jsonLine(ending{Type: "summary", Seconds: p.seconds(), Addons: []*engine.Outcome{}, Errors: failures})
+	}
+	for _, failure := range failures {
+		p.err.line(red, "error: %s", headline(failure))
+		if failure.Reason != "" {
+			p.err.line(plain, "  %s", failure.Reason)
+		}
+		p.err.details("  ", failure.Cause)
+	}
+}
+
+func flatten(err error) []engine.Failure {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost join is a list.
+		var failures []engine.Failure
+		for _, inner := range joined.Unwrap() {
+			failures = append(failures, flatten(inner)...)
+		}
+		return failures
+	}
+	if problem, ok := errors.AsType[*manifest.Problem](err); ok {
+		return []engine.Failure{{Position: &problem.Position, Message: problem.Message}}
+	}
+	return []engine.Failure{engine.AsFailure(err)}
+}
