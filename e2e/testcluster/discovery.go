@@ -14,11 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const (
-	aggregatedMarker = "as=APIGroupDiscoveryList"
-	acceptAggregated = "application/json;g=apidiscovery.k8s.io;v=v2;" + aggregatedMarker +
-		",application/json;g=apidiscovery.k8s.io;v=v2beta1;" + aggregatedMarker + ",application/json"
-)
+// aggregatedType is the only aggregated form that client-go reads. A server
+// older than 1.30 lacks it, and answers in the legacy form.
+const aggregatedType = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 // discoveryQuestion names one discovery document.
 type discoveryQuestion struct {
@@ -35,7 +33,7 @@ type discoveryAnswer struct {
 func questionOf(req *http.Request) discoveryQuestion {
 	clean := path.Clean(req.URL.Path)
 	isRoot := clean == "/api" || clean == "/apis"
-	return discoveryQuestion{path: clean, aggregated: isRoot && strings.Contains(req.Header.Get("Accept"), aggregatedMarker)}
+	return discoveryQuestion{path: clean, aggregated: isRoot && strings.Contains(req.Header.Get("Accept"), "v=v2;as=APIGroupDiscoveryList")}
 }
 
 // ask makes a request of its own, so that the answer is whole and in JSON
@@ -44,7 +42,7 @@ func (q discoveryQuestion) ask(ctx context.Context, server http.Handler) discove
 	req := httptest.NewRequestWithContext(ctx, http.MethodGet, q.path, nil)
 	req.Header.Set("Accept", "application/json")
 	if q.aggregated {
-		req.Header.Set("Accept", acceptAggregated)
+		req.Header.Set("Accept", aggregatedType+",application/json")
 	}
 	recorder := httptest.NewRecorder()
 	server.ServeHTTP(recorder, req)
