@@ -25,13 +25,14 @@ debian() {
 
 build() {
 	local out=$1 base=$1/base name
-	# sshd and sudo are for Vagrant, which starts from the same image.
+	# The CNI plugins are the four of kind's own image. sshd and sudo are for
+	# Vagrant, which starts from this one.
 	# shellcheck disable=SC2016 # mmdebstrap gives each hook the root as $1.
 	debian "$out/node.tar" --variant=essential \
 		--dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' \
 		--include=systemd,systemd-sysv,dbus,mount,procps,curl,ca-certificates,openssh-server,sudo \
 		--include=containerd,runc,containernetworking-plugins,iptables,nftables,conntrack,iproute2,ethtool \
-		--customize-hook='mkdir -p "$1/opt/cni" && mv "$1/usr/lib/cni" "$1/opt/cni/bin"' \
+		--customize-hook='cd "$1/usr/lib/cni" && install -D -t "$1/opt/cni/bin" host-local loopback portmap ptp' \
 		--customize-hook='systemctl --quiet --root="$1" disable ssh' \
 		--customize-hook='systemctl --quiet --root="$1" mask '"${masked[*]}"
 

@@ -1,0 +1,60 @@
+package kind_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestCertificateOfAnotherAddonIsIssuedInTheFirstUp(t *testing.T) {
+	t.Parallel()
+	secret, err := cluster.core.Secrets("shop").Get(t.Context(), "shop-tls", metav1.GetOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if secret.CreationTimestamp.After(first.ended) {
+		t.Errorf("the Secret came at %s, after up ended at %s", secret.CreationTimestamp, first.ended)
+	}
+	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil {
+		t.Fatalf("parse the certificate and its key: %v", err)
+	}
+
+	ca, err := cluster.core.Secrets("cert-manager").Get(t.Context(), "cluster-ca", metav1.GetOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(ca.Data[corev1.TLSCertKey]) {
+		t.Fatal("the CA's Secret holds no certificate")
+	}
+	if _, err := pair.Leaf.Verify(x509.VerifyOptions{DNSName: "shop.example.com", Roots: roots}); err != nil {
+		t.Errorf("verify the certificate against the cluster's CA: %v", err)
+	}
+}
+
+func TestClusterIssuersGoThroughTheWebhook(t *testing.T) {
+	t.Parallel()
+	t.Run("those of the first up came after the webhook", func(t *testing.T) {
+		kind := resource("admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations")
+		registered := get(t, kind, "", "cert-manager-webhook").GetCreationTimestamp()
+		for _, name := range []string{"cluster-ca", "self-signed"} {
+			created := get(t, resource("cert-manager.io", "v1", "clusterissuers"), "", name).GetCreationTimestamp()
+			if !registered.Before(&created) {
+				t.Errorf("%s came at %s, and the webhook only at %s", name, created, registered)
+			}
+		}
+	})
+	t.Run("one that only the webhook can fault is denied", func(t *testing.T) {
+		stderr := runUp(t, "testdata/denied-issuer.yml", patience.String(), 1).stderr.String()
+		for _, want := range []string{`"webhook.cert-manager.io" denied`, "spec.ca.secretName", "denied-issuer.yml:"} {
+			if !strings.Contains(stderr, want) {
+				t.Errorf("the failure does not mention %q", want)
+			}
+		}
+	})
+}

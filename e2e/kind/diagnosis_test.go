@@ -1,0 +1,75 @@
+package kind_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestDiagnosis(t *testing.T) {
+	t.Parallel()
+	const (
+		pullFailure = `ImagePullBackOff|ErrImagePull`
+		crashLoop   = `CrashLoopBackOff`
+	)
+	for _, c := range []struct {
+		name, config string
+		want         []string
+		wrong        string
+	}{
+		{"of an image that can't be had", "testdata/missing-image.yml", []string{pullFailure, `127\.0\.0\.1:1/nowhere:v1`}, crashLoop},
+		{"of a crash loop", "testdata/crash-loop.yml", []string{crashLoop, `no database at port 5432`}, pullFailure},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			// The first run gets all the time that the pod takes to go wrong.
+			waiting := mustStartUp(t, c.config, (2 * patience).String())
+			eventually(t, func(context.Context) error {
+				select {
+				case <-waiting.exited:
+					t.Fatalf("up exited with %d instead of waiting", waiting.wait())
+				default:
+				}
+				return matchAll(waiting.stderr.String(), c.want)
+			})
+			if err := waiting.cmd.Process.Signal(os.Interrupt); err != nil {
+				t.Fatal(err)
+			}
+			if status := waiting.wait(); status != 130 {
+				t.Errorf("an interrupted up exited with %d, want 130", status)
+			}
+
+			// The second finds it wrong already, so a short deadline is safe.
+			summary := failureSummary(t, runUp(t, c.config, "20s", 1))
+			if err := matchAll(summary, c.want); err != nil {
+				t.Errorf("the final error: %v", err)
+			}
+			if wrong := regexp.MustCompile(c.wrong).FindString(summary); wrong != "" {
+				t.Errorf("the final error blames %s", wrong)
+			}
+		})
+	}
+}
+
+// failureSummary is the end of a failed run's stderr, without its progress.
+func failureSummary(t *testing.T, up *upRun) string {
+	t.Helper()
+	stderr := up.stderr.String()
+	start := strings.LastIndex(stderr, "app failed")
+	if start < 0 {
+		t.Fatal("the run ends with no summary of the addon's failure")
+	}
+	return stderr[start:]
+}
+
+func matchAll(text string, patterns []string) error {
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(text) {
+			return fmt.Errorf("nothing matches %q in:\n%s", pattern, text)
+		}
+	}
+	return nil
+}
