@@ -110,6 +110,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := c.publishKubeadmConfig(ctx); err != nil {
+		return fmt.Errorf("publish kubeadm's configuration: %w", err)
+	}
 	if c.simulation, err = simulate(c); err != nil {
 		return err
 	}

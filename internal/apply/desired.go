@@ -51,7 +51,8 @@ func Prepare(o *manifest.Object) *Desired {
 	if o.GroupKind() == manifest.Secret {
 		foldStringData(content)
 	}
-	encoded, _ := json.Marshal(content) // It was read from JSON.
+	// The namespace is part of the identity, and only a guess while the kind is not served.
+	encoded, _ := json.Marshal(o.InNamespace("").Object) // It was read from JSON.
 	return &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded)}
 }
 

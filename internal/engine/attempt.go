@@ -85,7 +85,7 @@ func (a *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
 	var worst *retryError
 	for i, t := range open {
 		err := errs[i]
-		accepted := gate{what: "the server to accept " + t.ID.String(), node: t.Node}
+		accepted := gate{what: "the server to accept " + t.ID.String(), node: t.Node, crowded: true}
 		if err == nil {
 			progressed = true
 			a.waiter.resolve(accepted.what)

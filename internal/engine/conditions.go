@@ -102,11 +102,9 @@ func (e *Engine) checkServed(ctx context.Context, crd *unstructured.Unstructured
 	if crd.GroupVersionKind().GroupKind() != manifest.CRD {
 		return nil
 	}
-	for _, version := range manifest.Maps(crd.Object, "spec", "versions") {
-		if version["served"] == true {
-			if _, err := e.mappingOf(manifest.DefinedKind(crd.Object).WithVersion(manifest.Text(version, "name")))(ctx); err != nil {
-				return err
-			}
+	for _, version := range manifest.ServedVersions(crd.Object) {
+		if _, err := e.mappingOf(manifest.DefinedKind(crd.Object).WithVersion(version))(ctx); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -38,6 +38,9 @@ func (m *remover) decide(ctx context.Context, from *record.Record, entry record.
 		return fate{}, err
 	}
 	live, err := resource.GetMetadata(ctx, entry.Namespace, entry.Name)
+	if isOffLimits(err) && entry.GroupKind() == manifest.Namespace && entry.UID == "" {
+		return fate{}, nil // A user who is confined to it can't have created it.
+	}
 	if err != nil || live == nil {
 		return fate{}, err
 	}
@@ -142,6 +145,5 @@ func mayServe(definer map[string]any, kind schema.GroupKind) bool {
 	if manifest.Text(definer, "kind") == manifest.APIService.Kind {
 		return manifest.Map(definer, "spec", "service") != nil
 	}
-	return manifest.DefinedKind(definer) == kind &&
-		slices.ContainsFunc(manifest.Maps(definer, "spec", "versions"), func(version map[string]any) bool { return version["served"] == true })
+	return manifest.DefinedKind(definer) == kind && len(manifest.ServedVersions(definer)) > 0
 }

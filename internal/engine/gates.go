@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,11 +26,23 @@ func (e *Engine) apiGate() gate {
 func (e *Engine) kindGate(n *graph.Node, kind schema.GroupVersionKind, resource **kube.Resource) gate {
 	find := e.mappingOf(kind)
 	return gate{what: fmt.Sprintf("the kind %s of %s", kind.Kind, kind.GroupVersion()), node: n, look: func(ctx context.Context) (_ sight, err error) {
-		if *resource, err = find(ctx); isNotServed(err) {
+		switch *resource, err = find(ctx); {
+		case isNotServed(err) && bringsVersion(n, kind.Version):
+			return sight{cause: notListedYet}, nil
+		case isNotServed(err):
 			return sight{cause: health.Cause{Reason: err.Error(), Advice: "check kind and apiVersion, or add the CRD that defines it"}}, nil
 		}
 		return opened, err
 	}}
+}
+
+var notListedYet = health.Cause{Reason: "the CRD is Established, but discovery does not list its kind yet"}
+
+// bringsVersion reports whether a CRD of this run serves the node's kind in that version.
+func bringsVersion(n *graph.Node, version string) bool {
+	return slices.ContainsFunc(n.Edges, func(edge graph.Edge) bool {
+		return edge.Until == graph.Established && slices.Contains(manifest.ServedVersions(edge.To.Unstructured.Object), version)
+	})
 }
 
 func isNotServed(err error) bool {
@@ -117,17 +130,16 @@ func (e *Engine) endpointGate(n, service *graph.Node) gate {
 			if isOffLimits(err) {
 				return opened, nil
 			}
-			cause := health.Cause{Reason: "no ready pod matches its selector", Advice: "compare the Service's selector and ports with its pods'"}
-			return sight{open: hasReadyEndpoint(view.Objects), changed: view.Changed, cause: cause}, err
+			return sight{open: hasReadyEndpoint(view.Objects), changed: view.Changed, cause: health.Cause{Reason: "it has none yet"}}, err
 		},
 		explain: func(ctx context.Context) health.Cause {
-			return e.doctor().DiagnosePods(ctx, service.ID.Namespace, service.Selector().String())
+			return e.doctor().DiagnoseBackend(ctx, service.ID.Namespace, service.Selector().String())
 		},
 	}
 }
 
-func hasReadyEndpoint(slices []*unstructured.Unstructured) bool {
-	for _, slice := range slices {
+func hasReadyEndpoint(endpointSlices []*unstructured.Unstructured) bool {
+	for _, slice := range endpointSlices {
 		for _, endpoint := range manifest.Maps(slice.Object, "endpoints") {
 			if manifest.Map(endpoint, "conditions")["ready"] != false { // Unset means ready.
 				return true

@@ -53,7 +53,9 @@ func (e *Engine) readyGate(t *task, note *string) gate {
 	g.look = func(ctx context.Context) (sight, error) {
 		seen, err := healthy(ctx)
 		if err == nil && seen.open {
-			err = e.checkServed(ctx, t.desired.Unstructured)
+			if err = e.checkServed(ctx, t.desired.Unstructured); isNotServed(err) {
+				return sight{cause: notListedYet}, nil
+			}
 		}
 		return seen, err
 	}
@@ -92,7 +94,7 @@ func (e *Engine) healthGate(t *task, judge judge, note *string) gate {
 			return opened, nil
 		}
 	}
-	return gate{what: t.ID.String() + " to be ready", node: t.Node, look: look, explain: e.explainer(&laggard)}
+	return gate{what: t.ID.String() + " to be ready", node: t.Node, look: look, explain: e.explainer(&laggard), crowded: t.is(manifest.CRD)}
 }
 
 // current gives the object in a state no older than our write, or nil if it has gone.

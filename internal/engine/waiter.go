@@ -33,6 +33,8 @@ type gate struct {
 	look func(context.Context) (sight, error)
 	// explain digs for a deeper cause than a look gives. It is optional, and runs only for long waits.
 	explain func(context.Context) health.Cause
+	// crowded marks waits that come many at a time. Of those with one cause, the first speaks for all.
+	crowded bool
 }
 
 // sight is the result of one look at a gate.
@@ -56,6 +58,8 @@ type waiter struct {
 	mu sync.Mutex
 	// A wait stays here until its gate opens, across attempts, so that its time adds up.
 	shut map[string]*wait
+
+	toldOfCause map[string]time.Time // the narrator's own, for crowded waits
 }
 
 type wait struct {
@@ -69,7 +73,7 @@ type wait struct {
 }
 
 func (e *Engine) newWaiter(ctx context.Context, addon string) *waiter {
-	w := &waiter{engine: e, addon: addon, shut: map[string]*wait{}}
+	w := &waiter{engine: e, addon: addon, shut: map[string]*wait{}, toldOfCause: map[string]time.Time{}}
 	ctx, cancel := context.WithCancel(ctx)
 	var narrator sync.WaitGroup
 	narrator.Go(func() { w.narrate(ctx) })
@@ -200,6 +204,12 @@ func (w *waiter) tellOf(ctx context.Context, x *wait) {
 	w.mu.Unlock()
 	if !stillShut || ctx.Err() != nil || (said == x.said && time.Since(x.told) < repeatEvery) {
 		return
+	}
+	if x.crowded {
+		if time.Since(w.toldOfCause[said]) < repeatEvery {
+			return
+		}
+		w.toldOfCause[said] = time.Now()
 	}
 	if said == x.said {
 		cause.Log, cause.Advice = nil, "" // Only a sign of life.

@@ -64,7 +64,7 @@ func (d Doctor) Diagnose(ctx context.Context, u *unstructured.Unstructured) Caus
 
 func (d Doctor) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) Cause {
 	if selector := podSelector(u); selector != "" {
-		if cause := d.DiagnosePods(ctx, u.GetNamespace(), selector); cause.Reason != "" {
+		if cause := d.diagnosePods(ctx, u.GetNamespace(), selector, Cause{}); cause.Reason != "" {
 			return cause
 		}
 	}

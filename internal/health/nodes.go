@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,9 @@ import (
 
 	"bootstrap/internal/manifest"
 )
+
+// schedulingTime is how long a pod may go unseen before the scheduler is in doubt.
+const schedulingTime = 15 * time.Second
 
 const installCNI = "install a CNI: set `network: {provider: flannel}` in cluster.yml, or list your own among the addons"
 
@@ -45,6 +49,9 @@ func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause 
 		if cause := d.diagnoseClaim(ctx, pod.Namespace, volume.PersistentVolumeClaim.ClaimName); cause.Reason != "" {
 			return cause
 		}
+	}
+	if scheduled.Status == "" && time.Since(pod.CreationTimestamp.Time) < schedulingTime {
+		return Cause{Reason: "it is not scheduled yet"}
 	}
 	if scheduled.Status == "" {
 		return Cause{Reason: "no scheduler has looked at it", Advice: "check that kube-scheduler runs"}

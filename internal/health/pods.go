@@ -16,11 +16,19 @@ const (
 	podsToProbe = 3
 )
 
-// DiagnosePods explains the newest of the selected pods that is in trouble.
-func (d Doctor) DiagnosePods(ctx context.Context, namespace, selector string) Cause {
+// DiagnoseBackend explains why a Service with that selector has no ready endpoint.
+func (d Doctor) DiagnoseBackend(ctx context.Context, namespace, selector string) Cause {
+	return d.diagnosePods(ctx, namespace, selector, Cause{Reason: "no pod matches its selector " + selector})
+}
+
+// diagnosePods explains the newest of the selected pods that is in trouble.
+func (d Doctor) diagnosePods(ctx context.Context, namespace, selector string, ifNone Cause) Cause {
 	list, err := d.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return Cause{}
+	}
+	if len(list.Items) == 0 {
+		return ifNone
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || podCondition(&pod, corev1.PodReady).Status == corev1.ConditionTrue

@@ -68,6 +68,8 @@ func Judge(u *unstructured.Unstructured) Verdict {
 		return judgePod(u)
 	case kind == manifest.CRD && find(u, "NamesAccepted").Status == "False":
 		return Verdict{Failed, "its names clash with another CRD's: " + find(u, "NamesAccepted").Message}
+	case kind == manifest.CRD && find(u, "Established").Status != "True":
+		return Verdict{Pending, "the API server has not established it yet"}
 	case manifest.OperatorMakesPods(kind):
 		return judgeOperated(u)
 	case readyConditions[kind] != "":
@@ -75,7 +77,7 @@ func Judge(u *unstructured.Unstructured) Verdict {
 	case kind == manifest.Service && isLoadBalancer(u) && len(manifest.Maps(u.Object, "status", "loadBalancer", "ingress")) == 0:
 		return Verdict{Ready, "it has no external address; that takes a load balancer such as MetalLB"}
 	case manifest.MakesPods(kind) && kind != manifest.CronJob && !isObserved(u):
-		return Verdict{Pending, "its controller has not seen this version; is kube-controller-manager running?"}
+		return Verdict{Pending, "kube-controller-manager has not acted on this version yet"}
 	case kind == manifest.DaemonSet && MatchesNoNode(u):
 		return Verdict{Ready, "it matches no node, so it runs no pod"}
 	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.DaemonSet:

@@ -59,11 +59,11 @@ func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
 	config.QPS = -1 // The engine bounds its requests, and the server has flow control.
 	config.UserAgent = "bootstrap"
 	config.WarningHandler = &warnings{report: hooks.Warning}
-	inner, err := rest.TransportFor(config)
+	transport, err := newTransport(config, hooks.Request)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials: %w", err)
 	}
-	c := &Client{transport: newTransport(config, inner, hooks.Request), discovering: make(chan struct{}, 1), watches: map[watchKey]*watcher{}}
+	c := &Client{transport: transport, discovering: make(chan struct{}, 1), watches: map[watchKey]*watcher{}}
 	bounded := &http.Client{Transport: c.transport, Timeout: requestTimeout}
 	var errs [4]error
 	c.Typed, errs[0] = kubernetes.NewForConfigAndClient(config, bounded)
@@ -91,7 +91,7 @@ var failedCheck = regexp.MustCompile(`\[-\](\S+) failed`)
 func (c *Client) Ready(ctx context.Context) error {
 	body, err := c.Typed.RESTClient().Get().AbsPath("/readyz").DoRaw(ctx)
 	if err == nil {
-		c.transport.lastRefused.Store(nil)
+		c.transport.readyAt.Store(new(time.Now()))
 	}
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return nil // Not every gateway lets this path through.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -8,61 +9,97 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"k8s.io/client-go/rest"
 )
 
-// startUp is how long an API server may deny everyone after it starts to listen: it serves before it has loaded RBAC.
-const startUp = 15 * time.Second
+// rbacLoadTime is how long a starting API server may deny everyone, even its own health check.
+const rbacLoadTime = 15 * time.Second
 
 var errStarting = errors.New("the API server is still starting")
 
-// transport knows what no single response shows: that the server just restarted, its clock, and the proxy in use.
+// transport knows what no single response shows: that the server has restarted, its clock, and the proxy in use.
 type transport struct {
-	inner       http.RoundTripper
-	proxy       func(*http.Request) (*url.URL, error)
-	refreshes   bool // credentials come from a plugin, which a 401 makes run again
-	log         func(string)
-	lastRefused atomic.Pointer[time.Time]
-	clockOffset atomic.Int64
+	inner     http.RoundTripper
+	readyz    string
+	proxy     func(*http.Request) (*url.URL, error)
+	refreshes bool // credentials come from a plugin, which a 401 makes run again
+	log       func(string)
+
+	// A new connection may lead to a new process, so it voids what we knew of readiness.
+	dialledAt, readyAt atomic.Pointer[time.Time]
+	clockOffset        atomic.Int64
 }
 
-func newTransport(config *rest.Config, inner http.RoundTripper, log func(string)) *transport {
-	t := &transport{inner: inner, proxy: config.Proxy, refreshes: config.ExecProvider != nil, log: log}
+func newTransport(config *rest.Config, log func(string)) (*transport, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	t := &transport{readyz: server.JoinPath("readyz").String(), proxy: config.Proxy, refreshes: config.ExecProvider != nil, log: log}
 	if t.proxy == nil {
 		t.proxy = http.ProxyFromEnvironment
 	}
-	return t
+	t.dialledAt.Store(new(time.Now()))
+	config = rest.CopyConfig(config)
+	dialer := &net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}
+	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		t.readyAt.Store(nil)
+		t.dialledAt.Store(new(time.Now()))
+		return dialer.DialContext(ctx, network, address)
+	}
+	t.inner, err = rest.TransportFor(config)
+	return t, err
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	start := time.Now()
 	response, err := t.send(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized && t.refreshes {
-		response.Body.Close()
-		again := request.Clone(request.Context())
-		if request.GetBody != nil {
-			if again.Body, err = request.GetBody(); err != nil {
-				return nil, err
-			}
-		}
-		response, err = t.send(again)
+		response, err = t.resend(request, response)
+	}
+	if ready := t.readyAt.Load(); err == nil && response.StatusCode == http.StatusForbidden && (ready == nil || ready.After(start)) {
+		response, err = t.doubtDenial(request, response)
 	}
 	if err != nil {
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			t.lastRefused.Store(new(time.Now()))
-		}
 		return nil, t.blameProxy(request, err)
-	}
-	if refused := t.lastRefused.Load(); response.StatusCode == http.StatusForbidden && refused != nil && time.Since(*refused) < startUp {
-		response.Body.Close()
-		return nil, errStarting
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		t.clockOffset.Store(int64(time.Until(date)))
 	}
 	return response, nil
+}
+
+// doubtDenial checks a 403 from a server that may be starting: it serves before it has loaded RBAC.
+func (t *transport) doubtDenial(request *http.Request, denial *http.Response) (*http.Response, error) {
+	probe, err := http.NewRequestWithContext(request.Context(), http.MethodGet, t.readyz, nil)
+	if err != nil {
+		return denial, nil
+	}
+	if answer, err := t.send(probe); err == nil {
+		answer.Body.Close()
+		switch code := answer.StatusCode; {
+		case code == http.StatusOK:
+			t.readyAt.CompareAndSwap(nil, new(time.Now()))
+			return t.resend(request, denial)
+		case code == http.StatusNotFound, code == http.StatusForbidden && time.Since(*t.dialledAt.Load()) > rbacLoadTime:
+			return denial, nil // Not every gateway lets that path through.
+		}
+	}
+	denial.Body.Close()
+	return nil, errStarting
+}
+
+func (t *transport) resend(request *http.Request, first *http.Response) (_ *http.Response, err error) {
+	first.Body.Close()
+	again := request.Clone(request.Context())
+	if request.GetBody != nil {
+		if again.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return t.send(again)
 }
 
 func (t *transport) send(request *http.Request) (*http.Response, error) {

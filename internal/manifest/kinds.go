@@ -89,3 +89,14 @@ func IsSystemNamespace(name string) bool {
 func DefinedKind(crd map[string]any) schema.GroupKind {
 	return schema.GroupKind{Group: Text(crd, "spec", "group"), Kind: Text(crd, "spec", "names", "kind")}
 }
+
+// ServedVersions lists the versions that a CRD serves.
+func ServedVersions(crd map[string]any) []string {
+	var served []string
+	for _, version := range Maps(crd, "spec", "versions") {
+		if version["served"] == true {
+			served = append(served, Text(version, "name"))
+		}
+	}
+	return served
+}

@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"bootstrap/e2e/testcluster"
+)
+
+func (e *env) editKubeconfig(edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) {
+	e.t.Helper()
+	config, err := clientcmd.LoadFromFile(e.kubeconfig)
+	must(e.t, err)
+	context := config.Contexts[testcluster.ContextName]
+	if config.AuthInfos[context.AuthInfo] == nil {
+		context.AuthInfo, config.AuthInfos["user"] = "user", &clientcmdapi.AuthInfo{}
+	}
+	edit(config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo])
+	e.kubeconfig = filepath.Join(e.dir, "kubeconfig")
+	must(e.t, clientcmd.WriteToFile(*config, e.kubeconfig))
+}
+
+func TestConnectionThatCannotWorkFailsAtOnceWithItsCause(t *testing.T) {
+	t.Parallel()
+	denying := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	t.Cleanup(denying.Close)
+	for name, c := range map[string]struct {
+		edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)
+		says []string
+	}{
+		"bad credentials": {func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+			*user = clientcmdapi.AuthInfo{Token: "wrong"}
+		},
+			[]string{"rejects the kubeconfig's credentials"}},
+		"an unknown CA": {func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { cluster.CertificateAuthorityData = nil },
+			[]string{"unknown authority", "fresh kubeconfig"}},
+		"a proxy that refuses": {func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { cluster.ProxyURL = denying.URL },
+			[]string{"the proxy " + denying.URL + " refuses", "NO_PROXY"}},
+		"a plugin that fails": {func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+			*user = clientcmdapi.AuthInfo{Exec: plugin("false")}
+		},
+			[]string{"getting credentials", "exec plugin"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			e.kubeconfig = e.cluster.Kubeconfig
+			e.editKubeconfig(c.edit)
+			e.run("wait", "api").expect(1, c.says...).expectNot("timed out")
+		})
+	}
+}
+
+func plugin(command string) *clientcmdapi.ExecConfig {
+	return &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: command, InteractiveMode: clientcmdapi.NeverExecInteractiveMode}
+}
+
+func TestExpiredTokenOfAPluginIsRefreshed(t *testing.T) {
+	e := newEnv(t)
+	e.write("plugin.sh", `#!/bin/sh
+echo >>calls
+printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "token%d"}}' "$(wc -l <calls)"`)
+	e.editKubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+		*user = clientcmdapi.AuthInfo{Exec: plugin("sh")}
+		user.Exec.Args = []string{"plugin.sh"}
+	})
+	var expired atomic.Bool
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.IsWrite && r.Resource == "configmaps" {
+			expired.Store(true)
+		}
+		if token := req.Header.Get("Authorization"); token == "" || (expired.Load() && token == "Bearer token1") {
+			refuse(w, http.StatusUnauthorized, "expired")
+			return
+		}
+		req.Header.Del("Authorization")
+		next.ServeHTTP(w, req)
+	})
+	e.stack(configMap("settings", "a: b"))
+	e.up()
+	e.expectWrites("configmaps", 2)
+	e.expectField(theSettings, "b", "data", "a")
+}

@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"bootstrap/e2e/testcluster"
+)
+
+// releases are configs that between them add, change, move, recreate and drop objects and whole addons.
+var releases = []func(e *env){
+	func(e *env) {
+		e.config(
+			e.addon("operator", "", append([]string{widgetCRD, webhook("$N", "$N.test", "widgets", e.caBundle())}, hookBackend...)...),
+			e.addon("app", "", namespace("$N, labels: {release: first}"), configMap("settings", "a: one, b: one"), configMap("mover", ""), configMap("old", ""),
+				widget("one", "size: 1"), job("migrate", "migrate:1", ""), deployment("web", "web:1")),
+			e.addon("extra", "", serviceAccount("extra"), role("ClusterRole", "$N-extra")))
+	},
+	func(e *env) {
+		e.config(
+			e.addon("operator", "", append([]string{widgetCRD, configMap("mover", ""), webhook("$N", "$N.test", "widgets", e.caBundle())}, hookBackend...)...),
+			e.addon("app", "", configMap("settings", "a: two, b: two"), object("v1", "Secret", "new", "stringData: {key: two}"),
+				widget("one", "size: 2"), widget("two", ""), job("migrate", "migrate:2", ""), workload("Deployment", "web", "web:2", "", "strategy: {type: Recreate}")))
+	},
+	func(e *env) {
+		e.config(e.addon("app", "", configMap("settings", "a: three"), deployment("web", "web:1")), e.addon("other", "", configMap("mover", "")))
+	},
+}
+
+// story is a run to kill, and the release that is installed before it.
+type story struct {
+	name      string
+	installed int // -1 for none
+	release   int
+	args      []string
+}
+
+var stories = []story{
+	{"install", -1, 0, []string{"up", "-y"}},
+	{"upgrade", 0, 1, []string{"up", "-y"}},
+	{"prune", 1, 2, []string{"up", "-y"}},
+	{"down", 0, 0, []string{"down", "-y"}},
+}
+
+func (s story) begin(e *env) {
+	if s.installed >= 0 {
+		releases[s.installed](e)
+		e.up()
+	}
+	releases[s.release](e)
+}
+
+// isKillPoint is every write, the record's too. The Lease's come by the clock, and so can't be counted.
+func isKillPoint(r testcluster.Request) bool { return r.IsWrite && r.Resource != "leases" }
+
+func killPoints(e *env) int {
+	return len(slices.DeleteFunc(e.proxy.Requests(), func(r testcluster.Request) bool { return !isKillPoint(r) }))
+}
+
+// killAt runs the binary and sends it SIGKILL at its nth write: before the server gets that, or after but with no reply.
+func (e *env) killAt(n int, delivered bool, args ...string) *process {
+	p := e.prepare(args...)
+	launched := make(chan struct{})
+	var count atomic.Int32
+	remove := e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if !isKillPoint(r) || int(count.Add(1)) != n {
+			next.ServeHTTP(w, req)
+			return
+		}
+		if delivered {
+			next.ServeHTTP(httptest.NewRecorder(), req)
+		}
+		<-launched
+		_ = p.cmd.Process.Kill() // The exit status tells whether it worked.
+		<-p.exited
+	})
+	defer remove()
+	p.launch()
+	close(launched)
+	return p.wait()
+}
+
+func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
+	t.Parallel()
+	var clean []snapshot
+	var points []int
+	for _, release := range releases {
+		e := envOn(t, sharedCluster(t))
+		release(e)
+		e.up()
+		clean = append(clean, e.snapshot())
+	}
+	for _, s := range stories {
+		e := envOn(t, sharedCluster(t))
+		s.begin(e)
+		before := killPoints(e)
+		e.run(s.args...).expect(0)
+		points = append(points, killPoints(e)-before)
+	}
+
+	var distinct sync.Map
+	// Each rerun sits out the dead run's Lease, so many go at once.
+	inBatches(t, *kills, 20, 40, "kill", func(t *testing.T, cluster *testcluster.Cluster, seed int) {
+		random := rand.New(rand.NewPCG(uint64(seed), 1))
+		i := seed % len(stories)
+		s, point, delivered, next := stories[i], 1+random.IntN(points[i]), random.IntN(2) == 0, random.IntN(len(releases))
+		var e *env
+		// The number of writes varies a little with timing, and a run that was not killed proves nothing.
+		for ; ; point-- {
+			e = envOn(t, cluster)
+			s.begin(e)
+			if killed := e.killAt(point, delivered, s.args...); killed.cmd.ProcessState.ExitCode() == -1 {
+				break
+			} else if killed.expect(0); point == 1 {
+				t.Fatal("the run made no write")
+			}
+		}
+		t.Logf("killed %s at write %d of %d (delivered: %t), then installing release %d", s.name, point, points[i], delivered, next)
+		distinct.Store(fmt.Sprint(s.name, point, delivered, next), true)
+
+		// It bears a name that some releases use, in a namespace that they don't.
+		e.create(namespace("$N-foreign"), configMap("settings, namespace: $N-foreign", "a: theirs"))
+		foreign := ref{configMaps, "$N-foreign", "settings"}
+		untouched := e.get(foreign).GetResourceVersion()
+
+		releases[next](e)
+		rerun := e.up("-y")
+		got := e.snapshot()
+		delete(got, "Namespace /$N-foreign")
+		delete(got, "ConfigMap $N-foreign/settings")
+		if _, wanted := clean[next][crdKey]; !wanted {
+			delete(got, crdKey) // It is kept until a purge.
+		}
+		e.expectSame(clean[next], got, rerun.output())
+		e.expectSettled()
+
+		// What was kept is still on the record, so nothing is left after a purge.
+		purge := e.run("down", "--purge", "-y").expect(0)
+		if left := e.snapshot(); len(left) != 2 || e.get(foreign).GetResourceVersion() != untouched || len(e.records()) > 0 {
+			t.Fatalf("after a purge there should be just the foreign objects, untouched, but there is %v\n%s", left, purge.output())
+		}
+	})
+	count := 0
+	distinct.Range(func(any, any) bool { count++; return true })
+	t.Logf("%d kills in %d distinct combinations of point and next config; writes in each story: %v", *kills, count, points)
+}
+
+const crdKey = "CustomResourceDefinition /widgets.$N.test"

@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"testing"
+)
+
+var theSettings = inNamespace(configMaps, "settings")
+
+func TestObjectOfAnotherInstallerIsRefusedUnlessAdopted(t *testing.T) {
+	t.Parallel()
+	for owner, c := range map[string]struct{ manager, marks string }{
+		"Helm (shop)":             {"helm", "annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: x}, labels: {app.kubernetes.io/managed-by: Helm}"},
+		"k3s (coredns)":           {"deploy@node1", "annotations: {objectset.rio.cattle.io/owner-name: coredns}, labels: {objectset.rio.cattle.io/hash: abc}"},
+		"Flux (apps)":             {"kustomize-controller", "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux}"},
+		"Argo CD (shop)":          {"argocd-controller", "annotations: {argocd.argoproj.io/tracking-id: shop}"},
+		"kapp (17)":               {"kapp", `labels: {kapp.k14s.io/app: "17"}`},
+		"bootstrap (name: other)": {"bootstrap/other", "annotations: {bootstrap/owner: other}"},
+	} {
+		t.Run(c.manager, func(t *testing.T) {
+			e := newEnv(t)
+			// Their Namespace is shared, and no reason to refuse.
+			theirs := []string{namespace("$N, " + c.marks), configMap("settings, "+c.marks, "a: theirs, stale: theirs")}
+			if c.manager == "kapp" || c.manager == "deploy@node1" {
+				e.createAs(c.manager, theirs...)
+			} else {
+				must(t, e.newNaive(e.cluster.Config, c.manager).apply(theirs...))
+			}
+			uid := e.get(theSettings).GetUID()
+			e.config(e.addon("app", "", namespace("$N, labels: {ours: too}"), configMap("settings", "a: ours")), e.addon("bystander", "", configMap("other", "")))
+			e.run("plan").expect(1, "it belongs to "+owner)
+			e.run("up").expectFailure("app", "app.yml:3: ConfigMap $N/settings: it belongs to "+owner, "--adopt")
+			e.expectWrites("", 0)
+
+			e.up("--adopt").expect(0, "adopted from "+owner)
+			e.expectField(theSettings, "map[a:ours]", "data")
+			e.expectField(theSettings, "map[bootstrap/owner:$N]", "metadata", "annotations")
+			e.expectField(theSettings, string(uid), "metadata", "uid")
+			e.expectSettled()
+
+			e.run("down", "--purge", "-y").expect(0, "this config did not create it")
+			e.get(inCluster(namespaces, "$N"))
+		})
+	}
+}
+
+func TestAdoptKeyAndMarksInOurOwnManifests(t *testing.T) {
+	e := newEnv(t)
+	e.createAs("helm", namespace("$N"), configMap("settings, annotations: {meta.helm.sh/release-name: shop}", ""))
+	e.config(e.addon("app", "adopt: true", configMap("settings", "")), e.addon("exported", "", configMap("copy, annotations: {meta.helm.sh/release-name: shop}", "")))
+	e.up().expect(0, "adopted from Helm")
+	e.expectSettled()
+	e.run("down", "-y").expect(0)
+	e.expectGone(theSettings, inNamespace(configMaps, "copy"))
+}
+
+func TestObjectOfKubectlIsTakenOverWithItsFields(t *testing.T) {
+	t.Parallel()
+	for _, manager := range []string{"kubectl-client-side-apply", "kubectl-create", "kubectl", "bootstrap-apply"} {
+		t.Run(manager, func(t *testing.T) {
+			e := newEnv(t)
+			theirs := []string{namespace("$N"), configMap("settings, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}", "a: old, stale: old"),
+				workload("Deployment", "web", "web", "hostname: stale", ""), service("web", "web", "")}
+			if manager == "kubectl" || manager == "bootstrap-apply" {
+				must(t, e.newNaive(e.cluster.Config, manager).apply(theirs...))
+			} else {
+				e.createAs(manager, theirs...)
+			}
+			e.patch("a-controller", theSettings, "data: {injected: stays}")
+			e.stack(configMap("settings", "a: new"), deployment("web", "web"), service("web", "web", ""))
+			e.up().expect(0, "ConfigMap $N/settings: taken over from "+manager)
+			e.expectField(theSettings, "map[a:new injected:stays]", "data")
+			e.expectField(theSettings, "map[bootstrap/owner:$N]", "metadata", "annotations")
+			e.expectField(inNamespace(deployments, "web"), "<nil>", "spec", "template", "spec", "hostname")
+			e.expectSettled()
+		})
+	}
+}
+
+func TestHandoverLeavesAnObjectAloneOnceAnotherInstallerOwnsIt(t *testing.T) {
+	e := newEnv(t)
+	e.config(e.addon("seed", "handover: true", configMap("settings", "a: one"), configMap("still-ours", "a: one"), configMap("dropped", "")))
+	e.up()
+	e.patch("kustomize-controller", theSettings, "{metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}}, data: {a: flux}}")
+	e.config(e.addon("seed", "handover: true", configMap("settings", "a: two"), configMap("still-ours", "a: two")))
+	e.up().expect(0, "skipped ConfigMap $N/settings: handed over to Flux (apps)")
+	e.expectField(theSettings, "flux", "data", "a")
+	e.expectField(inNamespace(configMaps, "still-ours"), "two", "data", "a")
+	e.expectSettled()
+
+	e.stack(configMap("unrelated", ""))
+	e.up("-y")
+	for _, name := range []string{"settings", "still-ours", "dropped"} {
+		e.get(inNamespace(configMaps, name))
+	}
+}
+
+func TestCreateOnlyIsCreatedOnceAndThenLeftAlone(t *testing.T) {
+	e := newEnv(t)
+	e.write("defs/db/addon.yml", "namespace: $N")
+	e.write("defs/db/resources/password.yml.tmpl", "apiVersion: v1\nkind: Secret\nmetadata: {name: password}\nstringData: {password: {{ randAlpha 20 }} }")
+	e.write("cluster.yml", "name: $N\naddon_paths: [defs]\naddons: {db: {create_only: [{kind: Secret, name: pass.*}]}}")
+	e.up()
+	first := e.get(inNamespace(secrets, "password")).GetResourceVersion()
+	e.expectSettled()
+	e.expectField(inNamespace(secrets, "password"), first, "metadata", "resourceVersion")
+	e.run("down", "-y").expect(0, "deleted Secret $N/password")
+}
+
+func TestTwoNamesNeverTouchEachOthersObjects(t *testing.T) {
+	e := newEnv(t)
+	e.write("other.yml", "name: $N-other\nstate_namespace: $N-state\naddons:\n  "+e.addon("guest", "", widget("theirs", ""), configMap("theirs", "")))
+	e.stack(widgetCRD, configMap("settings", ""))
+	e.up()
+	e.up("-c", "other.yml")
+
+	e.run("down", "--purge", "-y").expect(0, "kept Namespace $N: addon guest of the config named $N-other uses it", "kept CustomResourceDefinition")
+	e.expectGone(theSettings)
+	e.expectSettled("-c", "other.yml")
+
+	e.run("down", "-y", "-c", "other.yml").expect(0)
+	e.run("down", "--purge", "-y").expect(0)
+	e.expectGone(theWidgetCRD, inCluster(namespaces, "$N"))
+}
