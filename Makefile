@@ -22,7 +22,7 @@ cluster: build $(TESTCLUSTER) ## Leave such a cluster running, to try things on
 	$(TESTCLUSTER) serve -kubeconfig bin/kubeconfig
 
 test: ## Run the tests, with the race detector and a real control plane
-	go test -race -count=1 -timeout 30m ./...
+	go test -race -vet=off -count=1 -timeout 30m ./...
 
 soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
 	go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -62,12 +63,12 @@ func plugin(command string) *clientcmdapi.ExecConfig {
 
 func TestExpiredTokenOfAPluginIsRefreshed(t *testing.T) {
 	e := newEnv(t)
-	e.write("plugin.sh", `#!/bin/sh
-echo >>calls
-printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "token%d"}}' "$(wc -l <calls)"`)
 	e.editKubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+		// The proxy wants its client certificate too.
+		e.write("credential.json", fmt.Sprintf(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", `+
+			`"status": {"token": "TOKEN", "clientCertificateData": %q, "clientKeyData": %q}}`, user.ClientCertificateData, user.ClientKeyData))
 		*user = clientcmdapi.AuthInfo{Exec: plugin("sh")}
-		user.Exec.Args = []string{"plugin.sh"}
+		user.Exec.Args = []string{"-c", `echo >>calls; sed "s/TOKEN/token$(grep -c '' calls)/" credential.json`}
 	})
 	var expired atomic.Bool
 	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {

@@ -151,4 +151,27 @@ func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 	t.Logf("%d kills in %d distinct combinations of point and next config; writes in each story: %v", *kills, count, points)
 }
 
+func TestJobThatAKilledRemovalDeletedRunsAgain(t *testing.T) {
+	e := newEnv(t)
+	e.stack(job("migrate", "migrate", ""))
+	e.up()
+	// The first write is the record's intent.
+	e.killAt(2, true, "down", "-y").expect(-1)
+	e.expectGone(inNamespace(jobs, "migrate"))
+	e.up().expect(0, "created Job $N/migrate")
+}
+
+// The record's old hash matches the reverted manifest, and the set of fields is the same for both.
+func TestRevertAfterAKilledUpgradeIsWritten(t *testing.T) {
+	e := newEnv(t)
+	e.stack(configMap("settings", "a: old"))
+	e.up()
+	e.stack(configMap("settings", "a: new"))
+	e.killAt(2, true, "up").expect(-1)
+	e.expectField(theSettings, "new", "data", "a")
+	e.stack(configMap("settings", "a: old"))
+	e.up()
+	e.expectField(theSettings, "old", "data", "a")
+}
+
 const crdKey = "CustomResourceDefinition /widgets.$N.test"

@@ -71,8 +71,8 @@ func TestClusterOfFormat1StillOpens(t *testing.T) {
 
 	e.config(e.addon("other", "", configMap("unrelated", "")))
 	e.run("status").expect(0, "app    1.2.3    not in config  7", "kept PersistentVolumeClaim fixture/data")
-	e.up("-y").expect(0, "never removes the CNI")
-	e.run("down", "-y", "app", "seed").expect(0, "deleted ConfigMap fixture/intended", "`handover` is never pruned")
+	e.up("-y").expect(0, "never removes the CNI", "`handover` is never pruned")
+	e.run("down", "-y", "app").expect(0, "deleted ConfigMap fixture/intended")
 	e.get(inNamespace(configMaps, "intended-but-foreign"))
 	e.get(inNamespace(configMaps, "replaced"))
 }

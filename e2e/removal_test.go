@@ -18,7 +18,7 @@ func TestWhatLeavesTheConfigIsRemoved(t *testing.T) {
 	e.write("defs/defined/addon.yml", "namespace: $N")
 	e.write("defs/defined/resources/a.yml", configMap("defined", ""))
 	e.write("cluster.yml", "name: $N\naddon_paths: [defs]\naddons:\n  defined:\n  "+
-		e.addon("app", "", configMap("settings", ""), configMap("dropped", ""))+"\n  "+e.addon("off", "", configMap("off", "")))
+		e.addon("app", "", configMap("settings", ""), configMap("dropped", ""))+"\n  "+e.addon("off", "", configMap("unused", "")))
 	e.up()
 	must(t, os.RemoveAll(filepath.Join(e.dir, "defs")))
 	app, off := e.addon("app", "", configMap("settings", "")), "off: {enabled: false}"
@@ -37,9 +37,9 @@ func TestWhatLeavesTheConfigIsRemoved(t *testing.T) {
 	e.up().expect(0, "deleted ConfigMap $N/dropped", "off: warning: left in place", "pass -y")
 	e.expectGone(dropped)
 	e.up("-y", "--skip", "off").expect(0, "defined: removed")
-	e.get(inNamespace(configMaps, "off"))
+	e.get(inNamespace(configMaps, "unused"))
 	e.up("-y").expect(0, "off: removed")
-	e.expectGone(inNamespace(configMaps, "off"), inNamespace(configMaps, "defined"))
+	e.expectGone(inNamespace(configMaps, "unused"), inNamespace(configMaps, "defined"))
 	e.get(theSettings)
 	e.expectSettled()
 	if records := e.records(); len(records) != 2 {

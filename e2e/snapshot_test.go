@@ -64,7 +64,7 @@ func (e *env) normalise(o *unstructured.Unstructured) string {
 	return generated.ReplaceAllString(strings.ReplaceAll(string(text), e.id, "$N"), "$1")
 }
 
-var generated = regexp.MustCompile(`(kube-api-access-|controller-uid: )\S+`)
+var generated = regexp.MustCompile(`(kube-api-access-|controller-uid: |caBundle: )\S+`)
 
 func (e *env) expectSame(want, got snapshot, output string) {
 	e.t.Helper()

@@ -194,12 +194,12 @@ func TestLargeCRDAndTenThousandObjects(t *testing.T) {
 func TestObjectMovesToAnotherAddon(t *testing.T) {
 	e := newEnv(t)
 	moving := configMap("settings", "a: b")
-	e.config(e.addon("from", "", moving, configMap("x", "")), e.addon("to", "", configMap("y", "")))
+	e.config(e.addon("from", "", moving, configMap("x", "")), e.addon("to", "", configMap("z", "")))
 	e.up()
 	uid := string(e.get(theSettings).GetUID())
 
 	// A run that covers only the addon that it left must spare it too.
-	e.config(e.addon("from", "", configMap("x", "")), e.addon("to", "", moving, configMap("y", "")))
+	e.config(e.addon("from", "", configMap("x", "")), e.addon("to", "", moving, configMap("z", "")))
 	e.run("plan", "--exit-code").expect(0)
 	e.up("--only", "from")
 	e.up()
@@ -207,7 +207,7 @@ func TestObjectMovesToAnotherAddon(t *testing.T) {
 	e.expectField(theSettings, uid, "metadata", "uid")
 
 	// Renaming an addon moves all its objects, and needs no yes.
-	e.config(e.addon("renamed", "", moving, configMap("y", "")))
+	e.config(e.addon("renamed", "", moving, configMap("z", "")))
 	e.up().expectNot("left in place")
 	e.expectField(theSettings, uid, "metadata", "uid")
 	e.run("down", "renamed", "-y").expect(0)

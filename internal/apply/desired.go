@@ -27,7 +27,7 @@ type Desired struct {
 
 // Prepare turns a manifest into what is sent.
 func Prepare(o *manifest.Object) *Desired {
-	if kind := o.GroupKind(); kind == manifest.Secret || len(caBundleHolders(o.Unstructured)) > 0 {
+	if kind := o.GroupKind(); kind == manifest.Secret || manifest.MakesPods(kind) || len(caBundleHolders(o.Unstructured)) > 0 {
 		o = o.Copy()
 	} else {
 		o = o.CopyMetadata()
@@ -39,6 +39,7 @@ func Prepare(o *manifest.Object) *Desired {
 		unstructured.RemoveNestedField(content, "metadata", field)
 	}
 	unstructured.RemoveNestedField(content, "metadata", "annotations", OwnerAnnotation)
+	dropEmptyMaps(o)
 	for _, holder := range caBundleHolders(o.Unstructured) {
 		// "Cg==", a lone line end, is kubebuilder's stand-in.
 		if bundle := manifest.Text(holder.content, "caBundle"); bundle == "" || bundle == "Cg==" {
@@ -54,6 +55,25 @@ func Prepare(o *manifest.Object) *Desired {
 	// The namespace is part of the identity, and only a guess while the kind is not served.
 	encoded, _ := json.Marshal(o.InNamespace("").Object) // It was read from JSON.
 	return &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded)}
+}
+
+// dropEmptyMaps leaves out maps that the server doesn't store while they are empty.
+// Whoever adds the first key would take the map from us, which would look like drift.
+func dropEmptyMaps(o *manifest.Object) {
+	drop := func(parent map[string]any, keys ...string) {
+		for _, key := range keys {
+			if entries, isMap := parent[key].(map[string]any); parent[key] == nil || (isMap && len(entries) == 0) {
+				delete(parent, key)
+			}
+		}
+	}
+	drop(manifest.Map(o.Object, "metadata"), "labels", "annotations")
+	if o.GroupKind() == manifest.ConfigMap {
+		drop(o.Object, "data", "binaryData")
+	}
+	if manifest.MakesPods(o.GroupKind()) {
+		drop(manifest.Map(o.Object, "spec", "template", "metadata"), "labels", "annotations")
+	}
 }
 
 // Digest is the hash that records hold.

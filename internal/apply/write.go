@@ -123,17 +123,13 @@ func (a *Applier) Outcome(before, after *unstructured.Unstructured) Result {
 	switch {
 	case before == nil:
 		return Created
-	case before.GetResourceVersion() == after.GetResourceVersion():
+	case before.GetResourceVersion() == after.GetResourceVersion(), len(Diff(before, after)) == 0:
 		return Unchanged
-	case before.GetUID() != after.GetUID() || !reflect.DeepEqual(a.ownEntry(before), a.ownEntry(after)):
+	case !reflect.DeepEqual(a.ownEntry(before), a.ownEntry(after)), before.GetGeneration() != after.GetGeneration():
 		return Configured
-	}
 	// Our entry's time counts whole seconds, so it can miss a change. Content can
 	// also differ by a controller's write, but that shows in the controller's entry.
-	if len(Diff(before, after)) > 0 && reflect.DeepEqual(a.otherEntries(before), a.otherEntries(after)) {
-		return Configured
-	}
-	if before.GetGeneration() != after.GetGeneration() {
+	case reflect.DeepEqual(a.otherEntries(before), a.otherEntries(after)), before.GetUID() != after.GetUID():
 		return Configured
 	}
 	return Unchanged

@@ -34,7 +34,7 @@ func renderCommand(s *session) *cli.Command {
 			for _, n := range p.objects() {
 				text, err := yaml.Marshal(n.Unstructured.Object)
 				if err == nil {
-					_, err = fmt.Fprintf(s.Out, "---\n# addon %s, from %s\n%s", n.Addon.Name, n.Position, text)
+					_, err = fmt.Fprintf(s.Out, "---\n# addon %s\n%s", n.Addon.Name, text)
 				}
 				if err != nil {
 					return err

@@ -55,7 +55,7 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 			summary.outcome(rm.record.Addon, Removed)
 		}
 	}
-	ok := m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
+	ok := m.recordIntent(ctx, summary) && m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
 	for _, wave := range waves(m.removals) {
 		for p := webhooks; ok && p < namespaces; p++ {
 			ok = m.runPhase(ctx, summary, wave, p)
@@ -70,14 +70,32 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 		defer cancel()
 	}
 	for _, rm := range m.removals {
-		err := m.step(saving, rm.record.Addon, func(ctx context.Context, w *waiter) error { return m.books.save(ctx, w, rm.record) })
-		if ok && err != nil {
+		if err := m.save(saving, rm); ok && err != nil {
 			m.fail(ctx, summary, rm, err)
 		}
 		if len(rm.entries) > 0 {
 			m.conclude(ctx, summary.outcome(rm.record.Addon, Removed), rm, start)
 		}
 	}
+}
+
+// recordIntent forgets that Jobs completed. After a kill, one that we deleted would pass for one that deleted itself.
+func (m *remover) recordIntent(ctx context.Context, summary *Summary) bool {
+	return inParallel(m.removals, func(rm *removal) error {
+		for _, entry := range rm.entries {
+			entry.Completed = ""
+			rm.record.Entries[entry.ID] = entry
+		}
+		err := m.save(ctx, rm)
+		if err != nil {
+			m.fail(ctx, summary, rm, err)
+		}
+		return err
+	}) == nil
+}
+
+func (m *remover) save(ctx context.Context, rm *removal) error {
+	return m.step(ctx, rm.record.Addon, func(ctx context.Context, w *waiter) error { return m.books.save(ctx, w, rm.record) })
 }
 
 func (m *remover) conclude(ctx context.Context, o *Outcome, rm *removal, start time.Time) {

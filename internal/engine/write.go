@@ -119,6 +119,9 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	if t.before != nil && t.before.GetDeletionTimestamp() != nil {
 		result = apply.Created
 	}
+	if result == apply.Unchanged {
+		t.note = "" // Only the ownership of fields has moved.
+	}
 	a.confirm(t, result, written, record.Entry{ID: manifest.IDOf(written), UID: written.GetUID(), Hash: t.desired.Hash, Fields: fields})
 	return nil
 }

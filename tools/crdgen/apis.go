@@ -1,3 +1,5 @@
+//go:build tools
+
 // Package crdgen pins the API packages from which generate.sh makes the
 // built-in addons' CRDs. The imports keep them in go.mod.
 package crdgen
