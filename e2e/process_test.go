@@ -92,15 +92,6 @@ func (p *process) wait() *process {
 	return p
 }
 
-func (p *process) hasExited() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
-
 // says waits until the process, still running, has printed each text.
 func (p *process) says(texts ...string) *process {
 	p.t.Helper()

@@ -170,7 +170,7 @@ data:
 		"defs/broken/addon.yml":            "options: {properties: {unset: {type: string}}}",
 		"defs/broken/resources/a.yml.tmpl": "a\n{{ .Options.typo }}",
 		"defs/broken/resources/b.yml.tmpl": "a: {{ .Options.unset }}",
-		"defs/misshapen/addon.yml":         "descripton: x\noptions:\n  replicas: {type: integer}\n  properties: {a: {type: text}}",
+		"defs/misshapen/addon.yml":         "descrption: x\noptions:\n  replicas: {type: integer}\n  properties: {a: {type: text}}",
 		"cluster.yml":                      "addon_paths: [defs]\naddons: {shop: {tag: 2.10, debug: yes}}",
 		"bad.yml":                          "addon_paths: [defs]\naddons:\n  shop:\n    db:\n      size: 0\n    token: hunter2\n    labels:\n      Bad: x\n  broken:\n  misshapen:",
 	})
@@ -181,7 +181,7 @@ data:
 	if out := expect(t, "validate -c bad.yml -o json", 2,
 		"bad.yml:3: shop: missing property 'tag'", "bad.yml:5: shop.db.size: minimum", "bad.yml:6: shop.token: must match ^tk", `bad.yml:8: shop: the key "Bad" must match`,
 		"defs/broken/resources/a.yml.tmpl:2:", `no entry for key "typo"`, "b.yml.tmpl (rendered):1: the template prints an option that has no value",
-		`defs/misshapen/addon.yml:1: unknown key "descripton"`, "addon.yml:3: options is a JSON Schema", "addon.yml:4: options.properties.a.type"); strings.Contains(out, "hunter2") {
+		`defs/misshapen/addon.yml:1: unknown key "descrption"`, "addon.yml:3: options is a JSON Schema", "addon.yml:4: options.properties.a.type"); strings.Contains(out, "hunter2") {
 		t.Error("an error quotes an option's value")
 	}
 }

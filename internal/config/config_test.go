@@ -67,7 +67,7 @@ func TestVariablesExpandInsideValues(t *testing.T) {
 }
 
 func TestEveryProblemIsReportedAtOnce(t *testing.T) {
-	_, err := parse(`nmae: x
+	_, err := parse(`naem: x
 name: Bad_Name
 network:
   pod_network_cidr: 10.0.0.0
@@ -86,7 +86,7 @@ addons:
   off: {}
 `)
 	want := []string{
-		`:1: unknown key "nmae" in the file; did you mean "name"?`, `:2: name "Bad_Name" must be`, `:4: pod_network_cidr: "10.0.0.0" is not a range`,
+		`:1: unknown key "naem" in the file; did you mean "name"?`, `:2: name "Bad_Name" must be`, `:4: pod_network_cidr: "10.0.0.0" is not a range`,
 		`:5: unknown key "providr" in network; did you mean "provider"?`, ":8: enabled must be true or false", ":9: timeout must be a positive duration",
 		`:10: addon "web" needs "dbb", which this file doesn't list; did you mean "db"?`, `:10: addon "web" needs itself`, `:10: addon "web" needs "off", which is disabled`,
 		`:11: cannot wait for "deployment"`, ":12: the variable UNSET is not set", ":13: malformed variable", `:14: unknown key "knd"`,

@@ -193,8 +193,8 @@ func (a *addonRun) conclude(ctx context.Context, finished bool) {
 		o.State = Interrupted
 	}
 	for i, failure := range o.Failures {
-		if failure.Position == nil && a.Stack.Position.File != "" {
-			o.Failures[i].Position = &a.Stack.Position
+		if failure.Position == nil && a.Position.File != "" {
+			o.Failures[i].Position = &a.Position
 		}
 	}
 }

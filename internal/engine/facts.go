@@ -33,7 +33,7 @@ func (e *Engine) Facts(ctx context.Context) (Facts, error) {
 			return nil
 		},
 		"the server's version": func(ctx context.Context) error {
-			info, err := e.Client.Typed.DiscoveryClient.ServerVersionWithContext(ctx)
+			info, err := e.Client.Typed.ServerVersionWithContext(ctx)
 			if err == nil {
 				facts.Version = info.GitVersion
 			}

@@ -149,7 +149,7 @@ spec:
       ports:
         - containerPort: 80
         - containerPort: 443
-          nmae: tls
+          naem: tls
 `))
 	if err != nil {
 		t.Fatal(err)
@@ -160,13 +160,13 @@ spec:
 		"metadata.labels[a.b/c]":   12,
 		"spec.containers[1].ports": 17,
 		"spec.containers[1].image": 16,
-		`.spec.containers[name="two"].ports[containerPort=443,protocol="TCP"].nmae`: 20,
+		`.spec.containers[name="two"].ports[containerPort=443,protocol="TCP"].naem`: 20,
 	} {
 		if got := objects[1].Locate(path).Line; got != want {
 			t.Errorf("%s is on line %d, want %d", path, got, want)
 		}
 	}
-	if err := objects[1].CheckFields(); err == nil || err.Error() != "f.yml:20: Pod b: unknown field spec.containers[1].ports[1].nmae" {
+	if err := objects[1].CheckFields(); err == nil || err.Error() != "f.yml:20: Pod b: unknown field spec.containers[1].ports[1].naem" {
 		t.Errorf("CheckFields gave %v", err)
 	}
 }

@@ -35,7 +35,7 @@ func (p *Problem) Error() string {
 	if p.File == "" {
 		return p.Message
 	}
-	return p.Position.String() + ": " + p.Message
+	return p.String() + ": " + p.Message
 }
 
 var (
