@@ -19,7 +19,7 @@ func TestApplyReplacesKubectlApply(t *testing.T) {
 	e.expectField(inNamespace(pods, "bare"), "Running", "status", "phase")
 	e.pipe(strings.NewReader(racy), "-n=$N", "apply", "-f", "-").expect(0, "pod/bare unchanged").expectNot("created", "configured")
 
-	e.write("tree/top.yaml", configMap("top", "a: one"))
+	e.write("tree/top.yaml", configMap(`top, resourceVersion: "1", uid: exported, deletionTimestamp: "2020-01-01T00:00:00Z"`, "a: one"))
 	e.write("tree/deeper/inner.json", `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "inner"}}`)
 	e.run("apply", "-f", "tree", "-n", "$N").expect(0, "configmap/top created").expectNot("inner")
 	e.write("tree/top.yaml", configMap("top", "a: two"))

@@ -174,4 +174,17 @@ func TestRevertAfterAKilledUpgradeIsWritten(t *testing.T) {
 	e.expectField(theSettings, "old", "data", "a")
 }
 
+// Clearing a default that is in the way takes several writes, and the first owns fields in another way than an apply.
+func TestRevertAfterAKillWhileADefaultWasCleared(t *testing.T) {
+	e := newEnv(t)
+	e.stack(deployment("web", "web"))
+	e.up()
+	e.stack(workload("Deployment", "web", "web", "", "strategy: {type: Recreate}"))
+	e.killAt(3, true, "up").expect(-1)
+	e.expectField(inNamespace(deployments, "web"), "Recreate", "spec", "strategy", "type")
+	e.stack(deployment("web", "web"))
+	e.up()
+	e.expectField(inNamespace(deployments, "web"), "RollingUpdate", "spec", "strategy", "type")
+}
+
 const crdKey = "CustomResourceDefinition /widgets.$N.test"

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -67,6 +68,7 @@ func TestObjectOfKubectlIsTakenOverWithItsFields(t *testing.T) {
 			}
 			e.patch("a-controller", theSettings, "data: {injected: stays}")
 			e.stack(configMap("settings", "a: new"), deployment("web", "web"), service("web", "web", ""))
+			e.run("plan").expect(0, `- data.stale: "old"`, `- spec.template.spec.hostname: "stale"`).expectNot("injected", "dnsPolicy", "clusterIP")
 			e.up().expect(0, "ConfigMap $N/settings: taken over from "+manager)
 			e.expectField(theSettings, "map[a:new injected:stays]", "data")
 			e.expectField(theSettings, "map[bootstrap/owner:$N]", "metadata", "annotations")
@@ -92,6 +94,9 @@ func TestHandoverLeavesAnObjectAloneOnceAnotherInstallerOwnsIt(t *testing.T) {
 	for _, name := range []string{"settings", "still-ours", "dropped"} {
 		e.get(inNamespace(configMaps, name))
 	}
+	e.run("down", "seed", "--purge", "-y").expect(0)
+	e.expectGone(inNamespace(configMaps, "still-ours"), inNamespace(configMaps, "dropped"))
+	e.get(theSettings)
 }
 
 func TestCreateOnlyIsCreatedOnceAndThenLeftAlone(t *testing.T) {
@@ -120,4 +125,69 @@ func TestTwoNamesNeverTouchEachOthersObjects(t *testing.T) {
 	e.run("down", "-y", "-c", "other.yml").expect(0)
 	e.run("down", "--purge", "-y").expect(0)
 	e.expectGone(theWidgetCRD, inCluster(namespaces, "$N"))
+}
+
+func TestObjectThatWasThereBeforeIsSharedAndNeverDeleted(t *testing.T) {
+	e := newEnv(t)
+	e.createAs("kubeadm", namespace("$N"), configMap("settings", "theirs: stays"), configMap("adopted", ""))
+	shared := []string{configMap("settings", "ours: added"), object("v1", "Node", "worker, labels: {$N: added}", "")}
+	e.config(e.addon("app", "", shared...), e.addon("taker", "adopt: true", configMap("adopted", "")))
+	e.up().expect(0, "ConfigMap $N/settings: it existed already, so it is shared")
+	e.expectSettled()
+
+	e.stack(configMap("unrelated", ""))
+	e.up("-y").expect(0, "skipped Node worker: this config did not create it")
+	e.expectField(theSettings, "stays", "data", "theirs")
+	e.get(inCluster("/v1/nodes", "worker"))
+	e.expectGone(inNamespace(configMaps, "adopted"))
+}
+
+func TestObjectThatLostOurMarkIsStillOurs(t *testing.T) {
+	e := newEnv(t)
+	e.stack(configMap("settings", ""))
+	e.up()
+	e.patch("kubectl-replace", theSettings, "metadata: {annotations: null}")
+	e.up().expect(0, "repaired")
+	e.run("down", "-y").expect(0)
+	e.expectGone(theSettings)
+}
+
+func TestSecretThatAPersonFilledSurvivesAnEmptyManifest(t *testing.T) {
+	e := newEnv(t)
+	e.createAs("kubectl-create", namespace("$N"), object("v1", "Secret", "none", "stringData: {a: x}"), object("v1", "Secret", "blank", "stringData: {a: x, b: x}"),
+		configMap("settings", "theirs: stays"))
+	e.write("plain.yml", configMap("settings", "ours: added"))
+	e.run("apply", "-f", "plain.yml", "-n", "$N").expect(0)
+	e.expectField(theSettings, "map[ours:added theirs:stays]", "data")
+
+	e.stack(object("v1", "Secret", "none", ""), object("v1", "Secret", "blank", `stringData: {a: ""}`))
+	e.up()
+	e.expectField(inNamespace(secrets, "none"), "map[a:eA==]", "data")
+	e.expectField(inNamespace(secrets, "blank"), "map[a:eA== b:eA==]", "data")
+	e.expectSettled()
+}
+
+func TestRefusedAdoptionLeavesTheObjectWithItsOwner(t *testing.T) {
+	e := newEnv(t)
+	e.createAs("helm", namespace("$N"), strings.ReplaceAll(deployment("web, annotations: {meta.helm.sh/release-name: shop}", "web"), "app: web", "app: theirs"))
+	// The new CRD, which the Deployment waits for, says nothing of whether that exists.
+	e.stack(deployment("web", "web"), widgetCRD, role("Role", "web", rule("$N.test", "widgets", "list")), binding("Role", "web", "web", "kind: ServiceAccount, name: default"))
+	e.run("up").expectFailure("app", "it belongs to Helm")
+	e.run("up", "--adopt").expectFailure("app", "spec.selector can't be changed")
+	e.expectField(inNamespace(deployments, "web"), "shop", "metadata", "annotations", "meta.helm.sh/release-name")
+	e.expectWrites("deployments", 0)
+}
+
+func TestObjectsThatAppearDuringAWaitAreNotOverwritten(t *testing.T) {
+	e := newEnv(t)
+	release := e.cluster.HoldImage(e.expand("$N-db"))
+	e.config(e.addon("db", "", deployment("db", "$N-db")),
+		e.addon("app", "needs: [db], create_only: [{name: password}]", configMap("password", "a: ours"), configMap("settings", "a: ours"), namespace("$N-late")))
+	up := e.start("up").says("app: waiting for addon db")
+	e.create(configMap("password", "a: theirs"), configMap("settings, annotations: {meta.helm.sh/release-name: shop}", "a: theirs"), namespace("$N-late"))
+	release()
+	up.expectFailure("app", "it belongs to Helm")
+	e.expectField(inNamespace(configMaps, "password"), "theirs", "data", "a")
+	e.expectField(theSettings, "theirs", "data", "a")
+	e.expectField(inCluster(namespaces, "$N-late"), "<nil>", "metadata", "annotations")
 }

@@ -30,6 +30,13 @@ func TestNewImageIsNotReadyUntilItHasRolledOut(t *testing.T) {
 	e.expectField(inNamespace(deployments, "web"), "1", "status", "updatedReplicas")
 }
 
+func TestWorkloadsThatKstatusPassesWaitForTheirPods(t *testing.T) {
+	e := newEnv(t)
+	e.stack(workload("StatefulSet", "db", testcluster.ImageMissing, "", "updateStrategy: {type: OnDelete}"),
+		object("v1", "ReplicationController", "old", "spec: {template: {metadata: {labels: {app: old}}, spec: "+podSpec(testcluster.ImageMissing, "")+"}}"))
+	e.start("up").says("StatefulSet $N/db to be ready: pod db-0: cannot get the image", "ReplicationController $N/old to be ready: pod").interrupt()
+}
+
 func TestJobsAndPods(t *testing.T) {
 	t.Parallel()
 	t.Run("a running Job is not ready", func(t *testing.T) {
@@ -71,7 +78,9 @@ func TestJobsAndPods(t *testing.T) {
 		e.expectSettled()
 		e.run("status").expect(0, " healthy")
 		e.stack(migrate, configMap("settings", "a: new"))
-		e.up().expect(0, "created Job $N/migrate")
+		e.up("--no-wait").expect(0, "created Job $N/migrate")
+		e.eventually("the Job to go", func() bool { return e.find(inNamespace(jobs, "migrate")) == nil })
+		e.expectSettled()
 	})
 }
 

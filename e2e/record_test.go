@@ -53,7 +53,7 @@ func TestUnreadableRecordStopsTheRunAndDeletesNothing(t *testing.T) {
 
 			// The way out that the message gives.
 			e.delete(ref{secrets, "kube-system", record.Name})
-			e.up()
+			e.up().expect(0, "has no record of them")
 			e.get(inNamespace(configMaps, "dropped"))
 		})
 	}
@@ -64,14 +64,14 @@ func TestClusterOfFormat1StillOpens(t *testing.T) {
 	e := newEnvWith(t, testcluster.Options{})
 	e.id = "fixture"
 	e.create(namespace("$N, annotations: {bootstrap/owner: $N}"), configMap("intended, annotations: {bootstrap/owner: $N}", ""),
-		configMap("intended-but-foreign", ""), configMap("replaced, annotations: {bootstrap/owner: $N}", ""))
+		configMap("seed, annotations: {bootstrap/owner: $N}", ""), configMap("intended-but-foreign", ""), configMap("replaced, annotations: {bootstrap/owner: $N}", ""))
 	fixture, err := os.ReadFile("../internal/record/testdata/format1.yml")
 	must(t, err)
 	e.create(strings.Split(string(fixture), "\n---\n")[1:]...)
 
 	e.config(e.addon("other", "", configMap("unrelated", "")))
 	e.run("status").expect(0, "app    1.2.3    not in config  7", "kept PersistentVolumeClaim fixture/data")
-	e.up("-y").expect(0, "never removes the CNI", "`handover` is never pruned")
+	e.up("-y").expect(0, "never removes the CNI", "kept ConfigMap fixture/seed: an addon with `handover` is never pruned")
 	e.run("down", "-y", "app").expect(0, "deleted ConfigMap fixture/intended")
 	e.get(inNamespace(configMaps, "intended-but-foreign"))
 	e.get(inNamespace(configMaps, "replaced"))

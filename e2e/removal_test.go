@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -25,7 +26,7 @@ func TestWhatLeavesTheConfigIsRemoved(t *testing.T) {
 
 	// Nothing goes until all installs succeed, nor under --no-prune, nor outside the chosen addons.
 	e.config(app, off, e.addon("broken", "", configMap("broken", "a: 1")))
-	e.run("up", "-y").expect(1)
+	e.run("up", "-y").expect(1, "nothing is pruned until every addon succeeds")
 	e.config(app, off, e.addon("broken", "", configMap("broken", "a: mended")))
 	e.up("-y", "--no-prune").expect(0, "pruning is off")
 	e.up("-y", "--only", "broken")
@@ -147,11 +148,23 @@ func TestUpNeverRemovesOrSwapsTheCNI(t *testing.T) {
 	e.up("-y").expect(0, "`up` never removes the CNI")
 	e.config(app, e.addon("new", "", cni("new", "new")))
 	e.run("up", "-y").expect(1, "never swaps it", "bootstrap down old")
+	e.config(app, e.addon("old", "", cni("new", "new")))
+	e.run("up", "-y").expect(1, "never swaps it")
+	provide := func(provider string, addons ...string) {
+		e.write("cluster.yml", "name: $N\nnetwork: {provider: "+provider+"}\naddons:\n  "+strings.Join(addons, "\n  "))
+	}
+	provide("new", app, e.addon("old", "", cni("old", "old")), e.addon("new", "", cni("new", "new")))
+	e.run("up", "-y").expect(1, "never swaps it")
 	e.expectWrites("daemonsets", 1)
 
 	e.run("down", "old", "-y").expect(0)
 	e.expectGone(inNamespace(daemonSets, "old"))
-	e.up()
+
+	// A provider that brings only an operator is the CNI all the same.
+	provide("new", e.addon("new", "", workload("Deployment", "operator", "operator", "hostNetwork: true", "")))
+	e.up("-y", "--no-wait")
+	e.stack(configMap("settings", ""))
+	e.up("-y").expect(0, "`up` never removes the CNI")
 }
 
 // onTerminal starts the binary with a terminal on all three streams, and gives a way to type on it.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"bootstrap/e2e/testcluster"
+	"bootstrap/internal/manifest"
 )
 
 func TestClusterEndsAsTheManifestSays(t *testing.T) {
@@ -103,6 +104,13 @@ func TestPlaceholdersThatControllersFillAreLeftAlone(t *testing.T) {
 		t.Fatal("the injected CA is gone")
 	}
 	e.expectSettled()
+
+	// A CA that the manifest changes is meant.
+	e.stack(append(stack("two")[1:], webhook("$N", "none.test", "things", "bmV3"))...)
+	e.up()
+	if !strings.Contains(fmt.Sprint(e.get(inCluster(webhookConfigs, "$N")).Object), "caBundle:bmV3") {
+		t.Fatal("the manifest's new CA was not written")
+	}
 }
 
 func TestChangedImmutableField(t *testing.T) {
@@ -183,7 +191,7 @@ func TestLargeCRDAndTenThousandObjects(t *testing.T) {
 	e.stack(stack...)
 	e.up().expect(0, "10001 created")
 	e.expectField(theWidgetCRD, "map[bootstrap/owner:$N]", "metadata", "annotations")
-	if parts := len(e.records()); parts != 11 {
+	if parts := len(e.records()); parts != 21 {
 		t.Fatalf("the record has %d Secrets", parts)
 	}
 	e.stack(stack[:len(stack)-1]...)
@@ -212,6 +220,30 @@ func TestObjectMovesToAnotherAddon(t *testing.T) {
 	e.expectField(theSettings, uid, "metadata", "uid")
 	e.run("down", "renamed", "-y").expect(0)
 	e.expectGone(theSettings)
+}
+
+func TestObjectThatMovesChangesAndMovesBackIsWritten(t *testing.T) {
+	e := newEnv(t)
+	original := func() {
+		e.config(e.addon("from", "", configMap("settings", "a: old"), configMap("x", "")), e.addon("to", "", configMap("z", "")))
+	}
+	original()
+	e.up()
+	e.config(e.addon("from", "", configMap("x", "")), e.addon("to", "", configMap("settings", "a: new"), configMap("z", "")))
+	e.up("--only", "to")
+	original()
+	e.up()
+	e.expectField(theSettings, "old", "data", "a")
+}
+
+func TestServiceIsNotDeletedForAnAddressThatAnotherHolds(t *testing.T) {
+	e := newEnv(t)
+	e.stack(service("web", "web", ""), service("other", "web", ""))
+	e.up()
+	taken := manifest.Text(e.get(inNamespace(services, "other")).Object, "spec", "clusterIP")
+	e.config(e.addon("app", "recreate: [{name: web}]", service("web", "web", "clusterIP: "+taken), service("other", "web", "")))
+	e.run("up").expectFailure("app", "delete the Service yourself")
+	e.get(inNamespace(services, "web"))
 }
 
 func TestSecretValuesShowOnlyInRender(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,7 +71,7 @@ func (a *Applier) clearDefaults(ctx context.Context, resource *kube.Resource, bo
 	return err == nil, err
 }
 
-// foldOwnUpdate merges what clearDefaults came to own into our apply, or those fields could never be removed again.
+// foldOwnUpdate merges what our patches came to own into our apply, or those fields could never be removed again.
 func (a *Applier) foldOwnUpdate(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	updated := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == a.Manager && entry.Operation == metav1.ManagedFieldsOperationUpdate
@@ -78,7 +79,7 @@ func (a *Applier) foldOwnUpdate(ctx context.Context, resource *kube.Resource, li
 	if !updated || resource.Kind.GroupKind() == manifest.Namespace {
 		return live, nil
 	}
-	return a.migrate(ctx, resource, live, sets.New(a.Manager), false)
+	return a.migrate(ctx, resource, live, sets.New(a.Manager))
 }
 
 // Each kind has its own words for it.
@@ -99,7 +100,7 @@ func ImmutableField(err error) string {
 }
 
 // CheckRecreate says whether the object may be deleted to change an immutable field, and could then be made anew.
-func (a *Applier) CheckRecreate(ctx context.Context, resource *kube.Resource, d *Desired, field string) error {
+func (a *Applier) CheckRecreate(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured, field string) error {
 	kind := resource.Kind.GroupKind()
 	refusal := &kube.Refusal{Field: field, Message: field + " can't be changed on an existing " + kind.Kind}
 	switch {
@@ -109,8 +110,13 @@ func (a *Applier) CheckRecreate(ctx context.Context, resource *kube.Resource, d 
 	case a.Owner == "" && kind != manifest.Job:
 		refusal.Advice = "undo the change, or delete the object first"
 		return refusal
-	case !d.Recreate && kind != manifest.Job:
+	case a.Owner != "" && !d.Recreate && (kind != manifest.Job || !a.Claims(d, live)):
 		refusal.Advice = fmt.Sprintf("undo the change, or let the addon delete and recreate it: `recreate: [{kind: %s, name: %s}]`", kind.Kind, d.GetName())
+		return refusal
+	}
+	if address := manifest.Text(d.Object, "spec", "clusterIP"); kind == manifest.Service &&
+		!slices.Contains([]string{"", corev1.ClusterIPNone, manifest.Text(live.Object, "spec", "clusterIP")}, address) {
+		refusal.Advice = "delete the Service yourself; a dry run can't tell whether " + address + " is free, so it could be lost"
 		return refusal
 	}
 	body, err := a.body(ctx, resource, d, nil)
@@ -119,11 +125,21 @@ func (a *Applier) CheckRecreate(ctx context.Context, resource *kube.Resource, d 
 	}
 	// The server validates and admits a new object before it finds the name taken.
 	_, err = resource.Objects(d.GetNamespace()).Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: a.Manager})
-	// Addresses and quota come free when the old object goes.
-	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "already allocated") || strings.Contains(err.Error(), "exceeded quota") {
+	if err == nil || apierrors.IsAlreadyExists(err) || holdsTheAddress(live, body, err) {
 		return nil
 	}
 	return err
+}
+
+// holdsTheAddress reports whether a new Service was refused only for an address or port that comes free with the old one.
+func holdsTheAddress(live, body *unstructured.Unstructured, rejection error) bool {
+	if !strings.Contains(rejection.Error(), "already allocated") {
+		return false
+	}
+	old, wanted := manifest.As[corev1.Service](live.Object).Spec, manifest.As[corev1.Service](body.Object).Spec
+	return !slices.ContainsFunc(wanted.Ports, func(port corev1.ServicePort) bool {
+		return port.NodePort != 0 && !slices.ContainsFunc(old.Ports, func(held corev1.ServicePort) bool { return held.NodePort == port.NodePort })
+	})
 }
 
 // CheckStoredVersions refuses a CRD that drops a version in which objects may still be stored.

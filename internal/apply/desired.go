@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"bootstrap/internal/manifest"
 )
@@ -23,6 +24,12 @@ type Desired struct {
 	Implied bool
 	// Recreate lets a change of an immutable field delete the object.
 	Recreate bool
+	// Adopt lets us take the object from whoever made it.
+	Adopt bool
+	// OwnUID is the object that the record knows as ours, even if it has lost our mark.
+	OwnUID types.UID
+	// Bundles hashes the manifest's CA bundles, and KnownBundles those that an earlier run wrote.
+	Bundles, KnownBundles string
 }
 
 // Prepare turns a manifest into what is sent.
@@ -35,15 +42,20 @@ func Prepare(o *manifest.Object) *Desired {
 	content := o.Object
 	delete(content, "status")
 	// Found in manifests that were exported from a cluster.
-	for _, field := range []string{"managedFields", "resourceVersion", "uid", "creationTimestamp", "generation", "selfLink"} {
+	for _, field := range []string{
+		"managedFields", "resourceVersion", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "generation", "selfLink",
+	} {
 		unstructured.RemoveNestedField(content, "metadata", field)
 	}
 	unstructured.RemoveNestedField(content, "metadata", "annotations", OwnerAnnotation)
 	dropEmptyMaps(o)
+	var bundles []byte
 	for _, holder := range caBundleHolders(o.Unstructured) {
 		// "Cg==", a lone line end, is kubebuilder's stand-in.
 		if bundle := manifest.Text(holder.content, "caBundle"); bundle == "" || bundle == "Cg==" {
 			delete(holder.content, "caBundle")
+		} else {
+			bundles = append(bundles, bundle...)
 		}
 	}
 	if o.GroupKind() == manifest.ClusterRole && content["aggregationRule"] != nil {
@@ -54,7 +66,11 @@ func Prepare(o *manifest.Object) *Desired {
 	}
 	// The namespace is part of the identity, and only a guess while the kind is not served.
 	encoded, _ := json.Marshal(o.InNamespace("").Object) // It was read from JSON.
-	return &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded)}
+	d := &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded)}
+	if len(bundles) > 0 {
+		d.Bundles = Digest(bundles)
+	}
+	return d
 }
 
 // dropEmptyMaps leaves out maps that the server doesn't store while they are empty.

@@ -36,7 +36,7 @@ func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desir
 	case live == nil:
 		return nil, err
 	case err == nil:
-		return Diff(live, after), nil
+		return Diff(live, a.afterTakeOver(ctx, resource, d, live, after)), nil
 	case defaultsPatch(body, live, err) != nil:
 		err = nil
 	}

@@ -1,19 +1,13 @@
 package apply
 
 import (
-	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"bootstrap/internal/kube"
 	"bootstrap/internal/manifest"
 )
 
@@ -39,8 +33,11 @@ var installers = []installer{
 	{"kapp", []string{"kapp.k14s.io/app"}, []string{"kapp.k14s.io/"}, []string{"kapp"}},
 }
 
-// plainManagers keep no list of their objects, so taking one over takes nothing from them.
-var plainManagers = []string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-last-applied", "before-first-apply", plainManager}
+// appliers and creators keep no list of their objects, so taking one over takes nothing from them.
+var (
+	appliers = []string{"kubectl", "kubectl-client-side-apply", "kubectl-last-applied", plainManager}
+	creators = []string{"kubectl-create"}
+)
 
 // Marked reports whether the object bears our owner annotation.
 func (a *Applier) Marked(live metav1.Object) bool {
@@ -77,70 +74,25 @@ func (a *Applier) owns(live metav1.Object, path ...any) bool {
 	return entry != nil && fieldSet(*entry).Has(fieldpath.MakePathOrDie(path...))
 }
 
-// TakeOver moves the fields of whoever installed the object to us, so that those that
-// our manifest lacks are removed. It returns the object and the managers that it replaced.
-// The caller has decided that it may take the object from another installer.
-func (a *Applier) TakeOver(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
-	adopts := a.Owner != "" && a.OtherOwner(live) != ""
-	if resource.Kind.GroupKind() == manifest.Namespace || (a.HasApplied(live) && !adopts) {
-		return live, nil, nil
+// Claims reports whether an existing object is ours once we have written it. The rest, such as a Node or
+// kubeadm's CoreDNS, are shared: we set our fields in them, but never mark or delete them.
+func (a *Applier) Claims(d *Desired, live metav1.Object) bool {
+	if kind := d.GroupVersionKind().GroupKind(); a.Marked(live) || kind == manifest.Namespace || kind == manifest.Node {
+		return a.Marked(live)
 	}
-	managers := sets.New[string]()
-	for _, entry := range live.GetManagedFields() {
-		if entry.Subresource == "" && entry.Manager != a.Manager && (slices.Contains(plainManagers, entry.Manager) || (adopts && isInstaller(entry.Manager))) {
-			managers.Insert(entry.Manager)
-		}
-	}
-	if managers.Len() == 0 && !adopts {
-		return live, nil, nil
-	}
-	taken, err := a.migrate(ctx, resource, live, managers, adopts)
-	return taken, sets.List(managers), err
+	return d.Adopt || live.GetUID() == d.OwnUID || (!a.HasApplied(live) && managersAmong(live, slices.Concat(appliers, creators)).Len() > 0)
 }
 
-func isInstaller(manager string) bool {
-	return strings.HasPrefix(manager, "bootstrap/") || slices.ContainsFunc(installers, func(other installer) bool { return hasPrefix(manager, other.managers) })
+func managersAmong(live metav1.Object, names []string) sets.Set[string] {
+	found := sets.New[string]()
+	for _, entry := range live.GetManagedFields() {
+		if entry.Subresource == "" && slices.Contains(names, entry.Manager) {
+			found.Insert(entry.Manager)
+		}
+	}
+	return found
 }
 
 func hasPrefix(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
-
-type patchOperation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
-
-func (a *Applier) migrate(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured, managers sets.Set[string], dropTraces bool) (*unstructured.Unstructured, error) {
-	entries := live.GetManagedFields()
-	// csaupgrade takes only Update entries, and merges only those of one API version.
-	for i, entry := range entries {
-		if managers.Has(entry.Manager) && entry.Manager != a.Manager && entry.Subresource == "" {
-			entries[i].Operation, entries[i].APIVersion = metav1.ManagedFieldsOperationUpdate, live.GetAPIVersion()
-		}
-	}
-	upgraded := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ManagedFields: entries}}
-	if err := csaupgrade.UpgradeManagedFields(upgraded, managers, a.Manager); err != nil {
-		return nil, err
-	}
-	// A stale resourceVersion gives a conflict, which is retried; a failed test would be a 422.
-	patch := []patchOperation{{"replace", "/metadata/resourceVersion", live.GetResourceVersion()}}
-	if len(entries) > 0 {
-		patch = append(patch, patchOperation{"replace", "/metadata/managedFields", upgraded.ManagedFields})
-	}
-	for section, keys := range map[string]map[string]string{"labels": live.GetLabels(), "annotations": live.GetAnnotations()} {
-		for key := range keys {
-			if dropTraces && slices.ContainsFunc(installers, func(other installer) bool { return hasPrefix(key, other.traces) }) {
-				patch = append(patch, patchOperation{Op: "remove", Path: "/metadata/" + section + "/" + pointerEscapes.Replace(key)})
-			}
-		}
-	}
-	data, err := json.Marshal(patch)
-	if err != nil {
-		return nil, err
-	}
-	return resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.JSONPatchType, data, metav1.PatchOptions{FieldManager: a.Manager})
 }

@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"bootstrap/internal/kube"
@@ -40,46 +39,72 @@ func caBundleHolders(u *unstructured.Unstructured) []holder {
 	return holders
 }
 
-// placeholder is a field that the manifest sets only until a controller does.
+// placeholder is a field that the manifest sets only until someone else does.
 type placeholder struct {
 	holder
-	key string
+	key    string
+	filler filler
 }
+
+// filler is who may fill a placeholder. A change by anyone else is drift.
+type filler int
+
+const (
+	anyone filler = iota
+	aController
+	anAutoscaler
+)
 
 func (p placeholder) fieldPath() fieldpath.Path {
 	return fieldpath.MakePathOrDie(append(slices.Clone(p.path), p.key)...)
 }
 
-func placeholders(u *unstructured.Unstructured) []placeholder {
+func (d *Desired) placeholders(u *unstructured.Unstructured) []placeholder {
 	var found []placeholder
-	for _, h := range caBundleHolders(u) {
-		found = append(found, placeholder{h, "caBundle"})
+	// A stand-in can look like a real CA, as MetalLB's does. One that the manifest changes is meant.
+	if d.Bundles == d.KnownBundles || asksForInjection(u) {
+		for _, h := range caBundleHolders(u) {
+			found = append(found, placeholder{h, "caBundle", aController})
+		}
 	}
-	if u.GroupVersionKind().GroupKind() == manifest.Secret {
+	if isSecret(u) {
 		data := manifest.Map(u.Object, "data")
 		for key, value := range data {
 			if value == "" || value == nil {
-				found = append(found, placeholder{holder{data, []any{"data"}}, key})
+				found = append(found, placeholder{holder{data, []any{"data"}}, key, anyone})
 			}
 		}
 	}
 	if spec := manifest.Map(u.Object, "spec"); spec["replicas"] != nil {
-		found = append(found, placeholder{holder{spec, []any{"spec"}}, "replicas"})
+		found = append(found, placeholder{holder{spec, []any{"spec"}}, "replicas", anAutoscaler})
 	}
 	return found
 }
 
-// yielded gives the placeholders that a controller has filled. A person's edit of one is drift.
+func asksForInjection(u *unstructured.Unstructured) bool {
+	for key := range u.GetAnnotations() {
+		if strings.Contains(key, "/inject-ca") {
+			return true
+		}
+	}
+	return false
+}
+
+// isEmptySecret reports whether the manifest leaves a Secret's values, or some, for others to give.
+func (d *Desired) isEmptySecret() bool {
+	return isSecret(d.Unstructured) && (d.Object["data"] == nil || len(d.placeholders(d.Unstructured)) > 0)
+}
+
+// yielded gives the placeholders that have been filled.
 func (a *Applier) yielded(ctx context.Context, d *Desired, live metav1.Object) (*fieldpath.Set, error) {
 	set := fieldpath.NewSet()
-	for _, p := range placeholders(d.Unstructured) {
-		owners := csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, fieldpath.NewSet(p.fieldPath()))
-		owners = append(owners, csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationApply, fieldpath.NewSet(p.fieldPath()))...)
+	for _, p := range d.placeholders(d.Unstructured) {
+		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !fieldSet(entry).Has(p.fieldPath()) })
 		// While we share the field it has our value, and the manifest may change it.
 		filled := len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.ManagedFieldsEntry) bool {
-			return owner.Manager == a.Manager || (p.key != "replicas" && strings.HasPrefix(owner.Manager, "kubectl"))
+			return owner.Manager == a.Manager || (p.filler == aController && strings.HasPrefix(owner.Manager, "kubectl"))
 		})
-		if filled && p.path[0] == "spec" && p.key == "replicas" {
+		if filled && p.filler == anAutoscaler {
 			var err error
 			if filled, err = a.isAutoscaled(ctx, d); err != nil {
 				return nil, err

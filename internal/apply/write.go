@@ -66,6 +66,12 @@ func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired
 		}
 		return created, err
 	}
+	if live != nil {
+		// A killed run may have left this undone.
+		if live, err = a.foldOwnUpdate(ctx, resource, live); err != nil {
+			return nil, err
+		}
+	}
 	force := metav1.PatchOptions{Force: new(true)}
 	written, rejection := a.send(ctx, resource, body, force)
 	if live != nil {
@@ -101,16 +107,14 @@ func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *Desired,
 		if !yielded.Empty() {
 			body = body.DeepCopy()
 		}
-		for _, p := range placeholders(body) {
+		for _, p := range d.placeholders(body) {
 			if yielded.Has(p.fieldPath()) {
 				delete(p.content, p.key)
 			}
 		}
 	}
 	body.SetNamespace(resource.Scope(body.GetNamespace()))
-	// A Namespace is shared, so its mark says that we created it.
-	shared := resource.Kind.GroupKind() == manifest.Namespace && live != nil && !a.Marked(live)
-	if a.Owner != "" && !shared {
+	if a.Owner != "" && (live == nil || a.Claims(d, live)) {
 		annotations := map[string]string{OwnerAnnotation: a.Owner}
 		maps.Copy(annotations, body.GetAnnotations())
 		body.SetAnnotations(annotations)
@@ -136,7 +140,7 @@ func (a *Applier) Outcome(before, after *unstructured.Unstructured) Result {
 }
 
 func (a *Applier) otherEntries(live metav1.Object) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Manager })
+	return slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Manager })
 }
 
 // HasApplied reports whether the object holds fields from an apply of ours.

@@ -82,27 +82,35 @@ func (s *session) connect(c *cli.Context, target *kube.Target) (*engine.Engine, 
 	return e, e.Connect(c.Context)
 }
 
-// confirmer asks on the terminal. It is nil where there is none, or the config has used up its input.
+// confirmer asks on the terminal. It is nil where there is none.
 func (s *session) confirmer(c *cli.Context) engine.Confirm {
-	if !isTerminal(s.In) || !isTerminal(s.Err) || c.String("config") == "-" {
+	if !isTerminal(s.In) && (c.String("config") != "-" || !isTerminal(s.Err)) {
 		return nil
 	}
 	return func(ctx context.Context, deletions []engine.Deletion) bool {
-		fmt.Fprintln(s.Err, "These objects will be deleted:")
-		for _, deletion := range deletions {
-			fmt.Fprintf(s.Err, "  %s: %s\n", deletion.Addon, deletion.Object)
+		in, out := s.In, s.Err
+		// The config may have used up standard input, or standard error may go to a log.
+		if !isTerminal(in) || !isTerminal(out) {
+			if terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
+				defer terminal.Close()
+				in, out = terminal, terminal
+			}
 		}
-		fmt.Fprint(s.Err, "Delete them? [y/N] ")
+		fmt.Fprintln(out, "These objects will be deleted:")
+		for _, deletion := range deletions {
+			fmt.Fprintf(out, "  %s: %s\n", deletion.Addon, deletion.Object)
+		}
+		fmt.Fprint(out, "Delete them? [y/N] ")
 		answer := make(chan string, 1)
 		go func() {
-			line, _ := bufio.NewReader(s.In).ReadString('\n') // No answer is a no.
+			line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.
 			answer <- strings.ToLower(strings.TrimSpace(line))
 		}()
 		select {
 		case word := <-answer:
 			return word == "y" || word == "yes"
 		case <-ctx.Done():
-			fmt.Fprintln(s.Err)
+			fmt.Fprintln(out)
 			return false
 		}
 	}

@@ -109,10 +109,10 @@ func (a *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
 
 // take takes one object through its gates, and writes it.
 func (try *attempt) take(ctx context.Context, t *task) error {
-	start := time.Now()
 	resource, err := try.passGates(ctx, t)
-	if time.Since(start) > longWait {
-		t.surveyed = false // Someone may have made the object in the meantime.
+	// Someone may have made the object since the survey. For some, even a moment ago is too long to risk.
+	if time.Since(try.surveyedAt) > longWait || t.CreateOnly || (t.is(manifest.Namespace) && !t.Implied) {
+		t.surveyed = false
 	}
 	if err != nil {
 		return err

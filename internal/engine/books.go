@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"bootstrap/internal/health"
+	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
 )
 
@@ -97,6 +98,33 @@ func (b *books) awaitLease(ctx context.Context, w *waiter) error {
 	}})
 }
 
+// distrustOtherEntries clears, in other addons' records, the hashes of what is about to be written.
+// An object that moves to another addon and back would otherwise match its old hash, whatever was written between.
+func (r *run) distrustOtherEntries(ctx context.Context, w *waiter) error {
+	writers := map[manifest.ID]string{}
+	for _, t := range r.allTasks() {
+		if !t.isDone() && !t.Implied {
+			writers[t.ID] = t.Addon.Name
+		}
+	}
+	for _, rec := range r.books.sorted() {
+		changed := false
+		for id, entry := range rec.Entries {
+			if writer := writers[id]; writer != "" && writer != rec.Addon && entry.Hash != "" {
+				entry.Hash, entry.Fields = "", ""
+				rec.Entries[id], changed = entry, true
+			}
+		}
+		if !changed {
+			continue
+		}
+		if err := r.books.save(ctx, w, rec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // recordIntent lists what is about to be written, so that a kill leaves no orphan. It clears those
 // entries' hashes: after a kill they could match a manifest that is no longer the one in the cluster.
 func (a *addonRun) recordIntent(ctx context.Context) error {
@@ -106,7 +134,7 @@ func (a *addonRun) recordIntent(ctx context.Context) error {
 	}
 	for _, t := range a.tasks {
 		if !t.isDone() {
-			a.record.Entries[t.ID] = record.Entry{ID: t.ID, CNI: t.IsCNI}
+			a.record.Entries[t.ID] = record.Entry{ID: t.ID, CNI: t.isRecordedAsCNI(), Bundles: t.recorded.Bundles}
 		}
 		for _, edge := range t.Edges {
 			if edge.To.Addon != a.Addon {

@@ -34,7 +34,7 @@ func (e *Engine) Down(ctx context.Context, store *record.Store, options DownOpti
 		for _, rec := range b.sorted() {
 			entries := slices.DeleteFunc(rec.Sorted(), func(entry record.Entry) bool { return entry.Kept && !options.Purge })
 			if len(entries) > 0 && (len(options.Addons) == 0 || slices.Contains(options.Addons, rec.Addon)) {
-				removals = append(removals, &removal{record: rec, entries: entries, whole: true})
+				removals = append(removals, &removal{record: rec, entries: entries, whole: true, asked: true})
 			}
 		}
 		summary := &Summary{}

@@ -26,10 +26,7 @@ type fate struct {
 }
 
 // decide looks at the live object. It writes nothing.
-func (m *remover) decide(ctx context.Context, from *record.Record, entry record.Entry) (fate, error) {
-	if from.Handover {
-		return fate{result: apply.Skipped, reason: "an addon with `handover` is never pruned"}, nil
-	}
+func (m *remover) decide(ctx context.Context, rm *removal, entry record.Entry) (fate, error) {
 	resource, err := m.mappingOf(entry.GroupKind().WithVersion(""))(ctx)
 	if isNotServed(err) {
 		return fate{}, m.confirmKindIsGone(ctx, entry.GroupKind(), err)
@@ -51,8 +48,10 @@ func (m *remover) decide(ctx context.Context, from *record.Record, entry record.
 	switch {
 	case live.DeletionTimestamp != nil:
 		f.result = apply.Deleted
+	case rm.record.Handover && !rm.asked:
+		f.reason = "an addon with `handover` is never pruned"
 	case !m.purge && apply.HoldsData(entry.GroupKind()):
-		f.reason = "it may hold data; `bootstrap down --purge " + from.Addon + "` deletes it"
+		f.reason = "it may hold data; `bootstrap down --purge " + rm.record.Addon + "` deletes it"
 	case !m.purge && live.Annotations["helm.sh/resource-policy"] == "keep":
 		f.reason = "it is marked helm.sh/resource-policy: keep"
 	default:
@@ -66,7 +65,7 @@ func (m *remover) decide(ctx context.Context, from *record.Record, entry record.
 func (m *remover) whyNotOurs(entry record.Entry, live metav1.Object) string {
 	owner := m.applier.OtherOwner(live)
 	switch {
-	case entry.GroupKind() == manifest.Namespace && !m.applier.Marked(live):
+	case entry.Shared || (entry.GroupKind() == manifest.Namespace && !m.applier.Marked(live)):
 		return "this config did not create it"
 	case owner != "":
 		return "it now belongs to " + owner

@@ -75,7 +75,7 @@ func (a *addonRun) foreseeUpdate(ctx context.Context, t *task, resource *kube.Re
 	change := Change{Action: Update, Fields: fields}
 	if field := apply.ImmutableField(rejection); field != "" {
 		change.Action, change.Note = Recreate, field+" can't change"
-		if err := a.applier.CheckRecreate(ctx, resource, t.desired, field); !apierrors.IsForbidden(err) && isPermanent(err) {
+		if err := a.applier.CheckRecreate(ctx, resource, t.desired, live, field); !apierrors.IsForbidden(err) && isPermanent(err) {
 			return change, err
 		}
 		return change, nil

@@ -65,9 +65,8 @@ func (e *Engine) Plan(ctx context.Context, g *graph.Graph, store *record.Store, 
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(g, b)
-	r.adopt = options.Adopt
-	if err := r.checkCNI(); err != nil {
+	r := e.newRun(g, b, options.Adopt)
+	if err := r.checkCNI(ctx); err != nil {
 		return nil, err
 	}
 	var plan *Plan
@@ -135,7 +134,7 @@ func (r *run) planRemovals(ctx context.Context, w *waiter, plan *Plan, options O
 		for _, entry := range rm.entries {
 			var f fate
 			if err := w.insist(ctx, "a look at "+entry.String(), func(ctx context.Context) (err error) {
-				f, err = m.decide(ctx, rm.record, entry)
+				f, err = m.decide(ctx, rm, entry)
 				return err
 			}); err != nil {
 				return err

@@ -41,17 +41,13 @@ func (w wanted) by(id manifest.ID) []*graph.Node {
 	return nodes
 }
 
-// keepsCNI reports whether a recorded CNI stays: as the same object, or under a new name in the same addon.
-func (w wanted) keepsCNI(addon string, id manifest.ID) bool {
-	return len(w.by(id)) > 0 || (w.addons[addon] != nil && slices.ContainsFunc(w.addons[addon].Nodes, func(n *graph.Node) bool { return n.IsCNI }))
-}
-
 // removal is what one record is to lose.
 type removal struct {
 	record   *record.Record
 	entries  []record.Entry // that left the config
 	moved    []manifest.ID  // that another entry now covers
 	whole    bool           // the addon itself has left
+	asked    bool           // by `down`, as opposed to a prune
 	holdsCNI bool
 }
 
@@ -68,7 +64,7 @@ func (r *run) leftovers(chosen func(string) bool) []*removal {
 			switch nodes := wanted.by(entry.ID); {
 			case len(nodes) == 0 && !entry.Kept:
 				rm.entries = append(rm.entries, entry)
-				rm.holdsCNI = rm.holdsCNI || (entry.CNI && !wanted.keepsCNI(rec.Addon, entry.ID))
+				rm.holdsCNI = rm.holdsCNI || (entry.CNI && !wanted.keepsCNI(rec.Addon))
 			case r.hasMoved(rec, entry.ID, nodes):
 				rm.moved = append(rm.moved, entry.ID)
 			}
@@ -113,7 +109,7 @@ func deletions(removals []*removal, purge bool) []Deletion {
 	var doomed []Deletion
 	for _, rm := range removals {
 		for _, entry := range rm.entries {
-			if !rm.holdsCNI && !rm.record.Handover && (purge || !apply.HoldsData(entry.GroupKind())) {
+			if !rm.holdsCNI && !entry.Shared && (rm.asked || !rm.record.Handover) && (purge || !apply.HoldsData(entry.GroupKind())) {
 				doomed = append(doomed, Deletion{rm.record.Addon, entry.ID})
 			}
 		}
@@ -151,6 +147,14 @@ func (r *run) prune(ctx context.Context, summary *Summary, options Options) {
 		remover.inUse[t.uid] = true
 	}
 	remover.remove(ctx, summary)
+}
+
+// tellOfUnpruned is for a failed run: an object that has left may hold the port or name that a new one needs.
+func (r *run) tellOfUnpruned(options Options) {
+	if doomed := deletions(r.leftovers(options.Chosen), false); len(doomed) > 0 && options.Prune {
+		r.tell(EventWarning, "", nil, "nothing is pruned until every addon succeeds, so these stay: %s, starting with %s; delete any that is in the way",
+			count(len(doomed), "object"), doomed[0].Object)
+	}
 }
 
 func count(n int, noun string) string {

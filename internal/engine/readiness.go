@@ -123,7 +123,7 @@ func (t *task) isShownBy(live *unstructured.Unstructured) bool {
 
 // explainAbsence excuses only a Job that deleted itself, and that left no event of a failure.
 func (e *Engine) explainAbsence(ctx context.Context, t *task) error {
-	if !t.is(manifest.Job) || manifest.Map(t.desired.Object, "spec")["ttlSecondsAfterFinished"] == nil {
+	if !t.deletesItself() {
 		return new(Failure{Message: "someone deleted it during the run", Cause: health.Cause{Advice: "run again"}}.about(t.Node))
 	}
 	failed := e.doctor().LastEvent(ctx, t.ID.Namespace, t.uid, func(event corev1.Event) bool {

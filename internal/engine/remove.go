@@ -145,7 +145,7 @@ func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm
 		err := w.insist(ctx, "the removal of "+entry.String(), func(ctx context.Context) (err error) {
 			// A deletion that is decided stays so: after a lost reply a second look would find nothing to report.
 			if f.result != apply.Deleted {
-				if f, err = m.decide(ctx, rm.record, entry); err != nil {
+				if f, err = m.decide(ctx, rm, entry); err != nil {
 					f = fate{}
 					return err
 				}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	"bootstrap/internal/apply"
 	"bootstrap/internal/graph"
@@ -20,13 +21,14 @@ type run struct {
 	taskOf  map[*graph.Node]*task
 	slots   chan struct{}
 	wait    bool
-	adopt   bool
+	// surveyedAt is when the survey ended.
+	surveyedAt time.Time
 
 	// books is nil for `bootstrap apply`, which keeps no record.
 	books *books
 }
 
-func (e *Engine) newRun(g *graph.Graph, books *books) *run {
+func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
 	r := &run{Engine: e, graph: g, books: books, taskOf: map[*graph.Node]*task{}, slots: make(chan struct{}, parallelism)}
 	r.applier = apply.New(e.Client, "")
 	if books != nil {
@@ -45,13 +47,19 @@ func (e *Engine) newRun(g *graph.Graph, books *books) *run {
 	}
 	_ = inParallel(r.allTasks(), func(t *task) error { // It can't fail.
 		t.desired = apply.Prepare(t.Object)
-		t.desired.Implied, t.desired.Recreate = t.Implied, t.Recreate
+		t.desired.Implied, t.desired.Recreate, t.desired.Adopt = t.Implied, t.Recreate, adopt || t.Addon.Adopt
+		t.desired.KnownBundles = t.recorded.Bundles
+		if !t.recorded.Shared {
+			t.desired.OwnUID = t.recorded.UID
+		}
 		return nil
 	})
 	for _, a := range r.addons {
 		var hashes strings.Builder
 		for _, t := range a.tasks {
-			hashes.WriteString(t.desired.Hash)
+			if !t.Implied { // Those depend on which addons are chosen.
+				hashes.WriteString(t.desired.Hash)
+			}
 		}
 		a.hash = apply.Digest([]byte(hashes.String()))
 	}
@@ -82,7 +90,7 @@ func (r *run) install(ctx context.Context) *Summary {
 
 // Apply writes a graph with no record, Lease or pruning.
 func (e *Engine) Apply(ctx context.Context, g *graph.Graph, wait bool) *Summary {
-	r := e.newRun(g, nil)
+	r := e.newRun(g, nil, false)
 	r.wait = wait
 	return r.install(ctx)
 }

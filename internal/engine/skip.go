@@ -37,13 +37,16 @@ func (a *addonRun) needsNoWrite(ctx context.Context, t *task, live metav1.Object
 		switch {
 		case a.Handover:
 			return apply.Skipped, nil
-		case a.adopt || a.Adopt:
+		case t.desired.Adopt:
 			return "", nil
 		}
 		return "", &kube.Refusal{
 			Message: "it belongs to " + owner,
 			Advice:  fmt.Sprintf("to take it over, stop that installer from managing it, then pass --adopt or set `adopt: true` on addon %s", a.Name),
 		}
+	}
+	if t.recorded.Shared && a.applier.Claims(t.desired, live) {
+		return "", nil // It is to be adopted.
 	}
 	drifted, err := a.hasDrifted(ctx, t, live)
 	if err != nil || drifted || t.recorded.UID != live.GetUID() || t.recorded.Hash != t.desired.Hash {

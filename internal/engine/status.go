@@ -40,7 +40,7 @@ func (e *Engine) Status(ctx context.Context, g *graph.Graph, store *record.Store
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(g, b)
+	r := e.newRun(g, b, false)
 	var statuses []*AddonStatus
 	err = e.step(ctx, "", func(ctx context.Context, w *waiter) error {
 		plan, err := r.planInstalls(ctx, w)

@@ -45,7 +45,7 @@ func (r *run) survey(ctx context.Context) {
 	contents = slices.DeleteFunc(contents, func(t *task) bool {
 		holders := []*task{outside[t.OutsideNamespace]}
 		for _, edge := range t.Edges {
-			if first := r.taskOf[edge.To]; first.is(manifest.Namespace) || first.is(manifest.CRD) {
+			if first := r.taskOf[edge.To]; first.is(manifest.Namespace) || (first.is(manifest.CRD) && edge.Until == graph.Established) {
 				holders = append(holders, first)
 			}
 		}
@@ -65,6 +65,7 @@ func (r *run) survey(ctx context.Context) {
 			t.surveyed, t.live = false, nil
 		}
 	}
+	r.surveyedAt = time.Now()
 }
 
 func (r *run) surveyAll(ctx context.Context, tasks []*task) {

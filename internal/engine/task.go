@@ -10,6 +10,7 @@ import (
 
 	"bootstrap/internal/apply"
 	"bootstrap/internal/graph"
+	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
 )
 
@@ -38,6 +39,13 @@ type task struct {
 }
 
 func (t *task) is(kind schema.GroupKind) bool { return t.ID.GroupKind() == kind }
+
+// isRecordedAsCNI stays true once it was: naming another provider doesn't stop the pods from using this one.
+func (t *task) isRecordedAsCNI() bool { return t.RunsNetwork || t.recorded.CNI }
+
+func (t *task) deletesItself() bool {
+	return t.is(manifest.Job) && manifest.Map(t.desired.Object, "spec")["ttlSecondsAfterFinished"] != nil
+}
 
 func (t *task) isDone() bool {
 	select {

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"bootstrap/internal/apply"
 	"bootstrap/internal/graph"
+	"bootstrap/internal/health"
 	"bootstrap/internal/kube"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
@@ -28,9 +28,9 @@ type Options struct {
 // Up makes the cluster match a graph. An error means that no addon was started.
 func (e *Engine) Up(ctx context.Context, g *graph.Graph, store *record.Store, options Options) (*Summary, error) {
 	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*Summary, error) {
-		r := e.newRun(g, b)
-		r.wait, r.adopt = options.Wait, options.Adopt
-		if err := r.checkCNI(); err != nil {
+		r := e.newRun(g, b, options.Adopt)
+		r.wait = options.Wait
+		if err := r.checkCNI(ctx); err != nil {
 			return nil, err
 		}
 		r.survey(ctx)
@@ -44,10 +44,16 @@ func (e *Engine) Up(ctx context.Context, g *graph.Graph, store *record.Store, op
 		if ctx.Err() != nil && !timedOut(ctx) {
 			return nil, context.Cause(ctx)
 		}
+		r.warnOfLostRecord()
 		r.settleSurveyed(ctx)
+		if err := e.step(ctx, "", r.distrustOtherEntries); err != nil {
+			return nil, err
+		}
 		summary := r.install(ctx)
 		if summary.Succeeded() {
 			r.prune(ctx, summary, options)
+		} else if ctx.Err() == nil {
+			r.tellOfUnpruned(options)
 		}
 		return summary, nil
 	})
@@ -94,34 +100,30 @@ func (a *addonRun) check(ctx context.Context, t *task) error {
 
 // settleSurveyed confirms what is unchanged. Such an object passes no gate, so a webhook that is down can't hold it.
 func (r *run) settleSurveyed(ctx context.Context) {
-	for _, t := range r.allTasks() {
-		// Only a whole Job shows whether it has failed.
-		if t.surveyed && (!t.is(manifest.Job) || t.recorded.Completed != "") {
-			_, _ = t.addon.settle(ctx, t, asMetadata(t.live)) // The write tries again.
+	_ = inParallel(r.allTasks(), func(t *task) error {
+		if !t.surveyed || (t.is(manifest.Job) && t.live != nil && t.addon.mayHaveFailed(ctx, t)) {
+			return nil
 		}
-	}
+		_, err := t.addon.settle(ctx, t, asMetadata(t.live))
+		return err // The write tries again.
+	})
 }
 
-// checkCNI refuses to install one CNI beside another: both would write the nodes' network configuration.
-func (r *run) checkCNI() error {
-	wanted := r.wanted()
-	recorded := map[manifest.ID]bool{}
-	var former *record.Record
-	for _, rec := range r.books.sorted() {
-		for _, entry := range rec.Entries {
-			recorded[entry.ID] = true
-			if entry.CNI && !wanted.keepsCNI(rec.Addon, entry.ID) {
-				former = rec
-			}
-		}
+// mayHaveFailed reads a whole Job, as its metadata doesn't tell.
+func (a *addonRun) mayHaveFailed(ctx context.Context, t *task) bool {
+	resource, err := a.Client.Resource(ctx, t.GroupVersionKind())
+	if err != nil {
+		return true
 	}
-	for _, n := range r.graph.Nodes() {
-		if former != nil && n.IsCNI && !recorded[n.ID] {
-			return new(AsFailure(&kube.Refusal{
-				Message: fmt.Sprintf("addon %s is this cluster's CNI, and `up` never swaps it for another", former.Addon),
-				Advice:  fmt.Sprintf("run `bootstrap down %s` first; pods have no network until the new CNI runs", former.Addon),
-			}).about(n))
-		}
+	live, _ := resource.Get(ctx, t.ID.Namespace, t.ID.Name)
+	return live == nil || health.Judge(live).State == health.Failed
+}
+
+// warnOfLostRecord finds objects that bear our mark where there is no record at all.
+func (r *run) warnOfLostRecord() {
+	recorded := slices.ContainsFunc(r.books.sorted(), func(rec *record.Record) bool { return len(rec.Entries) > 0 })
+	if !recorded && slices.ContainsFunc(r.allTasks(), func(t *task) bool { return t.live != nil && r.applier.Marked(t.live) }) {
+		r.tell(EventWarning, "", nil, "this config has installed objects before, but namespace %s has no record of them; "+
+			"if state_namespace has changed, change it back, or what has left the config is never pruned", r.books.store.Namespace)
 	}
-	return nil
 }

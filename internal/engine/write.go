@@ -122,7 +122,10 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	if result == apply.Unchanged {
 		t.note = "" // Only the ownership of fields has moved.
 	}
-	a.confirm(t, result, written, record.Entry{ID: manifest.IDOf(written), UID: written.GetUID(), Hash: t.desired.Hash, Fields: fields})
+	a.confirm(t, result, written, record.Entry{
+		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: t.desired.Hash, Fields: fields,
+		Bundles: t.desired.Bundles, Shared: !a.applier.Marked(written),
+	})
 	return nil
 }
 
@@ -166,11 +169,13 @@ func (a *addonRun) prepareUpdate(ctx context.Context, t *task, resource *kube.Re
 		t.note = "repaired: " + describeDrift(a.applier.ChangedBy(ctx, resource, t.desired, live))
 	}
 	owner := a.applier.OtherOwner(live)
-	taken, managers, err := a.applier.TakeOver(ctx, resource, live)
+	taken, managers, err := a.applier.TakeOver(ctx, resource, t.desired, live)
 	if owner != "" && a.books != nil && !t.is(manifest.Namespace) {
 		t.note = "adopted from " + owner
 	} else if len(managers) > 0 {
 		t.note = "taken over from " + strings.Join(managers, ", ")
+	} else if a.books != nil && !a.applier.Claims(t.desired, live) && !a.applier.HasApplied(live) && !t.is(manifest.Namespace) {
+		t.note = "it existed already, so it is shared and will never be deleted"
 	}
 	return taken, err
 }
@@ -183,7 +188,7 @@ func describeDrift(managers []string) string {
 }
 
 func (a *addonRun) recreate(ctx context.Context, t *task, resource *kube.Resource, live *unstructured.Unstructured, field string) error {
-	if err := a.applier.CheckRecreate(ctx, resource, t.desired, field); err != nil {
+	if err := a.applier.CheckRecreate(ctx, resource, t.desired, live, field); err != nil {
 		return err
 	}
 	if err := apply.Delete(ctx, resource, t.ID, live.GetUID()); err != nil {
@@ -194,7 +199,11 @@ func (a *addonRun) recreate(ctx context.Context, t *task, resource *kube.Resourc
 }
 
 func (a *addonRun) confirm(t *task, result apply.Result, live metav1.Object, entry record.Entry) {
-	entry.CNI, entry.Kept = t.IsCNI, false
+	entry.CNI, entry.Kept = t.isRecordedAsCNI(), false
+	// A run that waits learns how a Job ends. One that doesn't must assume the best, or every run would start it again.
+	if t.deletesItself() && !a.awaitsReadiness() {
+		entry.Completed = a.hash
+	}
 	t.result, t.entry, t.live = result, entry, nil
 	if live != nil {
 		t.uid, t.generation = live.GetUID(), live.GetGeneration()

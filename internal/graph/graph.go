@@ -74,9 +74,11 @@ type Node struct {
 	OutsideNamespace      string
 	OutsideServiceAccount string
 
-	IsCNI      bool
-	CreateOnly bool
-	Recreate   bool
+	IsCNI bool
+	// RunsNetwork marks a CNI, or else the provider's Deployments, one of which must be its operator.
+	RunsNetwork bool
+	CreateOnly  bool
+	Recreate    bool
 
 	pod *corev1.PodTemplateSpec
 	// readyAfter is what the object's pods need at run time, though it can be written without.

@@ -121,6 +121,9 @@ func markCNI(addons []*Addon) {
 		for _, n := range onHost {
 			n.IsCNI = n.IsCNI || (a.IsProvider && !recognised)
 		}
+		for _, n := range a.Nodes {
+			n.RunsNetwork = n.IsCNI || (a.IsProvider && len(onHost) == 0 && n.ID.GroupKind() == manifest.Deployment)
+		}
 	}
 }
 

@@ -83,6 +83,9 @@ func Judge(u *unstructured.Unstructured) Verdict {
 	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.DaemonSet:
 		// No controller replaces its pods, so there is no rollout to wait for.
 		return judgeCount(number(u, "status", "numberReady"), number(u, "status", "desiredNumberScheduled"))
+	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.StatefulSet, kind == manifest.ReplicationController:
+		// kstatus calls these ready whatever their pods do.
+		return judgeCount(number(u, "status", "readyReplicas"), number(u, "spec", "replicas"))
 	}
 	result, err := status.Compute(u)
 	switch {

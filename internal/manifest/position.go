@@ -51,6 +51,9 @@ func SyntaxError(start Position, err error) error {
 		start.Line += line - 1
 		message = strings.Replace(message, match[0], "", 1)
 	}
+	if strings.Contains(message, "anchor '") {
+		message = "an alias has no anchor; put a value that starts with * in quotes"
+	}
 	// Some of the parser's messages quote the input, which may be a secret.
 	return start.Errorf("invalid YAML: %s", quotedValue.ReplaceAllString(message, "..."))
 }

@@ -21,7 +21,7 @@ import (
 const Format = 1
 
 // partSize keeps a Secret under 1 MiB even with names of the greatest length.
-const partSize = 1000
+const partSize = 500
 
 const (
 	dataKey     = "record"
@@ -38,7 +38,11 @@ type Entry struct {
 	Fields string `json:"fields,omitempty"`
 	// Completed is the hash of the whole addon when this Job was seen to complete.
 	Completed string `json:"completed,omitempty"`
-	CNI       bool   `json:"cni,omitempty"`
+	// Bundles is of the manifest's CA bundles.
+	Bundles string `json:"bundles,omitempty"`
+	CNI     bool   `json:"cni,omitempty"`
+	// Shared marks an object that was there before us, and in which we only set fields.
+	Shared bool `json:"shared,omitempty"`
 	// Kept marks an object that left its addon, but stays until a purge.
 	Kept bool `json:"kept,omitempty"`
 }

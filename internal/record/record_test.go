@@ -34,6 +34,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 		records[p.Addon].add(p, secret.Data[dataKey])
 	}
 	app := records["app"]
+	if widget := app.Entries[manifest.ID{Group: "gone.test", Kind: "Widget", Name: "one"}]; !widget.Shared || widget.Bundles == "" {
+		t.Fatalf("the second part gave %+v", widget)
+	}
 	job := app.Entries[manifest.NewID(manifest.Job, "fixture", "migrate")]
 	got := fmt.Sprint(len(app.Entries), app.Header, records["seed"].Handover, " ", job.UID, " ", job.Hash[:2], job.Fields[:2], job.Completed[:2], " ",
 		app.Entries[manifest.NewID(manifest.DaemonSet, "fixture", "network")].CNI, app.Entries[manifest.NewID(manifest.Claim, "fixture", "data")].Kept)
@@ -47,7 +50,7 @@ func TestPartsStaySmallAndEntriesStayInTheirs(t *testing.T) {
 	add := func(name string) manifest.ID {
 		long := strings.Repeat("x", 253)
 		id := manifest.ID{Group: long, Kind: long[:63], Namespace: long[:63], Name: (name + long)[:253]}
-		r.Entries[id] = Entry{ID: id, UID: "00000000-0000-4000-8000-000000000000", Hash: long[:32], Fields: long[:32], Completed: long[:32], CNI: true, Kept: true}
+		r.Entries[id] = Entry{ID: id, UID: "00000000-0000-4000-8000-000000000000", Hash: long[:32], Fields: long[:32], Completed: long[:32], Bundles: long[:32], CNI: true, Kept: true}
 		return id
 	}
 	first := add("b")

@@ -19,8 +19,8 @@ metadata:
   namespace: kube-system
   labels: {bootstrap/name: fixture, bootstrap/addon: app}
 stringData:
-  sha256: 332f00e728109a3609625ecae7491372b3f59c1ea5819da4d5c1d9e9ea045317
-  record: '{"format":1,"name":"fixture","addon":"app","part":1,"version":"1.2.3","after":["seed"],"objects":[{"group":"gone.test","kind":"Widget","name":"one","uid":"00000000-0000-4000-8000-000000000005","hash":"22222222222222222222222222222222","fields":"33333333333333333333333333333333"}]}'
+  sha256: d3694f48bc545d071822ee1344b0ddd1c6ceb072d80a257df7ee307543e4629d
+  record: '{"format":1,"name":"fixture","addon":"app","part":1,"version":"1.2.3","after":["seed"],"objects":[{"group":"gone.test","kind":"Widget","name":"one","uid":"00000000-0000-4000-8000-000000000005","hash":"22222222222222222222222222222222","fields":"33333333333333333333333333333333","bundles":"44444444444444444444444444444444","shared":true}]}'
 ---
 apiVersion: v1
 kind: Secret
