@@ -2,8 +2,6 @@ package addons_test
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -45,14 +43,14 @@ func everyOption(t *testing.T) stack {
 	return render(t, readFile(t, "testdata/every-option.yml"))
 }
 
-func run(t *testing.T, config string) (stdout, stderr string, status int) {
+func run(t *testing.T, config string, flags ...string) (stdout, stderr string, status int) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "cluster.yml")
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var out, errs bytes.Buffer
-	status = cli.Run(t.Context(), []string{"bootstrap", "render", "-c", file},
+	status = cli.Run(t.Context(), append([]string{"bootstrap", "render", "-c", file}, flags...),
 		cli.Streams{In: strings.NewReader(""), Out: &out, Err: &errs})
 	return out.String(), errs.String(), status
 }
@@ -65,22 +63,17 @@ func render(t *testing.T, config string) stack {
 	if s, ok := rendered[config]; ok {
 		return s
 	}
-	stdout, stderr, status := run(t, config)
+	stdout, stderr, status := run(t, config, "--output", "json") // Far quicker to print and read than YAML.
 	if status != 0 {
 		t.Fatalf("render exited with %d:\n%s", status, stderr)
 	}
+	var list unstructured.UnstructuredList
+	if err := list.UnmarshalJSON([]byte(stdout)); err != nil {
+		t.Fatal(err)
+	}
 	s := stack{}
-	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(stdout))
-	for {
-		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		if object.Object != nil {
-			s[object.GetKind()+"/"+object.GetName()] = object
-		}
+	for _, object := range list.Items {
+		s[object.GetKind()+"/"+object.GetName()] = &object
 	}
 	rendered[config] = s
 	return s
