@@ -25,10 +25,10 @@ test: ## Run the tests, with the race detector and a real control plane
 	go test -race -vet=off -count=1 -timeout 30m ./...
 
 soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
-	go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200
+	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200
 
 corpus: ## Install each folder of manifests under CORPUS=DIR on new clusters, ROUNDS times
-	go test -count=1 -timeout 3h -v ./e2e -run TestCorpus -corpus '$(abspath $(CORPUS))' -rounds $(or $(ROUNDS),1)
+	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run TestCorpus -corpus '$(abspath $(CORPUS))' -rounds $(or $(ROUNDS),1)
 
 e2e: build ## Run the tests with real pods, on kind
 	BOOTSTRAP_BIN='$(BIN)' e2e/kind/run.sh
