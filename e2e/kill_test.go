@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -56,6 +54,12 @@ func (s story) begin(e *env) {
 	releases[s.release](e)
 }
 
+type killPoint struct {
+	story     story
+	write     int
+	delivered bool
+}
+
 // isKillPoint is every write, the record's too. The Lease's come by the clock, and so can't be counted.
 func isKillPoint(r testcluster.Request) bool { return r.IsWrite && r.Resource != "leases" }
 
@@ -89,7 +93,7 @@ func (e *env) killAt(n int, delivered bool, args ...string) *process {
 func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 	t.Parallel()
 	var clean []snapshot
-	var points []int
+	var points []killPoint
 	for _, release := range releases {
 		e := envOn(t, sharedCluster(t))
 		release(e)
@@ -101,15 +105,18 @@ func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 		s.begin(e)
 		before := killPoints(e)
 		e.run(s.args...).expect(0)
-		points = append(points, killPoints(e)-before)
+		for write := 1; write <= killPoints(e)-before; write++ {
+			points = append(points, killPoint{s, write, false}, killPoint{s, write, true})
+		}
 	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
+	t.Logf("%d kills over %d points", *kills, len(points))
 
-	var distinct sync.Map
 	// Each rerun sits out the dead run's Lease, so many go at once.
-	inBatches(t, *kills, 20, 40, "kill", func(t *testing.T, cluster *testcluster.Cluster, seed int) {
-		random := rand.New(rand.NewPCG(uint64(seed), 1))
-		i := seed % len(stories)
-		s, point, delivered, next := stories[i], 1+random.IntN(points[i]), random.IntN(2) == 0, random.IntN(len(releases))
+	inBatches(t, *kills, 20, 40, "kill", func(t *testing.T, cluster *testcluster.Cluster, i int) {
+		// Every point has its turn before any has a second, with another release to follow.
+		at, next := points[i%len(points)], (i%len(points)+i/len(points))%len(releases)
+		s, point, delivered := at.story, at.write, at.delivered
 		var e *env
 		// The number of writes varies a little with timing, and a run that was not killed proves nothing.
 		for ; ; point-- {
@@ -121,8 +128,7 @@ func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 				t.Fatal("the run made no write")
 			}
 		}
-		t.Logf("killed %s at write %d of %d (delivered: %t), then installing release %d", s.name, point, points[i], delivered, next)
-		distinct.Store(fmt.Sprint(s.name, point, delivered, next), true)
+		t.Logf("killed %s at write %d (delivered: %t), then installing release %d", s.name, point, delivered, next)
 
 		// It bears a name that some releases use, in a namespace that they don't.
 		e.create(namespace("$N-foreign"), configMap("settings, namespace: $N-foreign", "a: theirs"))
@@ -146,9 +152,6 @@ func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 			t.Fatalf("after a purge there should be just the foreign objects, untouched, but there is %v\n%s", left, purge.output())
 		}
 	})
-	count := 0
-	distinct.Range(func(any, any) bool { count++; return true })
-	t.Logf("%d kills in %d distinct combinations of point and next config; writes in each story: %v", *kills, count, points)
 }
 
 func TestJobThatAKilledRemovalDeletedRunsAgain(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestCertificateOfAnotherAddonIsIssuedInTheFirstUp(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	secret, err := cluster.core.Secrets("shop").Get(t.Context(), "shop-tls", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +38,7 @@ func TestCertificateOfAnotherAddonIsIssuedInTheFirstUp(t *testing.T) {
 }
 
 func TestClusterIssuersGoThroughTheWebhook(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	t.Run("those of the first up came after the webhook", func(t *testing.T) {
 		kind := resource("admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations")
 		registered := get(t, kind, "", "cert-manager-webhook").GetCreationTimestamp()

@@ -10,7 +10,7 @@ import (
 )
 
 func TestDiagnosis(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	const (
 		pullFailure = `ImagePullBackOff|ErrImagePull`
 		crashLoop   = `CrashLoopBackOff`

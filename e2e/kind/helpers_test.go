@@ -3,6 +3,7 @@ package kind_test
 import (
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,16 @@ import (
 
 // patience is long enough for a busy machine. A passing test never uses it up.
 const patience = 5 * time.Minute
+
+// others counts the tests that need the cluster as the first `up` left it.
+var others sync.WaitGroup
+
+// inParallel is t.Parallel for such a test. All of them have called it before any goes on.
+func inParallel(t *testing.T) {
+	others.Add(1)
+	t.Cleanup(others.Done)
+	t.Parallel()
+}
 
 // eventually waits until check returns nil, and fails with its last complaint.
 func eventually(t *testing.T, check func(ctx context.Context) error) {

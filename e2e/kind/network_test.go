@@ -11,7 +11,7 @@ import (
 )
 
 func TestFlannelTakesNodesFromNotReadyToReady(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	if len(first.nodesAtStart) == 0 {
 		t.Fatal("there was no node when up started")
 	}
@@ -57,7 +57,7 @@ func readyCondition(node corev1.Node) corev1.NodeCondition {
 }
 
 func TestPodsOnDifferentNodesReachEachOther(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	servers := listPods(t, "echo", "app=echo")
 	if len(servers) != nodeCount {
 		t.Fatalf("%d echo pods, want one on each of %d nodes", len(servers), nodeCount)

@@ -17,7 +17,7 @@ var permissionError = regexp.MustCompile(
 	`(?i)forbidden|unauthorized|permission denied|not permitted|read-only file system|(missing|insufficient) .*permission`)
 
 func TestNoAddonLogsAPermissionError(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	requirePatternToMatchARealRefusal(t)
 	// Once it has been scraped, each program has used the permissions it needs.
 	waitForTargets(t)

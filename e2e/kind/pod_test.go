@@ -10,7 +10,7 @@ import (
 )
 
 func TestBarePodInANewNamespaceRuns(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	pod, err := cluster.core.Pods("hello").Get(t.Context(), "hello", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)

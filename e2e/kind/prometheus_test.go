@@ -12,7 +12,7 @@ import (
 )
 
 func TestOperatorStartsPrometheusAndAlertmanager(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	for name, owner := range map[string]string{"prometheus-k8s": "Prometheus", "alertmanager-main": "Alertmanager"} {
 		set := get(t, resource("apps", "v1", "statefulsets"), "monitoring", name)
 		if owners := set.GetOwnerReferences(); len(owners) != 1 || owners[0].Kind != owner {
@@ -35,7 +35,7 @@ func TestOperatorStartsPrometheusAndAlertmanager(t *testing.T) {
 }
 
 func TestEveryScrapeTargetIsUp(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	waitForTargets(t)
 
 	// A target can be up and yet serve nothing of use.
@@ -60,7 +60,7 @@ func TestEveryScrapeTargetIsUp(t *testing.T) {
 }
 
 func TestAlertRulesEvaluate(t *testing.T) {
-	t.Parallel()
+	inParallel(t)
 	eventually(t, func(ctx context.Context) error {
 		var loaded struct {
 			Groups []struct {

@@ -30,6 +30,10 @@ addons:
     tolerate_control_plane: true
 
   cert-manager:
+    # The test of day two sets these variables.
+    enabled: ${CERT_MANAGER:-true}
+    webhook:
+      replicas: ${WEBHOOK_REPLICAS:-1}
     self_signed_ca: {enabled: true}
     issuers:
       - kind: ClusterIssuer
