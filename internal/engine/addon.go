@@ -27,6 +27,7 @@ type addonRun struct {
 
 	outcome *Outcome // readable once ended closes
 	ended   chan struct{}
+	written time.Time // when its writes ended
 
 	// doomed ends at the first permanent failure, which ends every wait of the addon.
 	doomed context.Context
@@ -75,6 +76,7 @@ func (a *addonRun) install(ctx context.Context) {
 	// Its own time starts once the addons that it needs are ready.
 	err := a.awaitNeeds(ctx)
 	a.fail(nil, err)
+	began := time.Now()
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(a.Stack.Timeout, a.Engine.Timeout))
 	defer cancel()
 	finished := false
@@ -88,9 +90,17 @@ func (a *addonRun) install(ctx context.Context) {
 	}
 	a.waiter.close()
 	a.conclude(limited, finished)
-	a.outcome.Seconds = time.Since(start).Round(time.Millisecond).Seconds()
-	a.Emit(Event{Type: EventAddon, Addon: a.Name, State: a.outcome.State})
+	a.clock(start, began)
+	a.Emit(Event{Type: EventAddon, Addon: a.Name, State: a.outcome.State, Failures: a.outcome.Failures})
 	close(a.ended)
+}
+
+func (a *addonRun) clock(start, began time.Time) {
+	end := time.Now()
+	written := cmp.Or(a.written, end)
+	what, longest := a.waiter.longestWait()
+	a.outcome.Seconds = seconds(end.Sub(start))
+	a.outcome.Timings = Timings{seconds(began.Sub(start)), seconds(written.Sub(began)), seconds(end.Sub(written)), what, seconds(longest)}
 }
 
 func (a *addonRun) awaitNeeds(ctx context.Context) error {
@@ -140,6 +150,7 @@ func (a *addonRun) converge(ctx context.Context) bool {
 		}
 	}
 	err := a.writeAll(ctx)
+	a.written = time.Now()
 	if err == nil {
 		a.record.Version = a.Version
 		err = a.recordResults(ctx)

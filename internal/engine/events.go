@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"bootstrap/internal/apply"
 	"bootstrap/internal/graph"
@@ -19,8 +20,10 @@ const (
 	EventInfo    EventType = "info"
 	EventWarning EventType = "warning"
 	EventDebug   EventType = "debug"
+	EventStart   EventType = "start"   // an addon sets out to write or remove a number of objects
 	EventObject  EventType = "object"  // an object has its result
 	EventWaiting EventType = "waiting" // a wait has grown long, or its cause has changed
+	EventWaited  EventType = "waited"  // a wait that was told of is over
 	EventRetry   EventType = "retry"   // an attempt failed, and the addon will run again
 	EventAddon   EventType = "addon"   // an addon has ended
 )
@@ -32,8 +35,11 @@ type Event struct {
 	Object  *manifest.ID `json:"object,omitempty"`
 	Result  apply.Result `json:"result,omitempty"`
 	State   State        `json:"state,omitempty"`
+	Total   int          `json:"total,omitempty"`
+	Wait    string       `json:"wait,omitempty"` // completes "waiting for ..."
 	Message string       `json:"message,omitempty"`
 	health.Cause
+	Failures []Failure `json:"failures,omitempty"`
 }
 
 // State is how an addon ended.
@@ -56,10 +62,23 @@ type Outcome struct {
 	Version  string               `json:"version,omitempty"`
 	State    State                `json:"state"`
 	Seconds  float64              `json:"seconds"`
+	Timings  Timings              `json:"timings,omitzero"`
 	Counts   map[apply.Result]int `json:"counts"`
 	Failures []Failure            `json:"failures,omitempty"`
 	Message  string               `json:"message,omitempty"`
 }
+
+// Timings say where an installed addon's seconds went. The three phases follow each other.
+type Timings struct {
+	Needs     float64 `json:"needs"`
+	Writing   float64 `json:"writing"` // its objects' gates included
+	Readiness float64 `json:"readiness"`
+
+	LongestWait        string  `json:"longestWait,omitempty"`
+	LongestWaitSeconds float64 `json:"longestWaitSeconds,omitempty"`
+}
+
+func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }
 
 // Succeeded reports whether the addon did all that was asked of it.
 func (o *Outcome) Succeeded() bool {

@@ -54,6 +54,9 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 		if len(rm.entries) > 0 {
 			summary.outcome(rm.record.Addon, Removed)
 		}
+		if len(rm.entries) > 0 && rm.whole {
+			m.Emit(Event{Type: EventStart, Addon: rm.record.Addon, Total: len(rm.entries)})
+		}
 	}
 	ok := m.recordIntent(ctx, summary) && m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
 	for _, wave := range waves(m.removals) {
@@ -109,7 +112,7 @@ func (m *remover) conclude(ctx context.Context, o *Outcome, rm *removal, start t
 		}
 	}
 	if rm.whole {
-		o.Version, o.Seconds = rm.record.Version, time.Since(start).Round(time.Millisecond).Seconds()
+		o.Version, o.Seconds = rm.record.Version, seconds(time.Since(start))
 		m.Emit(Event{Type: EventAddon, Addon: o.Addon, State: o.State})
 	}
 }

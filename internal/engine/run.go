@@ -74,6 +74,12 @@ func (r *run) allTasks() []*task {
 	return tasks
 }
 
+func (r *run) announce() {
+	for _, a := range r.addons {
+		r.Emit(Event{Type: EventStart, Addon: a.Name, Total: len(a.tasks)})
+	}
+}
+
 // install runs all addons at once.
 func (r *run) install(ctx context.Context) *Summary {
 	summary := &Summary{}
@@ -92,6 +98,7 @@ func (r *run) install(ctx context.Context) *Summary {
 func (e *Engine) Apply(ctx context.Context, g *graph.Graph, wait bool) *Summary {
 	r := e.newRun(g, nil, false)
 	r.wait = wait
+	r.announce()
 	return r.install(ctx)
 }
 

@@ -45,6 +45,7 @@ func (e *Engine) Up(ctx context.Context, g *graph.Graph, store *record.Store, op
 			return nil, context.Cause(ctx)
 		}
 		r.warnOfLostRecord()
+		r.announce()
 		r.settleSurveyed(ctx)
 		if err := e.step(ctx, "", r.distrustOtherEntries); err != nil {
 			return nil, err

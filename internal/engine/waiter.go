@@ -58,8 +58,13 @@ type waiter struct {
 	mu sync.Mutex
 	// A wait stays here until its gate opens, across attempts, so that its time adds up.
 	shut map[string]*wait
+	// The longest of the waits that are over.
+	longestWhat string
+	longest     time.Duration
 
-	toldOfCause map[string]time.Time // the narrator's own, for crowded waits
+	// The narrator's own.
+	toldOfCause map[string]time.Time // for crowded waits
+	toldOf      []*wait
 }
 
 type wait struct {
@@ -80,6 +85,7 @@ func (e *Engine) newWaiter(ctx context.Context, addon string) *waiter {
 	w.close = func() {
 		cancel()
 		narrator.Wait()
+		w.tellOfEnded(func(*wait) bool { return false })
 	}
 	return w
 }
@@ -145,7 +151,30 @@ func (w *waiter) note(g gate, cause health.Cause) {
 func (w *waiter) resolve(what string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.measure(w.shut[what])
 	delete(w.shut, what)
+}
+
+func (w *waiter) measure(x *wait) {
+	if x != nil && time.Since(x.since) > w.longest {
+		w.longestWhat, w.longest = x.what, time.Since(x.since)
+	}
+}
+
+// longestWait also counts the waits that never ended.
+func (w *waiter) longestWait() (string, time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, x := range w.shut {
+		w.measure(x)
+	}
+	return w.longestWhat, w.longest
+}
+
+func (w *waiter) isShut(x *wait) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.shut[x.what] == x
 }
 
 // pending lists the waits, oldest first, but those that can name a root cause before all others.
@@ -183,6 +212,7 @@ func (w *waiter) narrate(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		w.tellOfEnded(w.isShut)
 		waits := slices.DeleteFunc(w.pending(), func(x *wait) bool { return time.Since(x.since) < longWait })
 		for _, x := range waits[:min(len(waits), mostWaitsTold)] {
 			// Explaining takes requests, so it grows rarer as the wait goes on.
@@ -199,10 +229,7 @@ func (w *waiter) tellOf(ctx context.Context, x *wait) {
 	cause := w.explain(limited, x)
 	x.explained = time.Now()
 	said := fmt.Sprint(cause.Reason, len(cause.Log) > 0)
-	w.mu.Lock()
-	stillShut := w.shut[x.what] == x
-	w.mu.Unlock()
-	if !stillShut || ctx.Err() != nil || (said == x.said && time.Since(x.told) < repeatEvery) {
+	if !w.isShut(x) || ctx.Err() != nil || (said == x.said && time.Since(x.told) < repeatEvery) {
 		return
 	}
 	if x.crowded {
@@ -214,8 +241,22 @@ func (w *waiter) tellOf(ctx context.Context, x *wait) {
 	if said == x.said {
 		cause.Log, cause.Advice = nil, "" // Only a sign of life.
 	}
+	if x.told.IsZero() {
+		w.toldOf = append(w.toldOf, x)
+	}
 	x.said, x.told = said, time.Now()
-	w.engine.Emit(Event{Type: EventWaiting, Addon: w.addon, Message: "waiting for " + x.what, Cause: cause})
+	w.engine.Emit(Event{Type: EventWaiting, Addon: w.addon, Wait: x.what, Message: "waiting for " + x.what, Cause: cause})
+}
+
+// tellOfEnded is the narrator's job, so that the end of a wait is never told before its start.
+func (w *waiter) tellOfEnded(goesOn func(*wait) bool) {
+	w.toldOf = slices.DeleteFunc(w.toldOf, func(x *wait) bool {
+		if goesOn(x) {
+			return false
+		}
+		w.engine.Emit(Event{Type: EventWaited, Addon: w.addon, Wait: x.what})
+		return true
+	})
 }
 
 func timedOut(ctx context.Context) bool {

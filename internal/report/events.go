@@ -43,6 +43,9 @@ func (p *Printer) StreamAsKubectl(event engine.Event) {
 
 // Progress prints an event as text on standard error.
 func (p *Printer) Progress(event engine.Event) {
+	if event.Type == engine.EventStart || event.Type == engine.EventWaited {
+		return
+	}
 	routine := event.Type == engine.EventDebug || event.Type == engine.EventRetry || (event.Result == apply.Unchanged && event.Message == "")
 	if routine && !p.Debug {
 		return
