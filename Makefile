@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BIN := $(CURDIR)/bin/bootstrap
 TESTCLUSTER := bin/testcluster
 
-.PHONY: help build demo cluster test soak corpus e2e e2e-vagrant lint generate clean $(TESTCLUSTER)
+.PHONY: help build demo cluster test soak corpus bench e2e e2e-vagrant lint generate clean $(TESTCLUSTER)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,6 +29,10 @@ soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
 
 corpus: ## Install each folder of manifests under CORPUS=DIR on new clusters, ROUNDS times
 	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run TestCorpus -corpus '$(abspath $(CORPUS))' -rounds $(or $(ROUNDS),1)
+
+bench: build ## Time bootstrap against kubectl, Helm and helmfile; BENCH='-help' lists the choices
+	CGO_ENABLED=0 go build -o bin/bench ./e2e/cmd/bench
+	bin/bench -bootstrap '$(BIN)' $(BENCH)
 
 e2e: build ## Run the tests with real pods, on kind
 	BOOTSTRAP_BIN='$(BIN)' e2e/kind/run.sh

@@ -36,6 +36,9 @@ type Options struct {
 	NeedCNI bool
 	// PodStartDelay is how long each pod stays in ContainerCreating.
 	PodStartDelay time.Duration
+	// NoMounts lets a pod start without the Secrets and ConfigMaps of its volumes,
+	// for manifests in which a program that doesn't run here would make them.
+	NoMounts bool
 }
 
 // Cluster is a running test cluster. Its methods are safe for concurrent use.

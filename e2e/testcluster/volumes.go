@@ -18,6 +18,9 @@ type volumeSource struct {
 // mountProblem returns the kubelet's words for the first volume whose source
 // is missing, or "" if there is none.
 func (k *kubelets) mountProblem(ctx context.Context, pod *corev1.Pod) (string, error) {
+	if k.cluster.options.NoMounts {
+		return "", nil
+	}
 	for _, volume := range pod.Spec.Volumes {
 		for _, source := range volumeSources(volume) {
 			if source.optional != nil && *source.optional {

@@ -72,7 +72,7 @@ func kubernetesFolder(ctx context.Context, progress io.Writer) (string, error) {
 	folder, err := cached(ctx, entry, func(folder string) error {
 		if _, err := exec.LookPath("micromamba"); err == nil {
 			_, _ = fmt.Fprintf(progress, "Fetching Kubernetes %s from conda-forge, once.\n", version)
-			return installFromConda(ctx, version, folder)
+			return installFromConda(ctx, folder, kubernetesPrograms, "kubernetes-server="+version)
 		}
 		if runtime.GOOS != "linux" {
 			return fmt.Errorf("its servers are released for Linux only: build them, and name their folder in %s", FolderVariable)
@@ -86,15 +86,17 @@ func kubernetesFolder(ctx context.Context, progress io.Writer) (string, error) {
 	return folder, nil
 }
 
-func installFromConda(ctx context.Context, version, folder string) error {
+// installFromConda leaves the named programs of the packages in folder.
+func installFromConda(ctx context.Context, folder string, names []string, packages ...string) error {
 	prefix := filepath.Join(folder, "conda")
 	// The programs are statically linked, so the rest of the environment can go.
 	install := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", "kubernetes-server="+version)
+		"--override-channels", "--channel", "conda-forge")
+	install.Args = append(install.Args, packages...)
 	if output, err := install.CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w\n%s", err, output)
 	}
-	for _, name := range kubernetesPrograms {
+	for _, name := range names {
 		if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(folder, name)); err != nil {
 			return err
 		}

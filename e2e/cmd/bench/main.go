@@ -1,0 +1,113 @@
+// Command bench times bootstrap and its peers on real control planes, and prints Markdown tables.
+// See docs/performance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"bootstrap/e2e/testcluster/programs"
+)
+
+// bench is one invocation.
+type bench struct {
+	bootstrap  string
+	runs       int
+	tools      []tool
+	roundTrips []time.Duration
+	sizes      []int
+	noWait     bool
+	without    []string
+	config     string
+	verbose    bool
+
+	peers   string // the folder of kubectl, helm and helmfile
+	scratch string
+}
+
+func main() {
+	if script := os.Getenv(stopwatchVariable); script != "" {
+		os.Exit(runStopwatch(script))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	b := &bench{}
+	mode := flag.String("mode", "compare", "what to measure: compare, scale or startup")
+	tools := flag.String("tools", "bootstrap,kubectl,helmfile,helm", "compare: the tools")
+	roundTrips := flag.String("rtt", "0,50ms", "compare: the round trips to add")
+	without := flag.String("without", "", "compare: the `kinds` to leave out")
+	sizes := flag.String("objects", "1000,10000", "scale: the numbers of objects")
+	flag.StringVar(&b.bootstrap, "bootstrap", "bin/bootstrap", "the `program` to measure")
+	flag.StringVar(&b.config, "config", "configs/cluster.yml", "compare: the `file` to render when no folder is named")
+	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
+	flag.BoolVar(&b.noWait, "no-wait", false, "compare: end once the objects are applied")
+	flag.BoolVar(&b.verbose, "v", false, "show each script and its output")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [FOLDER...]\n\nEach folder of manifests is one addon or release. Name a CNI's first.")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+
+	var errs [4]error
+	b.tools, errs[0] = parseList(*tools, toolNamed)
+	b.roundTrips, errs[1] = parseList(*roundTrips, time.ParseDuration)
+	b.sizes, errs[2] = parseList(*sizes, parseSize)
+	b.bootstrap, errs[3] = filepath.Abs(b.bootstrap)
+	b.without = strings.Split(*without, ",")
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	measure := map[string]func(context.Context) error{
+		"compare": func(ctx context.Context) error { return b.compare(ctx, flag.Args()) },
+		"scale":   b.scale,
+		"startup": b.startup,
+	}[*mode]
+	switch {
+	case measure == nil:
+		return fmt.Errorf("-mode is compare, scale or startup, not %q", *mode)
+	case b.runs < 1:
+		return errors.New("-runs must be at least 1")
+	}
+
+	if b.peers, err = programs.FindPeers(ctx, os.Stderr); err != nil {
+		return err
+	}
+	if b.scratch, err = os.MkdirTemp("", "bootstrap-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	start := time.Now()
+	if err := measure(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("Measured in %s on %d cores, %s/%s.\n", time.Since(start).Round(time.Second), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	return nil
+}
+
+func parseList[T any](text string, parse func(string) (T, error)) (values []T, _ error) {
+	for item := range strings.SplitSeq(text, ",") {
+		value, err := parse(item)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bootstrap/internal/manifest"
+)
+
+// recipe is how one tool installs a workload: the same script serves the first install and the rerun.
+type recipe struct {
+	script string
+	files  map[string]string
+}
+
+type tool struct {
+	name    string
+	prepare func(*workload) recipe
+}
+
+const ours = "bootstrap"
+
+func toolNamed(name string) (tool, error) {
+	prepare := map[string]func(*workload) recipe{ours: withBootstrap, "kubectl": withKubectl, "helm": withHelm, "helmfile": withHelmfile}[name]
+	if prepare == nil {
+		return tool{}, fmt.Errorf("the tools are bootstrap, kubectl, helmfile and helm, not %q", name)
+	}
+	return tool{name, prepare}, nil
+}
+
+// insist repeats a command, as a webhook may refuse for a moment after its pod is ready.
+func insist(command string) string {
+	return "for try in {1..20}; do " + command + " && break; test $try -lt 20; sleep 0.1; done\n"
+}
+
+func withBootstrap(w *workload) recipe {
+	r := recipe{script: `"$BOOTSTRAP" up`, files: map[string]string{"cluster.yml": "addons:\n"}}
+	if !w.wait {
+		r.script += " --no-wait"
+	}
+	for _, addon := range w.addons {
+		// A built-in addon's name takes no manifests.
+		r.files["cluster.yml"] += fmt.Sprintf("  my-%s: {manifests: [manifests/%[1]s.yaml]}\n", addon)
+		r.files["manifests/"+addon+".yaml"] = textOf(w.pick(addon, late, ordinary, definitions, namespaces))
+	}
+	return r
+}
+
+// withKubectl uses as few commands as the workload allows, and waits only for the CRDs that it has objects of.
+func withKubectl(w *workload) recipe {
+	r := recipe{files: map[string]string{}}
+	apply := func(file string, items []*item) string {
+		r.files[file] = textOf(items)
+		return "kubectl apply --server-side --force-conflicts -f " + file
+	}
+	var used []string
+	for _, crd := range w.pick("", definitions) {
+		kind := manifest.DefinedKind(crd.Unstructured.Object)
+		if slices.ContainsFunc(w.items, func(it *item) bool { return it.GroupKind() == kind }) {
+			used = append(used, "crd/"+crd.GetName())
+		}
+	}
+	if len(used) > 0 {
+		r.script += apply("setup.yaml", w.pick("", namespaces, definitions)) + "\n"
+		r.script += "kubectl wait --for=condition=Established " + strings.Join(used, " ") + "\n"
+		r.script += apply("main.yaml", w.pick("", ordinary)) + "\n"
+	} else {
+		// Addon by addon, so that the CNI's pods start while the rest is sent.
+		var items []*item
+		for _, addon := range w.addons {
+			items = append(items, w.pick(addon, definitions, ordinary)...)
+		}
+		r.script += apply("main.yaml", append(w.pick("", namespaces), items...)) + "\n"
+	}
+	last := w.pick("", late)
+	if w.wait || len(last) > 0 {
+		r.script += "pids=\n"
+		for _, it := range w.items {
+			if it.rollsOut() {
+				r.script += fmt.Sprintf("kubectl rollout status -n %s %s/%s & pids+=\" $!\"\n", cmp.Or(it.GetNamespace(), "default"), it.GetKind(), it.GetName())
+			}
+		}
+		r.script += "for pid in $pids; do wait $pid; done\n"
+	}
+	if len(last) > 0 {
+		r.script += insist(apply("late.yaml", last))
+	}
+	return r
+}
