@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -23,6 +23,8 @@ const (
 	definitionFile = "addon.yml"
 	resourcesDir   = "resources"
 	templateSuffix = ".tmpl"
+	patchesFile    = "patches.yml.tmpl"
+	valuesFile     = "values.yml.tmpl"
 )
 
 // Definition is an addon folder, built in or a user's.
@@ -39,7 +41,7 @@ type Definition struct {
 	waitFor       []condition.Condition
 	schema        *jsonschema.Schema
 	objectOptions []yamltree.Word
-	manifests     []yamltree.Word
+	sources       config.Sources
 	images        []yamltree.Word
 	message       string
 	files         fs.FS
@@ -56,7 +58,7 @@ func (d *Definition) read() error {
 		return r.Err()
 	}
 	options := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
-	r.Mapping(definitionFile, root, yamltree.Fields{
+	r.Mapping(definitionFile, root, d.sources.With(r, yamltree.Fields{
 		"description":    r.TextTo(&d.Description),
 		"version":        r.TextTo(&d.Version),
 		"namespace":      r.NameTo(&d.Namespace),
@@ -65,16 +67,15 @@ func (d *Definition) read() error {
 		"wait_for":       config.ConditionsTo(r, &d.waitFor),
 		"options":        func(_ string, node *yaml.Node) { options = node },
 		"object_options": r.WordsTo(&d.objectOptions),
-		"manifests":      r.WordsTo(&d.manifests),
 		"images":         r.WordsTo(&d.images),
 		"message":        r.TextTo(&d.message),
-	})
+	}))
 	d.Description = strings.TrimSpace(d.Description)
 	if d.schema = compileSchema(r, options); d.schema == nil {
 		return r.Err()
 	}
 	declared := properties(d.schema)
-	for _, key := range slices.Concat(config.CommonKeys(), config.ReservedKeys) {
+	for _, key := range config.CommonKeys() {
 		if declared[key] != nil {
 			r.Errorf(options, "an option can't be named %q: cluster.yml keeps that key for every addon", key)
 		}
@@ -85,6 +86,14 @@ func (d *Definition) read() error {
 		}
 	}
 	return r.Err()
+}
+
+// path resolves a path that the definition names.
+func (d *Definition) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(d.Dir, name)
 }
 
 // resources is what a definition's folder holds.
@@ -99,7 +108,6 @@ func (d *Definition) readResources() (*resources, error) {
 	var plain []string
 	var problems []error
 	err := fs.WalkDir(d.files, resourcesDir, func(name string, entry fs.DirEntry, err error) error {
-		shown := path.Join(d.Dir, name)
 		switch {
 		case err != nil:
 			return err
@@ -109,12 +117,20 @@ func (d *Definition) readResources() (*resources, error) {
 		case source.IsManifestName(name):
 			plain = append(plain, name)
 		case strings.HasSuffix(name, templateSuffix):
-			problems = append(problems, d.addTemplate(res, name, shown))
+			problems = append(problems, d.addTemplate(res, name))
+			if !strings.HasPrefix(entry.Name(), "_") {
+				res.rendered = append(res.rendered, path.Join(d.Dir, name))
+			}
 		}
 		return nil
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		problems = append(problems, manifest.Position{File: d.Dir}.Errorf("%v", err))
+	}
+	for _, name := range []string{patchesFile, valuesFile} {
+		if _, err := fs.Stat(d.files, name); err == nil {
+			problems = append(problems, d.addTemplate(res, name))
+		}
 	}
 	res.plain, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
 		data, err := d.readFile(name)
@@ -126,7 +142,8 @@ func (d *Definition) readResources() (*resources, error) {
 	return res, errors.Join(append(problems, err)...)
 }
 
-func (d *Definition) addTemplate(res *resources, name, shown string) error {
+func (d *Definition) addTemplate(res *resources, name string) error {
+	shown := path.Join(d.Dir, name)
 	data, err := d.readFile(name)
 	if err != nil {
 		return err
@@ -136,9 +153,6 @@ func (d *Definition) addTemplate(res *resources, name, shown string) error {
 	}
 	if _, err := res.templates.New(shown).Parse(string(data)); err != nil {
 		return templateError(shown, err)
-	}
-	if !strings.HasPrefix(path.Base(name), "_") {
-		res.rendered = append(res.rendered, shown)
 	}
 	return nil
 }

@@ -2,28 +2,33 @@ package addon
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
+	"text/template"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"bootstrap/internal/config"
+	"bootstrap/internal/download"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/source"
 	"bootstrap/internal/spelling"
 	"bootstrap/internal/yamltree"
 )
 
-// Addon is an enabled addon with its files read. Only its templates wait for the cluster's facts.
+// Addon is an addon with its files read. Only its templates wait for the cluster's facts.
 type Addon struct {
-	entry      *config.Addon
-	definition *Definition // empty for an addon defined in place
-	isProvider bool
-	options    map[string]any
-	resources  *resources
-	objects    []*manifest.Object
+	entry           *config.Addon
+	definition      *Definition // empty for an addon defined in place
+	isProvider      bool
+	options         map[string]any
+	resources       *resources
+	objects         []*manifest.Object
+	patches         []manifest.Patch
+	imageRepository string
 }
 
 // Name is the addon's key in cluster.yml.
@@ -33,76 +38,88 @@ func (a *Addon) Name() string { return a.entry.Name }
 func (a *Addon) NeedsPodCIDR() bool { return a.definition.needsPodCIDR }
 
 // UsesPodCIDRs reports whether the cluster's pod network can matter to the addon: only a template can ask for it.
-func (a *Addon) UsesPodCIDRs() bool { return a.NeedsPodCIDR() || len(a.resources.rendered) > 0 }
-
-// Load reads every enabled addon of a config. It returns those that are sound, and the problems of the rest.
-func Load(cfg *config.Config) ([]*Addon, error) {
-	catalog, err := NewCatalog(cfg)
-	problems := []error{err}
-	var loaded []*Addon
-	for _, entry := range cfg.Addons {
-		if !entry.Enabled {
-			continue
-		}
-		a := &Addon{entry: entry, isProvider: entry.Name == cfg.Provider.Text}
-		if err := a.load(cfg, catalog); err != nil {
-			problems = append(problems, err)
-		} else {
-			loaded = append(loaded, a)
-		}
-	}
-	return loaded, errors.Join(problems...)
+func (a *Addon) UsesPodCIDRs() bool {
+	return a.NeedsPodCIDR() || len(a.resources.templates.Templates()) > 0
 }
 
-func (a *Addon) load(cfg *config.Config, catalog *Catalog) (err error) {
+// Loader reads the addons of one config.
+type Loader struct {
+	Config *config.Config
+	Cache  *download.Cache
+}
+
+// LoadEnabled reads every enabled addon. It returns those that are sound, and the problems of the rest.
+func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
+	return l.Load(ctx, func(entry *config.Addon) bool { return entry.Enabled })
+}
+
+// Load is LoadEnabled for the addons that wanted accepts.
+func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*Addon, error) {
+	catalog, err := NewCatalog(l.Config)
+	loaded, problems := make([]*Addon, len(l.Config.Addons)), make([]error, len(l.Config.Addons))
+	var loading sync.WaitGroup
+	for i, entry := range l.Config.Addons {
+		if !wanted(entry) {
+			continue
+		}
+		loading.Go(func() {
+			a := &Addon{entry: entry, isProvider: entry.Name == l.Config.Provider.Text}
+			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil {
+				loaded[i] = a
+			}
+		})
+	}
+	loading.Wait()
+	return slices.DeleteFunc(loaded, func(a *Addon) bool { return a == nil }), errors.Join(err, errors.Join(problems...))
+}
+
+func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error) {
 	if a.definition, err = catalog.Definition(a.entry.Name); err != nil {
 		return err
 	}
-	r := &yamltree.Reader{File: cfg.File}
+	r := &yamltree.Reader{File: l.Config.File}
 	var problems []error
 	if a.definition != nil {
-		problems = append(problems, a.loadDefined(r))
+		problems = append(problems, a.loadDefined(ctx, l, r))
 	} else {
-		a.definition, a.resources = &Definition{}, &resources{}
-		problems = append(problems, a.loadInPlace(r, cfg, catalog))
+		a.definition, a.resources = &Definition{}, &resources{templates: template.New("")}
+		problems = append(problems, a.loadInPlace(ctx, l, r, catalog))
 	}
 	for _, node := range a.entry.Objects {
-		problems = append(problems, a.add(manifest.FromValue(cfg.File, node, r.Value(node))))
+		objects, err := manifest.FromValue(r.File, node, r.Value(node))
+		for _, o := range objects {
+			o.Origin = manifest.Inline
+		}
+		problems = append(problems, a.add(objects, err))
 	}
-	return errors.Join(append(problems, r.Err())...)
+	a.imageRepository = cmp.Or(a.entry.ImageRepository, l.Config.ImageRepository)
+	a.patches, err = resolvePatches(a.entry.Patches, l.Config.Path)
+	return errors.Join(append(problems, err, r.Err())...)
 }
 
-func (a *Addon) loadInPlace(r *yamltree.Reader, cfg *config.Config, catalog *Catalog) error {
+func (a *Addon) loadInPlace(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
 	entry := a.entry
-	if len(entry.Manifests)+len(entry.Kustomize)+len(entry.Objects) == 0 {
+	if _, hasSource := entry.First(); !hasSource && len(entry.Objects) == 0 {
 		// A misspelt source is the better explanation, where there is one.
-		sources := slices.Concat([]string{"manifests", "kustomize", "objects"}, config.ReservedKeys)
 		misspelt := false
 		for key := range yamltree.Pairs(entry.Options) {
-			misspelt = misspelt || spelling.Nearest(key.Value, sources) != ""
+			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects"}) != ""
 		}
 		if !misspelt || spelling.Nearest(entry.Name, catalog.Names()) != "" {
-			return entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize or objects of its own%s",
+			return entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize, chart or objects of its own%s",
 				entry.Name, spelling.Hint(entry.Name, catalog.Names()))
 		}
 	}
 	for key := range yamltree.Pairs(entry.Options) {
 		unknownAddonKey(r, entry.Name, key, nil)
 	}
-	var problems []error
-	for _, path := range entry.Manifests {
-		problems = append(problems, a.addManifests(path, cfg.Path))
-	}
-	for _, dir := range entry.Kustomize {
-		problems = append(problems, at(dir.Position, a.add(source.Kustomize(cfg.Path(dir.Text)))))
-	}
-	return errors.Join(problems...)
+	return a.loadSources(ctx, l, entry.Sources, l.Config.Path)
 }
 
-func (a *Addon) loadDefined(r *yamltree.Reader) (err error) {
+func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (err error) {
 	d := a.definition
-	if sources := slices.Concat(a.entry.Manifests, a.entry.Kustomize); len(sources) > 0 {
-		return sources[0].Position.Errorf("addon %q is defined in %s, so it takes no manifests or kustomize; "+
+	if position, hasSource := a.entry.First(); hasSource {
+		return position.Errorf("addon %q is defined in %s, so it takes no manifests, kustomize or chart; "+
 			"extend it with `objects`, or give your addon another name", d.Name, d.Dir)
 	}
 	if a.isProvider && d.BuiltIn && !d.cni {
@@ -111,9 +128,7 @@ func (a *Addon) loadDefined(r *yamltree.Reader) (err error) {
 	a.resources, err = d.readResources()
 	problems := []error{err}
 	a.objects = a.resources.plain
-	for _, path := range d.manifests {
-		problems = append(problems, a.addManifests(path, func(p string) string { return filepath.Join(d.Dir, p) }))
-	}
+	problems = append(problems, a.loadSources(ctx, l, d.sources, d.path))
 	a.options = readOptions(r, d.Name, a.entry.Options, d.schema)
 	for _, name := range d.objectOptions {
 		list, _ := a.options[name.Text].([]any)
@@ -126,12 +141,19 @@ func (a *Addon) loadDefined(r *yamltree.Reader) (err error) {
 	return errors.Join(problems...)
 }
 
-func (a *Addon) addManifests(path yamltree.Word, resolve func(string) string) error {
-	file := path.Text
-	if !source.IsURL(file) {
-		file = resolve(file)
+func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources, resolve func(string) string) error {
+	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) (objects []*manifest.Object, err error) {
+		if download.IsURL(m.Text) {
+			objects, err = source.URL(ctx, l.Cache, m.Text, m.SHA256)
+		} else {
+			objects, err = source.Manifests(resolve(m.Text), true)
+		}
+		return objects, at(m.Position, err)
+	}))}
+	for _, dir := range sources.Kustomize {
+		problems = append(problems, at(dir.Position, a.add(source.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
 	}
-	return at(path.Position, a.add(source.Manifests(file, true)))
+	return errors.Join(problems...)
 }
 
 func (a *Addon) add(objects []*manifest.Object, err error) error {
@@ -139,7 +161,9 @@ func (a *Addon) add(objects []*manifest.Object, err error) error {
 	return err
 }
 
-func (a *Addon) namespace() string { return cmp.Or(a.entry.Namespace, a.definition.Namespace) }
+func (a *Addon) namespace() string {
+	return cmp.Or(a.entry.Namespace, a.definition.Namespace, "default")
+}
 
 // at gives an error that has no position that of the line which led to it.
 func at(position manifest.Position, err error) error {

@@ -42,10 +42,6 @@ func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsons
 }
 
 func unknownAddonKey(r *yamltree.Reader, addon string, key *yaml.Node, options []string) {
-	if slices.Contains(config.ReservedKeys, key.Value) {
-		r.Errorf(key, "%q is not supported by this version of bootstrap", key.Value)
-		return
-	}
 	r.UnknownKey("addon "+addon, key, append(config.CommonKeys(), options...))
 }
 

@@ -1,16 +1,18 @@
 package addon
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"slices"
 	"strings"
 
+	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"bootstrap/internal/config"
 	"bootstrap/internal/graph"
 	"bootstrap/internal/manifest"
+	"bootstrap/internal/yamltree"
 )
 
 // OfflineFacts stand in for a cluster's when there is none to ask.
@@ -36,7 +38,7 @@ func (a *Addon) render(facts Facts) (*graph.Stack, error) {
 	entry, d := a.entry, a.definition
 	stack := &graph.Stack{
 		Name: entry.Name, Version: d.Version, Position: entry.Position,
-		Namespace: cmp.Or(a.namespace(), "default"), CreateNamespace: true,
+		Namespace: a.namespace(), CreateNamespace: true,
 		Objects: slices.Clone(a.objects), IsProvider: a.isProvider,
 		Timeout: entry.Timeout, WaitFor: slices.Concat(d.waitFor, entry.WaitFor),
 		Adopt: entry.Adopt, Handover: entry.Handover, CreateOnly: entry.CreateOnly, Recreate: entry.Recreate,
@@ -68,15 +70,40 @@ func (a *Addon) render(facts Facts) (*graph.Stack, error) {
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
-	if len(stack.Objects) == 0 {
-		return nil, entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", entry.Name)
+	if stack.Objects, err = a.applyOwnPatches(stack.Objects, data); err != nil {
+		return nil, err
 	}
-	if entry.TolerateControlPlane {
-		for i, o := range stack.Objects {
-			stack.Objects[i] = o.TolerateControlPlane()
-		}
+	return stack, a.tailor(stack)
+}
+
+// applyOwnPatches is how a definition's options reach objects that it doesn't template.
+func (a *Addon) applyOwnPatches(objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
+	r, root, err := a.renderYAML(patchesFile, data)
+	if yamltree.IsNull(root) {
+		return objects, err
 	}
-	return stack, nil
+	var entries []config.Patch
+	config.PatchesTo(r, &entries)("patches", root)
+	patches, err := resolvePatches(entries, a.definition.path)
+	if err = errors.Join(r.Err(), err); err != nil {
+		return nil, err
+	}
+	return a.patch(objects, patches)
+}
+
+// renderYAML renders a template that stands beside addon.yml. The node is nil if there is no such file.
+func (a *Addon) renderYAML(file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
+	name := path.Join(a.definition.Dir, file)
+	r := &yamltree.Reader{File: name + " (rendered)"}
+	if a.resources.templates.Lookup(name) == nil {
+		return r, nil, nil
+	}
+	text, err := execute(a.resources.templates, name, data)
+	if err != nil {
+		return r, nil, err
+	}
+	root := r.Parse(text)
+	return r, root, r.Err()
 }
 
 // renderText renders a template that stands in addon.yml under key.

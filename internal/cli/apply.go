@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"bootstrap/internal/download"
 	"bootstrap/internal/graph"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/source"
@@ -21,7 +22,7 @@ func applyCommand(s *session) *cli.Command {
   bootstrap apply -k overlays/prod
   kustomize build . | bootstrap apply -f -`,
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "filename", Aliases: []string{"f"}, Usage: "read the file, folder or glob `PATH`, or standard input for -"},
+			&cli.StringSliceFlag{Name: "filename", Aliases: []string{"f"}, Usage: "read the file, folder, glob or URL `PATH`, or standard input for -"},
 			&cli.StringFlag{Name: "kustomize", Aliases: []string{"k"}, Usage: "build the kustomization in `DIR`"},
 			switchFlag("", "recursive", "read the folders inside a folder too", "R"),
 			namespaceFlag("put namespaced objects in `NAMESPACE`"),
@@ -68,11 +69,14 @@ func (s *session) readManifests(c *cli.Context) ([]*manifest.Object, error) {
 	case (len(paths) == 0) == (dir == ""):
 		return nil, errors.New("apply takes either -f PATH or -k DIR")
 	case dir != "":
-		return source.Kustomize(dir)
+		return source.Kustomize(c.Context, s.newCache(c), dir)
 	}
 	return manifest.ParseEach(paths, func(path string) ([]*manifest.Object, error) {
 		if path == "-" {
 			return source.Stream("(standard input)", s.In)
+		}
+		if download.IsURL(path) {
+			return source.URL(c.Context, s.newCache(c), path, "")
 		}
 		return source.Manifests(path, c.Bool("recursive"))
 	})

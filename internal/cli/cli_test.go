@@ -93,7 +93,7 @@ addons:
   cert-manager:
     namspace: x
     webhook: {replicas: many, imgae: x}
-  web: {manifests: [web, absent, "*.json", "https://example.com/a.yml"]}
+  web: {manifests: [web, absent, "*.json", "ftp://localhost/a.yml"]}
   typo: {manifest: [web]}
   redis: {chart: {name: redis}}
   once: {objects: [{kind: Secret}]}
@@ -108,8 +108,8 @@ addons:
 			"cluster.yml:4: addon \"flannel\" is defined in (built in)/flannel", "extend it with `objects`, or give your addon another name",
 			`cluster.yml:6: unknown key "namspace" in addon cert-manager; did you mean "namespace"?`,
 			"cluster.yml:7: cert-manager.webhook.replicas: must be of type integer", `cluster.yml:7: unknown key "imgae" in cert-manager.webhook; did you mean "image"?`,
-			"web/a.yml:1: this Pod has no apiVersion", "cluster.yml:8: cannot read absent", "cluster.yml:8: no file matches *.json", "cluster.yml:8: URLs are not supported",
-			`cluster.yml:9: unknown key "manifest" in addon typo; did you mean "manifests"?`, `cluster.yml:10: "chart" is not supported`,
+			"web/a.yml:1: this Pod has no apiVersion", "cluster.yml:8: cannot read absent", "cluster.yml:8: no file matches *.json", "cluster.yml:8: cannot download ftp://localhost/a.yml: it is not a valid http",
+			`cluster.yml:9: unknown key "manifest" in addon typo; did you mean "manifests"?`, `cluster.yml:10: chart must be {repo: URL`,
 			"cluster.yml:11: this Secret has no apiVersion", "cluster.yml:12: this target of create_only matches no object"); out != "" {
 			t.Errorf("%s printed a result: %s", command, out)
 		}

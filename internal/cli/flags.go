@@ -16,6 +16,8 @@ func globalFlags() []cli.Flag {
 		&cli.StringFlag{Category: category, Name: "kubeconfig", Usage: "use the kubeconfig in `FILE`"},
 		&cli.StringFlag{Category: category, Name: "context", Usage: "use the kubeconfig's context `NAME`"},
 		&cli.StringFlag{Category: category, Name: "output", Aliases: []string{"o"}, Value: "text", Usage: "print `text` or json"},
+		&cli.StringFlag{Category: category, Name: "cache-dir", EnvVars: []string{"BOOTSTRAP_CACHE_DIR"}, Usage: "keep downloads in `DIR`", DefaultText: "~/.cache/bootstrap"},
+		switchFlag(category, "offline", "download nothing, and use only the cache"),
 		switchFlag(category, "debug", "print every request and retry"),
 		switchFlag(category, "no-color", "never print in colour"),
 	}

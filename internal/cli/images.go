@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v2"
+
+	"bootstrap/internal/images"
 )
 
 func imagesCommand(s *session) *cli.Command {
@@ -18,19 +20,19 @@ func imagesCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			images := []string{}
+			found := []string{}
 			for _, addon := range p.graph.Addons {
-				images = append(images, addon.Images...)
-				for _, n := range addon.Nodes {
-					images = append(images, n.Images()...)
+				found = append(found, addon.Images...)
+				for _, o := range addon.Objects {
+					found = append(found, images.List(o, addon.Images)...)
 				}
 			}
-			slices.Sort(images)
-			if images = slices.Compact(images); s.printer.JSON {
-				s.printer.Document(map[string][]string{"images": images})
+			slices.Sort(found)
+			if found = slices.Compact(found); s.printer.JSON {
+				s.printer.Document(map[string][]string{"images": found})
 				return nil
 			}
-			for _, image := range images {
+			for _, image := range found {
 				s.printer.Result("%s", image)
 			}
 			return nil

@@ -11,6 +11,7 @@ import (
 
 	"bootstrap/internal/addon"
 	"bootstrap/internal/config"
+	"bootstrap/internal/download"
 	"bootstrap/internal/engine"
 	"bootstrap/internal/graph"
 	"bootstrap/internal/podnetwork"
@@ -63,17 +64,26 @@ func (s *session) readConfig(c *cli.Context) (*config.Config, error) {
 	return cfg, err
 }
 
-// load reads, renders and orders everything with no cluster, so that all problems show at once and before any write.
-func (s *session) load(c *cli.Context) (*project, error) {
+// read reads the config and its addons' sources. The project is nil if there is no file to read.
+func (s *session) read(c *cli.Context, cache *download.Cache) (*project, error) {
 	cfg, configErr := s.readConfig(c)
 	if cfg == nil {
-		return nil, asBadInput(configErr)
+		return nil, configErr
 	}
 	p := &project{config: cfg}
 	var choiceErr, loadErr error
 	p.chosen, choiceErr = choose(c, cfg)
-	p.addons, loadErr = addon.Load(cfg)
-	return p, asBadInput(errors.Join(configErr, choiceErr, loadErr, p.build(addon.OfflineFacts(), graph.Facts{})))
+	p.addons, loadErr = addon.Loader{Config: cfg, Cache: cache}.LoadEnabled(c.Context)
+	return p, errors.Join(configErr, choiceErr, loadErr)
+}
+
+// load reads, renders and orders everything with no cluster, so that all problems show at once and before any write.
+func (s *session) load(c *cli.Context) (*project, error) {
+	p, err := s.read(c, s.newCache(c))
+	if p == nil {
+		return nil, asBadInput(err)
+	}
+	return p, asBadInput(errors.Join(err, p.build(addon.OfflineFacts(), graph.Facts{})))
 }
 
 func (p *project) build(facts addon.Facts, kinds graph.Facts) error {

@@ -1,13 +1,13 @@
 package config
 
 import (
-	"regexp"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"bootstrap/internal/condition"
+	"bootstrap/internal/images"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/spelling"
 	"bootstrap/internal/yamltree"
@@ -29,16 +29,18 @@ type Addon struct {
 	CreateOnly           []manifest.Target
 	Recreate             []manifest.Target
 
-	Manifests []yamltree.Word
-	Kustomize []yamltree.Word
-	Objects   []*yaml.Node
+	Sources
+	Objects     []*yaml.Node
+	Values      *yaml.Node
+	ValuesFiles []ValuesFile
+
+	Include, Exclude []manifest.Target
+	Patches          []Patch
+	ImageRepository  string
 
 	// Options holds every other key. Only the addon's definition can judge them.
 	Options *yaml.Node
 }
-
-// ReservedKeys can't name an option, so that cluster.yml can gain them without breaking an addon.
-var ReservedKeys = []string{"chart", "values", "values_files", "patches", "include", "exclude"}
 
 // CommonKeys lists the keys that every addon takes.
 func CommonKeys() []string { return new(Addon).fields(&yamltree.Reader{}).Keys() }
@@ -58,7 +60,7 @@ func readAddon(r *yamltree.Reader, name, body *yaml.Node) *Addon {
 }
 
 func (a *Addon) fields(r *yamltree.Reader) yamltree.Fields {
-	return yamltree.Fields{
+	return a.With(r, yamltree.Fields{
 		"enabled":                r.BoolTo(&a.Enabled),
 		"namespace":              r.NameTo(&a.Namespace),
 		"timeout":                r.DurationTo(&a.Timeout),
@@ -69,10 +71,14 @@ func (a *Addon) fields(r *yamltree.Reader) yamltree.Fields {
 		"handover":               r.BoolTo(&a.Handover),
 		"create_only":            targetsTo(r, &a.CreateOnly),
 		"recreate":               targetsTo(r, &a.Recreate),
-		"manifests":              r.WordsTo(&a.Manifests),
-		"kustomize":              r.WordsTo(&a.Kustomize),
+		"include":                targetsTo(r, &a.Include),
+		"exclude":                targetsTo(r, &a.Exclude),
+		"patches":                PatchesTo(r, &a.Patches),
+		"image_repository":       repositoryTo(r, &a.ImageRepository),
+		"values_files":           valuesFilesTo(r, &a.ValuesFiles),
+		"values":                 func(key string, node *yaml.Node) { a.Values = r.OpenMapping(key, node, nil) },
 		"objects":                yamltree.Each(func(_ string, item *yaml.Node) { a.Objects = append(a.Objects, item) }),
-	}
+	})
 }
 
 // ConditionsTo reads a list in the syntax of `bootstrap wait` into a variable.
@@ -88,34 +94,12 @@ func ConditionsTo(r *yamltree.Reader, to *[]condition.Condition) func(string, *y
 	})
 }
 
-func targetsTo(r *yamltree.Reader, to *[]manifest.Target) func(string, *yaml.Node) {
-	pattern := func(to **regexp.Regexp) func(string, *yaml.Node) {
-		return func(key string, node *yaml.Node) {
-			var err error
-			if *to, err = regexp.Compile("^(?:" + r.Text(key, node) + ")$"); err != nil {
-				r.Errorf(node, "%s is a regular expression: %v", key, err)
-			}
+func repositoryTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
+	return func(key string, node *yaml.Node) {
+		if *to = strings.TrimSuffix(r.Text(key, node), "/"); *to != "" && !images.IsRepository(*to) {
+			r.Errorf(node, "%s must be a registry's host with an optional path, such as mirror.example.com/k8s", key)
 		}
 	}
-	return yamltree.Each(func(key string, item *yaml.Node) {
-		target := manifest.Target{Position: r.At(item)}
-		if yamltree.IsNull(item) {
-			r.Errorf(item, "%s is empty; write {} to match every object", key)
-		}
-		r.Mapping(key, item, yamltree.Fields{
-			"group":     pattern(&target.Group),
-			"kind":      pattern(&target.Kind),
-			"name":      pattern(&target.Name),
-			"namespace": pattern(&target.Namespace),
-			"labelSelector": func(key string, node *yaml.Node) {
-				var err error
-				if target.Selector, err = labels.Parse(r.Text(key, node)); err != nil {
-					r.Errorf(node, "%s: %v", key, err)
-				}
-			},
-		})
-		*to = append(*to, target)
-	})
 }
 
 func (c *Config) checkNeeds(r *yamltree.Reader) {

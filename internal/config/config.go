@@ -16,15 +16,16 @@ import (
 
 // Config is a cluster.yml with its variables expanded and its defaults filled in.
 type Config struct {
-	File           string
-	Name           string
-	Context        string
-	StateNamespace string
-	Provider       yamltree.Word // the addon that is the CNI
-	PodCIDRs       []netip.Prefix
-	AddonPaths     []yamltree.Word
-	Addons         []*Addon // by name, the disabled ones too
-	Warnings       []string
+	File            string
+	Name            string
+	Context         string
+	StateNamespace  string
+	ImageRepository string
+	Provider        yamltree.Word // the addon that is the CNI
+	PodCIDRs        []netip.Prefix
+	AddonPaths      []yamltree.Word
+	Addons          []*Addon // by name, the disabled ones too
+	Warnings        []string
 
 	dir string
 }
@@ -47,11 +48,12 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 	root = c.withoutHostKeys(r, root)
 	expand(r, root, lookupEnv)
 	r.Mapping("the file", root, yamltree.Fields{
-		"name":            r.NameTo(&c.Name),
-		"context":         r.TextTo(&c.Context),
-		"state_namespace": r.NameTo(&c.StateNamespace),
-		"network":         func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
-		"addon_paths":     r.WordsTo(&c.AddonPaths),
+		"name":             r.NameTo(&c.Name),
+		"context":          r.TextTo(&c.Context),
+		"state_namespace":  r.NameTo(&c.StateNamespace),
+		"image_repository": repositoryTo(r, &c.ImageRepository),
+		"network":          func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
+		"addon_paths":      r.WordsTo(&c.AddonPaths),
 		"addons": func(key string, node *yaml.Node) {
 			for name, body := range yamltree.Pairs(r.OpenMapping(key, node, nil)) {
 				c.Addons = append(c.Addons, readAddon(r, name, body))

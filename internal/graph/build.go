@@ -127,13 +127,13 @@ func (a *Addon) mark(key string, targets []manifest.Target, set func(*Node)) err
 	for _, target := range targets {
 		matched := false
 		for _, n := range a.Nodes {
-			if target.Matches(n.Object) {
+			if target.Matches(n.Object, "") {
 				matched = true
 				set(n)
 			}
 		}
 		if !matched {
-			problems = append(problems, target.Position.Errorf("this target of %s matches no object of addon %q", key, a.Name))
+			problems = append(problems, target.Unmatched(key, a.Name))
 		}
 	}
 	return errors.Join(problems...)

@@ -45,10 +45,21 @@ func (id ID) Compare(other ID) int {
 		cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name))
 }
 
+// Origin is the part of an addon that an object comes from, where that matters.
+type Origin int
+
+// The origins. The zero value stands for any other.
+const (
+	Inline        Origin = iota + 1 // `objects` in cluster.yml
+	ChartCRD                        // a chart's crds/ folder
+	ChartTemplate                   // a chart's templates
+)
+
 // Object is one manifest. Objects share their content, so change only a copy.
 type Object struct {
 	*unstructured.Unstructured
 	Position Position
+	Origin   Origin
 
 	// source gives the YAML that the object came from, and the file line before its first.
 	// It is parsed on demand, as only an error needs the lines of single fields.
@@ -63,7 +74,7 @@ func (o *Object) GroupKind() schema.GroupKind { return o.GroupVersionKind().Grou
 
 // Copy returns an object that shares nothing with this one.
 func (o *Object) Copy() *Object {
-	return &Object{Unstructured: o.DeepCopy(), Position: o.Position, source: o.source}
+	return &Object{Unstructured: o.DeepCopy(), Position: o.Position, Origin: o.Origin, source: o.source}
 }
 
 // CopyMetadata returns an object whose metadata and top-level keys may be changed.
@@ -71,7 +82,7 @@ func (o *Object) Copy() *Object {
 func (o *Object) CopyMetadata() *Object {
 	content := maps.Clone(o.Object)
 	content["metadata"] = runtime.DeepCopyJSONValue(content["metadata"])
-	return &Object{Unstructured: &unstructured.Unstructured{Object: content}, Position: o.Position, source: o.source}
+	return &Object{Unstructured: &unstructured.Unstructured{Object: content}, Position: o.Position, Origin: o.Origin, source: o.source}
 }
 
 // InNamespace returns the object with that namespace, or with none for "".

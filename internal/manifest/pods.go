@@ -64,17 +64,3 @@ func (o *Object) TolerateControlPlane() *Object {
 	spec["tolerations"] = tolerations
 	return tolerant
 }
-
-// Images lists the images that an object names for its pods.
-func (o *Object) Images() []string {
-	var images []string
-	if OperatorMakesPods(o.GroupKind()) {
-		images = append(images, Text(o.Object, "spec", "image"))
-	}
-	if pod := PodTemplate(o.Unstructured); pod != nil {
-		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-			images = append(images, container.Image)
-		}
-	}
-	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
-}

@@ -1,4 +1,4 @@
-// Package source finds manifests in files, folders and kustomizations.
+// Package source finds manifests in files, folders, URLs and kustomizations.
 package source
 
 import (
@@ -20,9 +20,6 @@ const MaxFileSize = 64 << 20
 // Manifests reads a file, a glob or a folder. Yielding nothing is an error,
 // since an addon that went empty would have its objects pruned.
 func Manifests(path string, recursive bool) ([]*manifest.Object, error) {
-	if IsURL(path) {
-		return nil, errors.New("URLs are not supported by this version of bootstrap; download the file and name its path")
-	}
 	files, err := find(path, recursive)
 	if err != nil {
 		return nil, err
@@ -36,9 +33,6 @@ func Manifests(path string, recursive bool) ([]*manifest.Object, error) {
 	})
 	return nonEmpty(path, objects, err)
 }
-
-// IsURL tells a URL from a path.
-func IsURL(path string) bool { return strings.Contains(path, "://") }
 
 // Stream reads the manifests in a stream, such as standard input.
 func Stream(name string, in io.Reader) ([]*manifest.Object, error) {

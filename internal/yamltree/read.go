@@ -134,13 +134,20 @@ type Word struct {
 	Position manifest.Position
 }
 
+// Word reads text that may not be empty.
+func (r *Reader) Word(key string, node *yaml.Node) Word {
+	text := r.Text(key, node)
+	if text == "" && node.Kind == yaml.ScalarNode && !IsNull(node) {
+		r.Errorf(node, "%s is empty", key)
+	}
+	return Word{text, r.At(node)}
+}
+
 // WordsTo reads a list of text into a variable.
 func (r *Reader) WordsTo(to *[]Word) func(string, *yaml.Node) {
 	return Each(func(key string, item *yaml.Node) {
-		if text := r.Text(key, item); text != "" {
-			*to = append(*to, Word{text, r.At(item)})
-		} else if item.Kind == yaml.ScalarNode && !IsNull(item) {
-			r.Errorf(item, "%s is empty", key)
+		if word := r.Word(key, item); word.Text != "" {
+			*to = append(*to, word)
 		}
 	})
 }

@@ -1,0 +1,89 @@
+package addon
+
+import (
+	"errors"
+	"regexp"
+
+	"bootstrap/internal/config"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/source"
+	"bootstrap/internal/yamltree"
+)
+
+// resolvePatches reads the bodies that stand in files or in text, and gives each patch a target.
+func resolvePatches(entries []config.Patch, resolve func(path string) string) ([]manifest.Patch, error) {
+	var patches []manifest.Patch
+	var problems []error
+	for _, entry := range entries {
+		body, err := patchBody(entry, resolve)
+		patch := manifest.Patch{Body: body}
+		if err == nil {
+			patch.Target, err = patchTarget(entry, body)
+		}
+		patches, problems = append(patches, patch), append(problems, at(entry.Position, err))
+	}
+	return patches, errors.Join(problems...)
+}
+
+func patchBody(entry config.Patch, resolve func(string) string) (any, error) {
+	text, isText := entry.Body.(string)
+	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
+	if entry.Path != "" {
+		data, err := source.ReadFile(resolve(entry.Path))
+		if err != nil {
+			return nil, err
+		}
+		text, r.File = string(data), resolve(entry.Path)
+	} else if !isText {
+		return entry.Body, nil
+	}
+	var body any
+	if root := r.Parse([]byte(text)); root != nil {
+		body = r.Value(root)
+	}
+	return body, r.Err()
+}
+
+func patchTarget(entry config.Patch, body any) (manifest.Target, error) {
+	merge, isMerge := body.(map[string]any)
+	if _, isList := body.([]any); !isMerge && !isList {
+		return manifest.Target{}, errors.New("a patch is a mapping to merge, or a list of JSON patch operations")
+	}
+	if entry.Target != nil {
+		return *entry.Target, nil
+	}
+	exactly := func(path ...string) *regexp.Regexp {
+		if text := manifest.Text(merge, path...); text != "" {
+			return regexp.MustCompile("^" + regexp.QuoteMeta(text) + "$")
+		}
+		return nil
+	}
+	target := manifest.Target{Position: entry.Position, Kind: exactly("kind"), Name: exactly("metadata", "name"), Namespace: exactly("metadata", "namespace")}
+	if target.Kind == nil || target.Name == nil {
+		return target, errors.New("this patch needs a `target`, or a kind and metadata.name of its own")
+	}
+	return target, nil
+}
+
+func (a *Addon) patch(objects []*manifest.Object, patches []manifest.Patch) ([]*manifest.Object, error) {
+	var problems []error
+	for _, patch := range patches {
+		var patched []*manifest.Object
+		matched := false
+		for _, o := range objects {
+			if patch.Target.Matches(o, a.namespace()) {
+				result, err := patch.Apply(o)
+				if matched, problems = true, append(problems, err); err == nil {
+					o = result
+				}
+			}
+			if o != nil {
+				patched = append(patched, o)
+			}
+		}
+		if objects = patched; !matched {
+			problems = append(problems, patch.Target.Unmatched("patches", a.Name()))
+		}
+	}
+	return objects, errors.Join(problems...)
+}

@@ -1,0 +1,57 @@
+package addon
+
+import (
+	"errors"
+	"slices"
+
+	"bootstrap/internal/graph"
+	"bootstrap/internal/images"
+	"bootstrap/internal/manifest"
+)
+
+// tailor applies the keys that change objects, whatever their source. It leaves the stack's former objects as they were.
+func (a *Addon) tailor(stack *graph.Stack) error {
+	objects, chooseErr := a.choose(stack.Objects)
+	objects, patchErr := a.patch(objects, a.patches)
+	for i, o := range objects {
+		if a.entry.TolerateControlPlane {
+			o = o.TolerateControlPlane()
+		}
+		if a.imageRepository != "" {
+			o = images.Move(o, a.imageRepository, stack.Images)
+		}
+		objects[i] = o
+	}
+	stack.Objects, stack.Images = objects, slices.Clone(stack.Images)
+	for i, image := range stack.Images {
+		stack.Images[i] = images.In(a.imageRepository, image)
+	}
+	if err := errors.Join(chooseErr, patchErr); err != nil || len(objects) > 0 {
+		return err
+	}
+	return a.entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", a.Name())
+}
+
+// choose applies include and exclude. Inline objects always stay, so that one can replace what is excluded.
+func (a *Addon) choose(objects []*manifest.Object) ([]*manifest.Object, error) {
+	var problems []error
+	matching := func(key string, targets []manifest.Target) map[*manifest.Object]bool {
+		found := map[*manifest.Object]bool{}
+		for _, target := range targets {
+			matched := false
+			for _, o := range objects {
+				if o.Origin != manifest.Inline && target.Matches(o, a.namespace()) {
+					matched, found[o] = true, true
+				}
+			}
+			if !matched {
+				problems = append(problems, target.Unmatched(key, a.Name()))
+			}
+		}
+		return found
+	}
+	included, excluded := matching("include", a.entry.Include), matching("exclude", a.entry.Exclude)
+	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool {
+		return excluded[o] || (len(a.entry.Include) > 0 && !included[o] && o.Origin != manifest.Inline)
+	}), errors.Join(problems...)
+}

@@ -1,0 +1,126 @@
+package config
+
+import (
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"bootstrap/internal/download"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/yamltree"
+)
+
+// Sources say where objects come from, in cluster.yml and in addon.yml alike.
+type Sources struct {
+	Manifests []Manifest
+	Kustomize []yamltree.Word
+	Chart     *Chart
+}
+
+// Manifest is a path or a URL.
+type Manifest struct {
+	yamltree.Word
+	SHA256 string
+}
+
+// Chart is a Helm chart: at Path, or else in Repo.
+type Chart struct {
+	Position            manifest.Position
+	Path                string
+	Repo, Name, Version string
+	SHA256              string
+	PlainHTTP           bool
+	Release             string
+}
+
+// ValuesFile is a file of chart values, or the part of it under a dotted Key.
+type ValuesFile struct {
+	yamltree.Word
+	Key string
+}
+
+// First gives the position of a source, if there is any.
+func (s *Sources) First() (manifest.Position, bool) {
+	switch {
+	case len(s.Manifests) > 0:
+		return s.Manifests[0].Position, true
+	case len(s.Kustomize) > 0:
+		return s.Kustomize[0].Position, true
+	case s.Chart != nil:
+		return s.Chart.Position, true
+	}
+	return manifest.Position{}, false
+}
+
+// With adds the keys of the sources to fields.
+func (s *Sources) With(r *yamltree.Reader, fields yamltree.Fields) yamltree.Fields {
+	fields["manifests"] = yamltree.Each(func(key string, item *yaml.Node) { s.readManifest(r, key, item) })
+	fields["kustomize"] = r.WordsTo(&s.Kustomize)
+	fields["chart"] = func(_ string, node *yaml.Node) { s.Chart = readChart(r, node) }
+	return fields
+}
+
+func (s *Sources) readManifest(r *yamltree.Reader, key string, item *yaml.Node) {
+	m := Manifest{Word: yamltree.Word{Position: r.At(item)}}
+	if item.Kind != yaml.MappingNode {
+		m.Word = r.Word(key, item)
+	} else if r.Mapping(key, item, yamltree.Fields{"url": r.TextTo(&m.Text), "sha256": sumTo(r, &m.SHA256)}); !download.IsURL(m.Text) {
+		r.Errorf(item, "%s that is a mapping needs a `url`; a path stands alone", key)
+		return
+	}
+	if m.Text != "" {
+		s.Manifests = append(s.Manifests, m)
+	}
+}
+
+func sumTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
+	return func(key string, node *yaml.Node) {
+		if *to = strings.TrimPrefix(strings.ToLower(r.Text(key, node)), "sha256:"); !download.IsSum(*to) {
+			r.Errorf(node, "%s must be 64 hexadecimal digits", key)
+		}
+	}
+}
+
+func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
+	c := &Chart{Position: r.At(node)}
+	const forms = "{repo: URL, name: NAME, version: VERSION} or {path: FOLDER}"
+	if node.Kind != yaml.MappingNode {
+		r.Errorf(node, "chart must be %s", forms)
+		return c
+	}
+	r.Mapping("chart", node, yamltree.Fields{
+		"path": r.TextTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
+		"sha256": sumTo(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release),
+	})
+	isOCI := strings.HasPrefix(c.Repo, "oci://")
+	switch {
+	case c.Path != "" && c.Repo+c.Name+c.Version != "":
+		r.Errorf(node, "a chart with a path takes no repo, name or version")
+	case c.Path != "":
+		return c
+	case c.Repo == "" || (c.Name == "" && !isOCI):
+		r.Errorf(node, "chart must be %s", forms)
+	case !isOCI && !strings.HasPrefix(c.Repo, "https://") && !strings.HasPrefix(c.Repo, "http://"):
+		r.Errorf(node, "a chart's repo is its https:// or oci:// address; `helm repo list` shows it")
+	default:
+		return c
+	}
+	return &Chart{Position: c.Position}
+}
+
+// IsValid is false for a chart whose keys have already been reported as wrong.
+func (c *Chart) IsValid() bool { return c.Path != "" || c.Repo != "" }
+
+func valuesFilesTo(r *yamltree.Reader, to *[]ValuesFile) func(string, *yaml.Node) {
+	return yamltree.Each(func(key string, item *yaml.Node) {
+		file := ValuesFile{Word: yamltree.Word{Position: r.At(item)}}
+		if item.Kind != yaml.MappingNode {
+			file.Word = r.Word(key, item)
+		} else if r.Mapping(key, item, yamltree.Fields{"path": r.TextTo(&file.Text), "key": r.TextTo(&file.Key)}); file.Text == "" {
+			r.Errorf(item, "%s needs a path", key)
+		}
+		if file.Text != "" {
+			*to = append(*to, file)
+		}
+	})
+}

@@ -1,0 +1,137 @@
+// Package download fetches remote files through one cache that is keyed by content.
+package download
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync/atomic"
+)
+
+// Cache is a folder that can be carried to another machine: sha256/HEX holds content, and
+// names/HEX says which content an address gave last. It is safe for concurrent use, also between processes.
+type Cache struct {
+	Dir     string
+	Offline bool
+	// MustStore makes a folder that can't be written an error. Otherwise that only costs the next run a download.
+	MustStore  bool
+	Info, Warn func(string)
+
+	served atomic.Int64
+}
+
+// DefaultDir is the cache of a user who names none, or "" for one who has no home.
+func DefaultDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "bootstrap")
+}
+
+// Item is something to fetch.
+type Item struct {
+	Name   string // identifies it, and is shown with any password left out
+	SHA256 string // what the content must hash to, if that is known
+	// Fixed says that the name always stands for the same content, as a chart's version does.
+	Fixed bool
+	// Open starts one try. The size is -1 where it is not known.
+	Open func(context.Context) (body io.ReadCloser, size int64, err error)
+}
+
+// Served counts the items that Get has given out.
+func (c *Cache) Served() int { return int(c.served.Load()) }
+
+// Get gives an item's content, from the cache where that is known to be the right one.
+func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
+	data, err := c.get(ctx, item)
+	if err == nil {
+		c.served.Add(1)
+	}
+	return data, err
+}
+
+func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
+	shown, pointer := Redact(item.Name), filepath.Join("names", Sum([]byte(item.Name)))
+	sum := item.SHA256
+	if sum == "" && (item.Fixed || c.Offline) {
+		sum = string(c.read(pointer))
+	}
+	// A damaged file counts as absent.
+	if IsSum(sum) {
+		if data := c.read(filepath.Join("sha256", sum)); Sum(data) == sum {
+			return data, nil
+		}
+	}
+	if c.Offline {
+		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", shown, c.Dir)
+	}
+	data, err := c.Transfer(ctx, item)
+	if err != nil {
+		return nil, err
+	}
+	sum = Sum(data)
+	if item.SHA256 != "" && sum != item.SHA256 {
+		return nil, fmt.Errorf("%s has sha256 %s, not %s; if you trust the change, pin the new value", shown, sum, item.SHA256)
+	}
+	if err = c.write(filepath.Join("sha256", sum), data); err == nil {
+		err = c.write(pointer, []byte(sum))
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot keep %s in the cache: %w; name a writable folder with --cache-dir", shown, err)
+		if c.MustStore {
+			return nil, err
+		}
+		c.Warn(err.Error())
+	}
+	return data, nil
+}
+
+func (c *Cache) read(name string) []byte {
+	if c.Dir == "" {
+		return nil
+	}
+	file, err := os.Open(filepath.Join(c.Dir, name))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, MaxSize)) // The caller checks the hash.
+	return data
+}
+
+// write renames into place, so that a kill or a second run never shows half a file.
+func (c *Cache) write(name string, data []byte) error {
+	if c.Dir == "" {
+		return errors.New("this user has no cache folder")
+	}
+	path := filepath.Join(c.Dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Sum is the sha256 of data, in hex.
+func Sum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// IsSum reports whether text has the form that Sum gives.
+var IsSum = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString

@@ -1,0 +1,85 @@
+package download
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// IsURL tells a URL from a path.
+func IsURL(text string) bool { return strings.Contains(text, "://") }
+
+var userInfo, query = regexp.MustCompile(`://[^/\s]*@`), regexp.MustCompile(`\?\S*`)
+
+// Redact takes out the parts of a URL that can hold a password or token.
+func Redact(address string) string {
+	return query.ReplaceAllString(userInfo.ReplaceAllString(address, "://"), "?...")
+}
+
+// NewClient makes a client that honours the proxy variables. config may be nil.
+func NewClient(config *tls.Config) *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// Some servers declare a .tgz as gzip-encoded, and unpacking it would change its hash.
+	transport.TLSClientConfig, transport.DisableCompression = config, true
+	return &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		switch {
+		case len(via) >= 10:
+			return Permanent(errors.New("it redirects more than 10 times"))
+		case via[0].URL.Scheme == "https" && next.URL.Scheme != "https":
+			return Permanent(errors.New("it redirects from HTTPS to plain HTTP"))
+		}
+		return nil
+	}}
+}
+
+var plainClient = NewClient(nil)
+
+// StatusError is an answer other than 200.
+type StatusError int
+
+func (e StatusError) Error() string {
+	return fmt.Sprintf("the server answers %d %s", int(e), http.StatusText(int(e)))
+}
+
+// Refusal words an HTTP status as an error, which is permanent unless the server may do better.
+func Refusal(status int) error {
+	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
+		return StatusError(status)
+	}
+	return Permanent(StatusError(status))
+}
+
+// URL describes the download of an HTTP or HTTPS address. client and login may be nil.
+func URL(address string, client *http.Client, login *url.Userinfo) Item {
+	if client == nil {
+		client = plainClient
+	}
+	// The name has no password, so that a new one still finds the cached content.
+	name := userInfo.ReplaceAllString(address, "://")
+	return Item{Name: name, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+		if err != nil || request.URL.Host == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
+			return nil, 0, Permanent(errors.New("it is not a valid http:// or https:// URL"))
+		}
+		request.Header.Set("User-Agent", "bootstrap")
+		if login != nil {
+			password, _ := login.Password()
+			request.SetBasicAuth(login.Username(), password)
+		}
+		response, err := client.Do(request)
+		if err != nil {
+			return nil, 0, err
+		}
+		if response.StatusCode != http.StatusOK {
+			response.Body.Close()
+			return nil, 0, Refusal(response.StatusCode)
+		}
+		return response.Body, response.ContentLength, nil
+	}}
+}
