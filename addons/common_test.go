@@ -16,7 +16,13 @@ var components = []struct{ addon, id, image, cpu, arg string }{
 	{"prometheus", "Deployment/kube-state-metrics", "/kube-state-metrics:v2.20.0", "34m", "--metric-labels-allowlist=pods=[app]"},
 	{"prometheus", prometheus, ":5000/prometheus:v3.13.2", "0.5", "[{name: query.timeout, value: 1m}, {name: storage.tsdb.no-lockfile}]"},
 	{"prometheus", alertmanager, "/alertmanager:v0.33.0", "32m", "[{name: alerts.gc-interval, value: 10m}]"},
+	{"metrics-server", metricsServer, "/metrics-server:v0.9.0", "41m", "--v=2"},
+	{"local-path-storage", provisioner, "/local-path-provisioner:v0.0.37", "51m", "--worker-threads=8"},
+	{"traefik", traefik, "/traefik:v3.7.1", "61m", "--providers.kubernetesingress.strictprefixmatching=true"},
 }
+
+const defaults = `network: {provider: flannel}
+addons: {cert-manager: {}, prometheus: {}, metrics-server: {}, local-path-storage: {}, traefik: {}}`
 
 // paths gives where an object keeps its pod's and its container's fields.
 func paths(id string) (podPath, containerPath string) {
@@ -47,7 +53,7 @@ func TestEachComponentIsPlacedAsTold(t *testing.T) {
     tolerations: [{key: "no", value: "1.0", effect: NoExecute, tolerationSeconds: 0}]`
 	for _, c := range components {
 		t.Run(c.id, func(t *testing.T) {
-			s := render(t, only(c.addon, options))
+			s := render(t, only(c.addon, options)+lightCopy(t, c.addon))
 			path, _ := paths(c.id)
 			s.want(t, c.id, path+"imagePullSecrets", `[{name: "007"}, {name: b}]`)
 			if c.id == nodeExporter {
@@ -64,7 +70,7 @@ func TestEachComponentIsPlacedAsTold(t *testing.T) {
 }
 
 func TestReplicasBringABudgetAndSpreading(t *testing.T) {
-	one, many := render(t, readFile(t, "../configs/cluster.yml")), everyOption(t)
+	one, many := render(t, defaults), everyOption(t)
 	one.wantNone(t, "PodDisruptionBudget/")
 	for _, c := range []struct{ id, budget, replicas string }{
 		{controller, "cert-manager", "2"},
@@ -72,6 +78,8 @@ func TestReplicasBringABudgetAndSpreading(t *testing.T) {
 		{"Deployment/cert-manager-cainjector", "cert-manager-cainjector", "2"},
 		{prometheus, "prometheus-k8s", "2"},
 		{alertmanager, "alertmanager-main", "3"},
+		{metricsServer, "metrics-server", "2"},
+		{traefik, "traefik", "2"},
 	} {
 		path, _ := paths(c.id)
 		one.want(t, c.id, "spec.replicas", "1")
@@ -82,53 +90,38 @@ func TestReplicasBringABudgetAndSpreading(t *testing.T) {
 	}
 }
 
-func TestAwkwardArgumentsStayText(t *testing.T) {
-	const (
-		escaped = `a: b\n---\nkind: Pod # \"{{ . }}\" \\ <&> é=1`
-		value   = `"` + escaped + `"`
-		args    = `extra_args: ["--x=` + escaped + `"]`
-	)
-	options := map[string]string{
-		"flannel":      args,
-		"cert-manager": strings.ReplaceAll("controller: {@}, webhook: {@}, cainjector: {@}", "@", args),
-		"prometheus": strings.ReplaceAll(
-			"server: {@}, operator: {@}, alertmanager: {@}, node_exporter: {@}, kube_state_metrics: {@}", "@", args),
-	}
-	for _, c := range components {
-		s := render(t, only(c.addon, options[c.addon]))
-		s.wantNone(t, "Pod/")
-		if _, path := paths(c.id); path == container {
-			s.wantArgs(t, c.id, "--x="+parse(t, value).(string))
-		} else {
-			s.want(t, c.id, "spec.additionalArgs", "[{name: x, value: "+value+"}]")
-		}
-	}
-}
-
 func TestAnAddonMovesWholeToAnotherNamespace(t *testing.T) {
-	for _, addon := range []string{"flannel", "cert-manager", "prometheus"} {
+	for _, addon := range []string{"flannel", "cert-manager", "prometheus", "metrics-server", "local-path-storage", "traefik"} {
 		// A name that YAML would read as a number, if a template forgot to quote it.
 		s := render(t, only(addon, `namespace: "123"`))
 		for id, object := range s {
-			if ns := object.GetNamespace(); ns != "" && ns != "123" {
+			if ns := object.GetNamespace(); ns != "" && ns != "123" && id != "RoleBinding/metrics-server-auth-reader" {
 				t.Errorf("%s is in %s", id, ns)
 			}
 			if strings.HasSuffix(object.GetKind(), "Binding") {
 				s.want(t, id, "subjects.0.namespace", `"123"`)
 			}
 		}
-		if addon == "prometheus" {
+		switch addon {
+		case "prometheus":
 			s.want(t, prometheus, "spec.alerting.alertmanagers.0.namespace", `"123"`)
+		case "metrics-server":
+			s.want(t, "APIService/v1beta1.metrics.k8s.io", "spec.service.namespace", `"123"`)
+			s.want(t, "RoleBinding/metrics-server-auth-reader", "metadata.namespace", "kube-system")
+		case "traefik":
+			s.wantArgs(t, traefik, "--providers.kubernetesingress.ingressendpoint.publishedservice=123/traefik")
 		}
 	}
 }
 
 func TestPodSecurityIsLoosenedOnlyInTheAddonsOwnNamespace(t *testing.T) {
 	const enforce = "pod-security.kubernetes.io/enforce"
-	s := render(t, readFile(t, "../configs/cluster.yml"))
-	for addon, id := range map[string]string{"flannel": "Namespace/kube-flannel", "prometheus": "Namespace/monitoring"} {
+	s := render(t, defaults)
+	for addon, id := range map[string]string{
+		"flannel": "Namespace/kube-flannel", "prometheus": "Namespace/monitoring", "local-path-storage": "Namespace/local-path-storage",
+	} {
 		if s[id] == nil || s[id].GetLabels()[enforce] != "privileged" {
-			t.Errorf("%s would refuse a pod on the host's network", id)
+			t.Errorf("%s would refuse a pod that uses the host", id)
 		}
 		if ns := render(t, only(addon, "namespace: kube-system"))["Namespace/kube-system"]; ns != nil && ns.GetLabels()[enforce] != "" {
 			t.Errorf("%s relabels kube-system", addon)

@@ -8,4 +8,5 @@ import "embed"
 // _*.tmpl files, which embed would otherwise leave out.
 //
 //go:embed all:flannel all:cert-manager all:prometheus
+//go:embed all:metrics-server all:local-path-storage all:traefik all:metallb all:calico
 var FS embed.FS

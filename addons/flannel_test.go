@@ -60,7 +60,7 @@ func TestFlannelDaemon(t *testing.T) {
 	})
 	t.Run("tolerates a node with no network whatever else it is given", func(t *testing.T) {
 		everyOption(t).want(t, flannel, pod+"tolerations",
-			"[{operator: Exists, effect: NoSchedule}, {key: dedicated, operator: Exists, effect: NoExecute}]")
+			"[{operator: Exists, effect: NoSchedule}, {key: dedicated, value: network, effect: NoExecute}]")
 	})
 	t.Run("restarts when its configuration changes", func(t *testing.T) {
 		const checksum = "spec.template.metadata.annotations.checksum/config"

@@ -38,9 +38,26 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		{"prometheus", "alertmanager: {config: {route: {}}}", "receivers"},
 		{"prometheus", "alertmanager: {config: {route: {}, receivers: []}, config_secret: a}", "not both"},
 		{"prometheus", "operator: {replicas: 2}", "replicas"},
+		{"metrics-server", "resolution_seconds: 11", "resolution_seconds"},
+		{"metrics-server", "kubelet_address_types: [PodIP]", "InternalIP"},
+		{"metrics-server", "host_network: true, port: 10250", "kubelet"},
+		{"local-path-storage", "path: volumes", "path"},
+		{"local-path-storage", "path: /", "path"},
+		{"local-path-storage", "node_paths: {a: [relative]}", "node_paths"},
+		{"local-path-storage", "storage_class: {reclaim_policy: Recycle}", "Retain"},
+		{"traefik", "proxy_protocol: true", "trusted_proxies"},
+		{"traefik", "trusted_proxies: [192.0.2.1]", "trusted_proxies"},
+		{"traefik", "service: {type: NodePort, source_ranges: [192.0.2.0/24]}", "LoadBalancer"},
+		{"traefik", "service: {type: ClusterIP, http_node_port: 30080}", "node ports"},
+		{"metallb", "address_pools: [{name: a, addresses: [192.0.2.1]}]", "addresses"},
+		{"metallb", "address_pools: [{name: a, addresses: [192.0.2.1/32]}, {name: a, addresses: [192.0.2.2/32]}]", "two pools"},
+		{"metallb", "namespace: other", "metallb-system"},
+		{"calico", "namespace: other", "kube-system"},
+		{"calico", "encapsulation: none, cross_subnet: true", "cross_subnet"},
+		{"calico", "ip_autodetection: eth1", "ip_autodetection"},
 	} {
 		t.Run(test.addon+" "+test.options, func(t *testing.T) {
-			stdout, stderr, status := run(t, only(test.addon, test.options))
+			stdout, stderr, status := run(t, only(test.addon, test.options)+lightCopy(t, test.addon))
 			if status != 2 || stdout != "" {
 				t.Fatalf("exit status %d with %d bytes of output, want 2 with none", status, len(stdout))
 			}

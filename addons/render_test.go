@@ -2,6 +2,7 @@ package addons_test
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -23,8 +24,8 @@ type stack map[string]*unstructured.Unstructured
 // only is a cluster.yml with one addon. Its options are the inside of a YAML flow map.
 func only(addon, options string) string {
 	config := "addons:\n  " + addon + ": {" + options + "}\n"
-	if addon == "flannel" {
-		config += "network:\n  provider: flannel\n"
+	if addon == "flannel" || addon == "calico" {
+		config += "network:\n  provider: " + addon + "\n"
 	}
 	return config
 }
@@ -175,6 +176,18 @@ func parseJSON(t *testing.T, text string) map[string]any {
 	var value map[string]any
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		t.Fatalf("%v in %s", err, text)
+	}
+	return value
+}
+
+func parseFile(t *testing.T, files fs.FS, name string) (value map[string]any) {
+	t.Helper()
+	data, err := fs.ReadFile(files, name)
+	if err == nil {
+		err = yaml.Unmarshal(data, &value)
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 	return value
 }

@@ -1,5 +1,6 @@
-# Sets every option of the built-in addons but alertmanager.config_secret, which
-# excludes alertmanager.config. Its pods fit any Linux node.
+# Sets every option of the embedded addons but alertmanager.config_secret, which
+# excludes alertmanager.config. Its pods fit any Linux node. The addons that
+# download their manifests are in every-option-downloaded.yml.
 network:
   provider: flannel
 
@@ -18,7 +19,7 @@ addons:
     resources: {requests: {cpu: 0.25, memory: 64Mi}, limits: {memory: 256Mi}}
     extra_args: [--iptables-resync=10]
     tolerations:
-      - {key: dedicated, operator: Exists, effect: NoExecute}
+      - {key: dedicated, value: network, effect: NoExecute}
     node_selector: {kubernetes.io/os: linux}
     image_pull_secrets: [mirror]
 
@@ -110,6 +111,60 @@ addons:
       image: mirror.example.com/kube-state-metrics:v2.20.0
       resources: {requests: {cpu: 34m}}
       extra_args: ["--metric-labels-allowlist=pods=[app]"]
+    tolerations:
+      - {key: dedicated, operator: Equal, value: platform, effect: NoSchedule}
+    node_selector: {kubernetes.io/os: linux}
+    image_pull_secrets: [mirror]
+
+  metrics-server:
+    verify_kubelet_tls: false
+    kubelet_address_types: [Hostname, InternalIP]
+    resolution_seconds: 30
+    host_network: true
+    port: 14443
+    replicas: 2
+    image: mirror.example.com/metrics-server:v0.9.0
+    resources: {requests: {cpu: 41m}}
+    extra_args: [--v=2]
+    tolerations:
+      - {key: dedicated, operator: Equal, value: platform, effect: NoSchedule}
+    node_selector: {kubernetes.io/os: linux}
+    image_pull_secrets: [mirror]
+
+  local-path-storage:
+    path: /srv/volumes
+    node_paths: {big-node: [/mnt/a, /mnt/b], small-node: []}
+    storage_class: {name: disk, default: false, reclaim_policy: Retain}
+    provisioner_name: example.com/disk
+    image: mirror.example.com/local-path-provisioner:v0.0.37
+    helper_image: mirror.example.com/busybox:1.37.0
+    resources: {requests: {cpu: 51m}}
+    extra_args: [--worker-threads=8]
+    tolerations:
+      - {key: dedicated, operator: Equal, value: platform, effect: NoSchedule}
+    node_selector: {kubernetes.io/os: linux}
+    image_pull_secrets: [mirror]
+
+  traefik:
+    ingress_class: {name: public, default: false}
+    redirect_to_https: false
+    service:
+      type: LoadBalancer
+      annotations: {metallb.io/address-pool: public}
+      external_traffic_policy: Local
+      load_balancer_class: example.com/edge
+      source_ranges: [192.0.2.0/24]
+      http_node_port: 30080
+      https_node_port: 30443
+    trusted_proxies: [192.0.2.1/32, "2001:db8::/64"]
+    proxy_protocol: true
+    access_log: true
+    log_level: WARN
+    log_format: json
+    replicas: 2
+    image: mirror.example.com/traefik:v3.7.1
+    resources: {requests: {cpu: 61m}}
+    extra_args: [--providers.kubernetesingress.strictprefixmatching=true]
     tolerations:
       - {key: dedicated, operator: Equal, value: platform, effect: NoSchedule}
     node_selector: {kubernetes.io/os: linux}
