@@ -68,11 +68,15 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 		cpuBefore, requestsBefore := cluster.CPUTime(), requests()
 		used, err := b.timeScript(ctx, r.script, dir, kubeconfig)
 		used.ServerCPU, used.Requests = cluster.CPUTime()-cpuBefore, requests()-requestsBefore
+		var early time.Duration
 		if err == nil {
-			err = verify(ctx, cluster.Config, w)
+			early, err = verify(ctx, cluster.Config, w)
 		}
 		if err != nil {
 			return result, fmt.Errorf("%s, %s: %w", t.name, name, err)
+		}
+		if used.Wall += early; early > 0 {
+			fmt.Fprintf(os.Stderr, "%s ended %s before all was ready, which counts as its time\n", t.name, early.Round(time.Millisecond))
 		}
 		result[pass] = used
 	}

@@ -3,12 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -19,17 +23,27 @@ import (
 	"bootstrap/internal/manifest"
 )
 
-// verify takes no tool's word for the outcome, and waits for nothing.
-func verify(ctx context.Context, config *rest.Config, w *workload) error {
+const catchUpLimit = 30 * time.Second
+
+// verify takes no tool's word for the outcome. It gives the time by which the tool ended too early:
+// while the nodes are still tainted, a DaemonSet has no pod to wait for and looks rolled out.
+func verify(ctx context.Context, config *rest.Config, w *workload) (early time.Duration, _ error) {
 	config = rest.CopyConfig(config)
 	config.WarningHandler = rest.NoWarnings{}
-	// These come first, before a laggard has had time to catch up.
 	if w.wait {
-		if err := verifyRollouts(ctx, dynamic.NewForConfigOrDie(config), w); err != nil {
-			return err
+		client, start := dynamic.NewForConfigOrDie(config), time.Now()
+		var laggard error
+		if err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, catchUpLimit, true, func(context.Context) (bool, error) {
+			if laggard != nil {
+				early = time.Since(start)
+			}
+			laggard = verifyRollouts(ctx, client, w)
+			return laggard == nil, nil
+		}); err != nil {
+			return 0, errors.Join(err, laggard)
 		}
 	}
-	return verifyPresence(ctx, config, w)
+	return early, verifyPresence(ctx, config, w)
 }
 
 func verifyRollouts(ctx context.Context, client dynamic.Interface, w *workload) error {
@@ -38,6 +52,9 @@ func verifyRollouts(ctx context.Context, client dynamic.Interface, w *workload) 
 		live, err := client.Resource(resource).Namespace(cmp.Or(it.GetNamespace(), "default")).Get(ctx, it.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return err
+		}
+		if pods, _, _ := unstructured.NestedInt64(live.Object, "status", "numberReady"); it.GroupKind() == manifest.DaemonSet && pods == 0 {
+			return fmt.Errorf("%s has no ready pod", it.ID())
 		}
 		result, err := status.Compute(live)
 		if err != nil {
