@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"bootstrap/internal/kube"
@@ -73,6 +74,9 @@ func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired
 		}
 	}
 	force := metav1.PatchOptions{Force: new(true)}
+	if live == nil && resource.Kind.GroupKind() == manifest.CRD {
+		return a.createCRD(ctx, resource, body, force)
+	}
 	written, rejection := a.send(ctx, resource, body, force)
 	if live != nil {
 		if cleared, err := a.clearDefaults(ctx, resource, body, live, rejection); err != nil {
@@ -92,8 +96,30 @@ func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstr
 	if err != nil {
 		return nil, err
 	}
+	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(options))
+}
+
+func (a *Applier) strictly(options metav1.PatchOptions) metav1.PatchOptions {
 	options.FieldManager, options.FieldValidation = a.Manager, metav1.FieldValidationStrict
-	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, options)
+	return options
+}
+
+// createCRD asks for only the metadata in reply: the rest is large, and a new CRD has no status to read.
+func (a *Applier) createCRD(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+	data, err := body.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	reply, err := resource.Metadata("").Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(options))
+	if err != nil {
+		return nil, err
+	}
+	written := &unstructured.Unstructured{}
+	if written.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(reply); err != nil {
+		return nil, err
+	}
+	written.SetGroupVersionKind(resource.Kind)
+	return a.foldOwnUpdate(ctx, resource, written)
 }
 
 // body is the manifest with our mark, and without the placeholders that a controller has filled.

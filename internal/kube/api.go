@@ -47,8 +47,7 @@ func (c *Client) API(ctx context.Context, since time.Time) (*API, error) {
 	}
 	api := &API{client: c, asked: time.Now()}
 	var err error
-	// A group that fails, such as that of an unavailable APIService, is left out and is no error.
-	if api.groups, err = restmapper.GetAPIGroupResourcesWithContext(ctx, c.Typed.DiscoveryClient); err != nil {
+	if api.groups, err = c.discover(ctx); err != nil {
 		return nil, fmt.Errorf("discovery: %w", err)
 	}
 	api.mapper = restmapper.NewDiscoveryRESTMapper(api.groups)

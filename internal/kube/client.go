@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -38,6 +39,8 @@ type Client struct {
 	streaming dynamic.Interface // has no time limit, for watches
 	metadata  metadata.Interface
 	transport *transport
+
+	crds, streamingCRDs crdclient.CustomResourceDefinitionsGetter
 
 	api         atomic.Pointer[API]
 	discovering chan struct{} // a mutex that a context can interrupt
@@ -65,11 +68,14 @@ func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
 	}
 	c := &Client{transport: transport, discovering: make(chan struct{}, 1), watches: map[watchKey]*watcher{}}
 	bounded := &http.Client{Transport: c.transport, Timeout: requestTimeout}
-	var errs [4]error
+	unbounded := &http.Client{Transport: c.transport}
+	var errs [6]error
 	c.Typed, errs[0] = kubernetes.NewForConfigAndClient(config, bounded)
 	c.dynamic, errs[1] = dynamic.NewForConfigAndClient(config, bounded)
 	c.metadata, errs[2] = metadata.NewForConfigAndClient(config, bounded)
-	c.streaming, errs[3] = dynamic.NewForConfigAndClient(config, &http.Client{Transport: c.transport})
+	c.streaming, errs[3] = dynamic.NewForConfigAndClient(config, unbounded)
+	c.crds, errs[4] = newCRDClient(config, bounded)
+	c.streamingCRDs, errs[5] = newCRDClient(config, unbounded)
 	c.life, c.close = context.WithCancel(context.Background())
 	return c, errors.Join(errs[:]...)
 }

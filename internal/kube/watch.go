@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +22,7 @@ import (
 	"bootstrap/internal/manifest"
 )
 
-// View is what a watch shows now. Its objects are shared, so don't change them.
+// View is what a watch shows now. Its objects are shared, so don't change them. A CRD has no schemas.
 type View struct {
 	Objects []*unstructured.Unstructured
 	// Last is the final state of the named object, if the watch saw it deleted.
@@ -106,7 +107,7 @@ func (c *Client) reflect(key watchKey, w *watcher) {
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// With no resourceVersion the list is at least as new as our own writes.
 			options.ResourceVersion, options.LabelSelector, options.FieldSelector = "", key.labels, key.fields
-			list, err := c.dynamic.Resource(key.resource).Namespace(key.namespace).List(ctx, options)
+			list, err := c.list(ctx, key, options)
 			if err != nil {
 				w.fail(err)
 			}
@@ -114,13 +115,13 @@ func (c *Client) reflect(key watchKey, w *watcher) {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector, options.FieldSelector = key.labels, key.fields
-			return c.streaming.Resource(key.resource).Namespace(key.namespace).Watch(ctx, options)
+			return c.watch(ctx, key, options)
 		},
 	}
 	// client-go's own backoff grows to 30 s, which a run would lose after each fault.
 	backoff := &wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.3, Steps: 100, Cap: time.Second}
 	cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(source, plainLists{}),
-		&unstructured.Unstructured{}, w, cache.ReflectorOptions{Backoff: backoff}).RunWithContext(c.life)
+		nil, w, cache.ReflectorOptions{Backoff: backoff}).RunWithContext(c.life)
 }
 
 func (w *watcher) view(ctx context.Context, name types.NamespacedName) (View, error) {
@@ -168,6 +169,9 @@ func (w *watcher) change(edit func(), names ...types.NamespacedName) {
 func (w *watcher) fail(err error) { w.change(func() { w.err = err }) }
 
 func stored(item any) (types.NamespacedName, *unstructured.Unstructured) {
+	if crd, ok := item.(*apiextensionsv1.CustomResourceDefinition); ok {
+		item = withoutSchemas(crd)
+	}
 	object := item.(*unstructured.Unstructured)
 	object.SetManagedFields(nil) // Half of an object's size, and no wait reads it.
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}, object

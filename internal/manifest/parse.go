@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // Parse reads a manifest file as kubectl does, and reports every problem in it.
@@ -49,17 +48,6 @@ func ParseEach[T any](inputs []T, parse func(T) ([]*Object, error)) ([]*Object, 
 // FromValue makes objects of a value that was written inline at node.
 func FromValue(file string, node *yaml.Node, value any) ([]*Object, error) {
 	return flatten(value, Position{file, node.Line}, func() (*yaml.Node, int) { return node, 0 })
-}
-
-// DecodeYAML gives the value that kubectl reads from one YAML document.
-func DecodeYAML(text []byte) (any, error) {
-	asJSON, err := kubeyaml.YAMLToJSON(text)
-	if err != nil {
-		return nil, err
-	}
-	var value any
-	err = utiljson.Unmarshal(asJSON, &value)
-	return value, err
 }
 
 func (d document) parse() ([]*Object, error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,9 +24,12 @@ var newline = []byte("\n")
 
 // ToUTF8 decodes a file as kubectl does: UTF-8, unless a byte order mark says UTF-16.
 func ToUTF8(file string, data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return nil, Position{File: file}.Errorf("cannot decode the text: %v", err)
+	text := data
+	if !utf8.Valid(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
+		var err error
+		if text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
+			return nil, Position{File: file}.Errorf("cannot decode the text: %v", err)
+		}
 	}
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, Position{File: file}.Errorf("the file is binary, or UTF-16 with no byte order mark; save it as UTF-8")

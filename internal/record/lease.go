@@ -187,8 +187,13 @@ func (l *Lease) Release(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
 	defer cancel()
+	free := func() error { return l.lock.Update(ctx, resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1}) }
+	// The lock writes over the version that it last saw, which is ours unless the Lease is lost. That spares a read.
+	if _, err := l.Check(); l.stop != nil && err == nil && free() == nil {
+		return
+	}
 	for backoff := (kube.Backoff{Start: 10 * time.Millisecond, Cap: retryEvery}); ; {
-		err := l.whileHolding(ctx, func() error { return l.lock.Update(ctx, resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1}) })
+		err := l.whileHolding(ctx, free)
 		if err == nil || kube.IsPermanent(err) {
 			return
 		}
