@@ -36,6 +36,9 @@ func (s *session) start(c *cli.Context) error {
 		JSON: output == "json", Debug: c.Bool("debug"), ColorOut: color && isTerminal(s.Out), ColorErr: color && isTerminal(s.Err),
 	})
 	s.emit, s.started = s.printer.Progress, true
+	// A second Ctrl-C kills at once, so the terminal is given back at the first.
+	stop := context.AfterFunc(c.Context, s.printer.EndLiveView)
+	s.cleanups = append(s.cleanups, s.printer.EndLiveView, func() { stop() })
 	if c.Command.ArgsUsage == "" && c.Args().Present() {
 		return badInputf("%s takes no argument, but got %q; see `bootstrap %[1]s --help`", c.Command.Name, c.Args().First())
 	}
@@ -96,11 +99,7 @@ func (s *session) confirmer(c *cli.Context) engine.Confirm {
 				in, out = terminal, terminal
 			}
 		}
-		fmt.Fprintln(out, "These objects will be deleted:")
-		for _, deletion := range deletions {
-			fmt.Fprintf(out, "  %s: %s\n", deletion.Addon, deletion.Object)
-		}
-		fmt.Fprint(out, "Delete them? [y/N] ")
+		report.AskToDelete(out, deletions)
 		answer := make(chan string, 1)
 		go func() {
 			line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.

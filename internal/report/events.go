@@ -8,18 +8,18 @@ import (
 	"bootstrap/internal/engine"
 )
 
-// Stream prints an event of a command whose JSON form is a stream of events.
+// Stream prints an event of a command whose JSON form is a stream of events. On a terminal it feeds the live view.
 func (p *Printer) Stream(event engine.Event) {
-	if !p.JSON || event.Type == engine.EventDebug {
-		p.Progress(event)
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.jsonLine(struct {
-		engine.Event
-		Seconds float64 `json:"seconds"`
-	}{event, p.seconds()})
+	if p.JSON && event.Type != engine.EventDebug {
+		p.jsonLine(struct {
+			engine.Event
+			Seconds float64 `json:"seconds"`
+		}{event, p.seconds()})
+	} else if !p.show(event) || staysInScrollback(event) {
+		p.progress(event)
+	}
 }
 
 // StreamAsKubectl is Stream for `bootstrap apply`, whose result is a line for each object.
@@ -43,6 +43,15 @@ func (p *Printer) StreamAsKubectl(event engine.Event) {
 
 // Progress prints an event as text on standard error.
 func (p *Printer) Progress(event engine.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.progress(event)
+}
+
+// progressIndent sets a line of progress's further lines off from its time.
+const progressIndent = "           "
+
+func (p *Printer) progress(event engine.Event) {
 	if event.Type == engine.EventStart || event.Type == engine.EventWaited {
 		return
 	}
@@ -73,11 +82,12 @@ func (p *Printer) Progress(event engine.Event) {
 	}
 	add(event.Message)
 	add(event.Reason)
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	// The summary has them all, but the other addons may keep it a long way off.
+	if len(event.Failures) > 0 && p.err.live != nil {
+		add(headline(event.Failures[0]))
+	}
 	p.err.line(c, "%6.1fs  %s", p.seconds(), strings.Join(parts, ": "))
-	p.err.details(strings.Repeat(" ", 11), event.Cause)
+	p.err.details(progressIndent, event.Cause)
 }
 
 func stateColor(state engine.State) color {

@@ -1,10 +1,11 @@
-// Package report turns events and results into lines of text or JSON.
+// Package report turns events and results into a live view, lines of text or JSON.
 package report
 
 import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -27,11 +28,13 @@ type Printer struct {
 	out, err stream
 	start    time.Time
 	mu       sync.Mutex
+	// plainOnly says that the time for a live view is over.
+	plainOnly bool
 }
 
 // New makes a printer. Its clock starts now.
 func New(out, err io.Writer, options Options) *Printer {
-	return &Printer{Options: options, out: stream{out, options.ColorOut}, err: stream{err, options.ColorErr}, start: time.Now()}
+	return &Printer{Options: options, out: stream{Writer: out, colored: options.ColorOut}, err: stream{Writer: err, colored: options.ColorErr}, start: time.Now()}
 }
 
 type color string
@@ -42,25 +45,59 @@ const (
 	red    color = "31"
 	green  color = "32"
 	yellow color = "33"
+	cyan   color = "36"
+	faint  color = "2"
 )
 
 type stream struct {
 	io.Writer
 	colored bool
+	live    *liveView // set while it is drawn
 }
 
-// line prints one line. Text from the cluster may hold anything, so control characters are taken out.
-func (s stream) line(c color, format string, args ...any) {
-	text := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+// printable takes the control characters out of text, which may come from the cluster and hold anything.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if (unicode.IsControl(r) && r != '\n' && r != '\t') || unicode.Is(unicode.Bidi_Control, r) {
 			return -1
 		}
 		return r
-	}, strings.TrimRight(fmt.Sprintf(format, args...), " "))
-	if s.colored && c != plain {
-		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	}, text)
+}
+
+func (s stream) paint(c color, text string) string {
+	if !s.colored || c == plain || text == "" {
+		return text
 	}
-	fmt.Fprintln(s, text)
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// line prints one line. Above the live view it is folded first, so that each row has its colour.
+func (s stream) line(c color, format string, args ...any) {
+	text := printable(strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	if s.live == nil {
+		fmt.Fprintln(s, s.paint(c, text))
+		return
+	}
+	width, _ := sizeOf(s.Writer)
+	for _, row := range fold(text, progressIndent, width-1) {
+		s.live.println(s.paint(c, row))
+	}
+}
+
+// paragraph prints prose. On a terminal it breaks between words, and keeps its indent.
+func (s stream) paragraph(c color, indent, text string) {
+	width, _ := sizeOf(s.Writer)
+	for line := range strings.SplitSeq(printable(text), "\n") {
+		// A command must stay one line, to be copied.
+		if width == 0 || strings.HasPrefix(line, " ") || strings.Contains(line, "`") {
+			s.line(c, "%s%s", indent, line)
+			continue
+		}
+		for _, row := range fold(indent+line, indent+"  ", width) {
+			s.line(c, "%s", row)
+		}
+	}
 }
 
 // details prints a cause's log and advice.
@@ -74,18 +111,23 @@ func (s stream) details(indent string, cause health.Cause) {
 }
 
 // Document prints a result as one JSON document.
-func (p *Printer) Document(value any) {
-	encoder := json.NewEncoder(p.out)
+func (p *Printer) Document(value any) { p.encode(value, "  ") }
+
+func (p *Printer) jsonLine(value any) { p.encode(value, "") }
+
+func (p *Printer) encode(value any, indent string) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	_ = encoder.Encode(value) // As with every print, there is nowhere left to report to.
+	fmt.Fprint(p.out, highControls.ReplaceAllStringFunc(text.String(), func(control string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
+	}))
 }
 
-func (p *Printer) jsonLine(value any) {
-	encoder := json.NewEncoder(p.out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-}
+// highControls are those that JSON lets through, and that some terminals obey.
+var highControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
 
 // Result prints a line of the result.
 func (p *Printer) Result(format string, args ...any) { p.out.line(plain, format, args...) }

@@ -10,8 +10,9 @@ import (
 	"bootstrap/internal/manifest"
 )
 
-// Summary ends a run with a row for each addon, the addons' closing messages, and the failures.
+// Summary ends a run with a row for each addon, a timeline, the addons' closing messages, and the failures.
 func (p *Printer) Summary(summary *engine.Summary) {
+	p.EndLiveView()
 	if !p.JSON && len(summary.Addons) > 0 {
 		var rows [][]string
 		for _, o := range summary.Addons {
@@ -20,13 +21,20 @@ func (p *Printer) Summary(summary *engine.Summary) {
 		for i, line := range table(rows) {
 			p.out.line(stateColor(summary.Addons[i].State), "%s", line)
 		}
-		for _, o := range summary.Addons {
-			if o.Message != "" && o.Counts[apply.Created]+o.Counts[apply.Configured] > 0 {
-				p.out.line(plain, "\n%s: %s", o.Addon, strings.ReplaceAll(o.Message, "\n", "\n  "))
-			}
-		}
+		p.out.timeline(summary.Addons)
+		p.out.nextSteps(summary.Addons)
 	}
 	p.Failures(summary)
+}
+
+// nextSteps prints the messages of the addons that this run changed.
+func (s stream) nextSteps(outcomes []*engine.Outcome) {
+	for _, o := range outcomes {
+		if o.Message != "" && o.Counts[apply.Created]+o.Counts[apply.Configured] > 0 {
+			s.line(bold, "\n%s:", o.Addon)
+			s.paragraph(plain, "  ", o.Message)
+		}
+	}
 }
 
 func counts(o *engine.Outcome) string {
@@ -70,9 +78,9 @@ type ending struct {
 }
 
 func (s stream) failure(indent string, f engine.Failure) {
-	s.line(plain, "%s%s", indent, strings.ReplaceAll(headline(f), "\n", "\n"+indent))
+	s.paragraph(plain, indent, headline(f))
 	if f.Reason != "" {
-		s.line(plain, "%s  %s", indent, f.Reason)
+		s.paragraph(plain, indent+"  ", f.Reason)
 	}
 	s.details(indent+"  ", f.Cause)
 }
@@ -91,6 +99,7 @@ func headline(f engine.Failure) string {
 // Error reports what ended a command before it had a result. It takes joined errors apart.
 func (p *Printer) Error(err error) {
 	failures := flatten(err)
+	p.EndLiveView()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.JSON {

@@ -1,0 +1,139 @@
+package report
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"bootstrap/internal/apply"
+	"bootstrap/internal/engine"
+)
+
+// liveView keeps a board at the foot of a terminal. Lines scroll by above it.
+type liveView struct {
+	program *tea.Program
+	ended   chan struct{}
+}
+
+func startLiveView(terminal *os.File, colored bool) *liveView {
+	v := &liveView{ended: make(chan struct{})}
+	// It reads no key and asks the terminal nothing: standard input may be the config, and Ctrl-C is main's to handle.
+	v.program = tea.NewProgram(&liveModel{board: board{glyphs: glyphsFor(terminal), colored: colored}},
+		tea.WithOutput(terminal), tea.WithInput(nil), tea.WithoutSignalHandler(), tea.WithFPS(int(2*time.Second/frameTime)))
+	restore := muteEcho(terminal)
+	go func() {
+		defer close(v.ended)
+		defer restore()
+		_, _ = v.program.Run() // If it fails, the printer goes on with plain lines.
+	}()
+	return v
+}
+
+func (v *liveView) hasEnded() bool {
+	select {
+	case <-v.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// stop wipes the board, and gives the terminal back as it was.
+func (v *liveView) stop() {
+	v.program.Send(wipe{})
+	<-v.ended
+}
+
+// println prints above the board. It takes one row of the window at a time,
+// as Bubble Tea garbles an insertion that is taller than the room above the view.
+func (v *liveView) println(row string) {
+	v.program.Println(cmp.Or(row, " ")) // An empty one would be dropped.
+}
+
+// show hands an event to the live view, which the first addon's start begins, and reports whether there is one.
+// Prompts, ours or a credential plugin's, are over by then.
+func (p *Printer) show(event engine.Event) bool {
+	if p.err.live == nil && event.Type == engine.EventStart && !p.plainOnly && !p.Debug {
+		if terminal := drawable(p.err.Writer); terminal != nil {
+			p.err.live = startLiveView(terminal, p.ColorErr)
+		}
+	}
+	if p.err.live != nil && p.err.live.hasEnded() {
+		p.err.live, p.plainOnly = nil, true
+	}
+	if p.err.live != nil {
+		p.err.live.program.Send(event)
+	}
+	return p.err.live != nil
+}
+
+// EndLiveView gives the terminal back. Later events are plain lines.
+func (p *Printer) EndLiveView() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err.live != nil {
+		p.err.live.stop()
+	}
+	p.err.live, p.plainOnly = nil, true
+}
+
+// staysInScrollback reports whether an event says more than the board can.
+func staysInScrollback(event engine.Event) bool {
+	switch event.Type {
+	case engine.EventObject:
+		return event.Result != apply.Created || event.Message != ""
+	case engine.EventWaiting:
+		return event.Addon == "" || len(event.Log) > 0 || event.Advice != ""
+	case engine.EventAddon:
+		return len(event.Failures) > 0
+	}
+	return true
+}
+
+type (
+	tick struct{}
+	wipe struct{}
+)
+
+type liveModel struct {
+	board         board
+	width, height int
+	wiped         bool
+}
+
+func (m *liveModel) Init() tea.Cmd {
+	return tea.Tick(frameTime, func(time.Time) tea.Msg { return tick{} })
+}
+
+func (m *liveModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case engine.Event:
+		m.board.take(msg, time.Now())
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tick:
+		return m, m.Init()
+	case wipe:
+		m.wiped = true
+		return m, tea.Quit
+	}
+	return m, nil
+}
+
+func (m *liveModel) View() tea.View {
+	// The cursor rests on a blank line above the board. A window that narrows folds the board's lines,
+	// and only from above them can it still be erased whole.
+	view := tea.View{Content: ansi.ResetStyle, DisableBracketedPasteMode: true, Cursor: &tea.Cursor{Shape: ownCursorShape}}
+	// Two more rows stay free, for lines to scroll through.
+	if room := m.height - 3; !m.wiped && room > 0 {
+		view.Content = "\n" + strings.Join(m.board.draw(m.width-1, room, time.Now()), "\n")
+	}
+	return view
+}
+
+// ownCursorShape encodes as "the terminal's default", for which Bubble Tea has no name, and sends nothing.
+const ownCursorShape tea.CursorShape = -1

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"bootstrap/internal/engine"
+)
+
+// A run shorter than this has no time to account for.
+const shortestTimeline = 1.0 // seconds
+
+// timeline shows where the time went. The addons all start together, so their bars share one axis.
+func (s stream) timeline(outcomes []*engine.Outcome) {
+	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *engine.Outcome) bool { return o.Timings == engine.Timings{} })
+	nameWidth, total, hasNeeds := 0, 0.0, false
+	for _, o := range outcomes {
+		nameWidth, total = max(nameWidth, len(o.Addon)), max(total, o.Seconds)
+	}
+	window, _ := sizeOf(s.Writer)
+	width := min(cmp.Or(window, 80)-nameWidth-3, 50)
+	if total < shortestTimeline || width < 16 {
+		return
+	}
+	g := glyphsFor(s.Writer)
+	column := func(seconds float64) int { return min(int(math.Round(seconds/total*float64(width))), width) }
+	fmt.Fprintln(s)
+	for _, o := range outcomes {
+		began := min(column(o.Timings.Needs), width-1)
+		written := max(column(o.Timings.Needs+o.Timings.Writing), began+1)
+		hasNeeds = hasNeeds || began > 0
+		fmt.Fprintf(s, "%-*s  %s%s\n", nameWidth, printable(o.Addon), s.paint(faint, strings.Repeat(g.needs, began)),
+			s.paint(cyan, strings.Repeat(g.writing, written-began)+strings.Repeat(g.readiness, max(column(o.Seconds)-written, 0))))
+	}
+	s.line(faint, "%*s  0s%*.1fs", nameWidth, "", width-3, total)
+	legend := g.writing + " gates and writes  " + g.readiness + " readiness"
+	if hasNeeds {
+		legend = g.needs + " needs  " + legend
+	}
+	s.line(faint, "%*s  %s", nameWidth, "", legend)
+
+	// A wait for `needs` only mirrors another addon's.
+	outcomes = slices.DeleteFunc(outcomes, func(o *engine.Outcome) bool {
+		return o.Timings.LongestWaitSeconds < shortestTimeline || strings.HasPrefix(o.Timings.LongestWait, "addon ")
+	})
+	if len(outcomes) > 0 {
+		o := slices.MaxFunc(outcomes, func(a, b *engine.Outcome) int {
+			return cmp.Compare(a.Timings.LongestWaitSeconds, b.Timings.LongestWaitSeconds)
+		})
+		s.paragraph(plain, "", fmt.Sprintf("Longest wait: %.1fs in %s, for %s", o.Timings.LongestWaitSeconds, o.Addon, o.Timings.LongestWait))
+	}
+}
