@@ -108,9 +108,9 @@ func (b *board) draw(width, height int, now time.Time) []string {
 
 const (
 	barWidth = 12
-	// narrowest is the least width with room for a bar.
-	narrowest = 56
-	frameTime = 100 * time.Millisecond
+	// The least widths with room for a bar, and for both a bar and a wait beside it.
+	roomForBar, roomForBoth = 56, 100
+	frameTime               = 100 * time.Millisecond
 )
 
 func (b *board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
@@ -124,7 +124,7 @@ func (b *board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 		if r.state == "" && len(r.waits) == 0 {
 			c = cyan
 		}
-		if width >= narrowest {
+		if width >= roomForBoth || (reasons && width >= roomForBar) {
 			filled := barWidth * min(r.done, r.total) / max(r.total, 1)
 			bar = b.paint(c, strings.Repeat(b.glyphs.done, filled)) + b.paint(faint, strings.Repeat(b.glyphs.toDo, barWidth-filled)) + " "
 		}

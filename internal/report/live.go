@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func (v *liveView) stop() {
 	<-v.ended
 }
 
-// println prints above the board. It takes one row of the window at a time,
+// println prints above the board. It takes freeRows of the window at most,
 // as Bubble Tea garbles an insertion that is taller than the room above the view.
 func (v *liveView) println(row string) {
 	v.program.Println(cmp.Or(row, " ")) // An empty one would be dropped.
@@ -77,6 +78,7 @@ func (p *Printer) EndLiveView() {
 	defer p.mu.Unlock()
 	if p.err.live != nil {
 		p.err.live.stop()
+		fmt.Fprintln(p.err)
 	}
 	p.err.live, p.plainOnly = nil, true
 }
@@ -93,6 +95,9 @@ func staysInScrollback(event engine.Event) bool {
 	}
 	return true
 }
+
+// freeRows stay above the view, for lines to scroll through.
+const freeRows = 2
 
 type (
 	tick struct{}
@@ -128,8 +133,7 @@ func (m *liveModel) View() tea.View {
 	// The cursor rests on a blank line above the board. A window that narrows folds the board's lines,
 	// and only from above them can it still be erased whole.
 	view := tea.View{Content: ansi.ResetStyle, DisableBracketedPasteMode: true, Cursor: &tea.Cursor{Shape: ownCursorShape}}
-	// Two more rows stay free, for lines to scroll through.
-	if room := m.height - 3; !m.wiped && room > 0 {
+	if room := m.height - 1 - freeRows; !m.wiped && room > 0 {
 		view.Content = "\n" + strings.Join(m.board.draw(m.width-1, room, time.Now()), "\n")
 	}
 	return view

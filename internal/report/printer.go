@@ -105,8 +105,15 @@ func (s stream) details(indent string, cause health.Cause) {
 	for _, text := range cause.Log {
 		s.line(plain, "%s| %s", indent, text)
 	}
-	if cause.Advice != "" {
-		s.line(plain, "%stry: %s", indent, cause.Advice)
+	if cause.Advice == "" {
+		return
+	}
+	// Where the terminal can fold it, a command stays one line, to be copied.
+	advice := indent + "try: " + oneLine(cause.Advice)
+	if width, _ := sizeOf(s.Writer); s.live != nil && len(advice) < freeRows*width {
+		s.live.println(advice)
+	} else {
+		s.line(plain, "%s", advice)
 	}
 }
 

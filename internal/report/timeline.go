@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"bootstrap/internal/engine"
 )
@@ -40,7 +41,7 @@ func (s stream) timeline(outcomes []*engine.Outcome) {
 	if hasNeeds {
 		legend = g.needs + " needs  " + legend
 	}
-	s.line(faint, "%*s  %s", nameWidth, "", legend)
+	s.line(faint, "%*s", nameWidth+2+min(utf8.RuneCountInString(legend), width), legend)
 
 	// A wait for `needs` only mirrors another addon's.
 	outcomes = slices.DeleteFunc(outcomes, func(o *engine.Outcome) bool {
