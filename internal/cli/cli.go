@@ -86,6 +86,7 @@ func newApp(s *session) *cli.App {
 		Commands: []*cli.Command{
 			upCommand(s), planCommand(s), statusCommand(s), downCommand(s), applyCommand(s), waitCommand(s),
 			validateCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s), addonsCommand(s), versionCommand(s),
+			initCommand(s), completionCommand(s),
 		},
 		Flags:  globalFlags(),
 		Reader: s.In, Writer: s.Out, ErrWriter: s.Err,

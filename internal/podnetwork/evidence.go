@@ -22,6 +22,8 @@ import (
 type Evidence struct {
 	// Declared is what the cluster was set up with, where its distribution tells.
 	Declared []netip.Prefix
+	// Kubeadm says that kubeadm made the cluster.
+	Kubeadm bool
 	// KubeadmHasNone says that kubeadm was run without a pod network.
 	KubeadmHasNone bool
 	// Allocated is the ranges that nodes have been given.
@@ -58,10 +60,11 @@ func Gather(ctx context.Context, client *kube.Client) (Evidence, error) {
 	var e Evidence
 	for _, pod := range managers.Items {
 		for _, container := range pod.Spec.Containers {
-			e.declare(flagValue(slices.Concat(container.Command, container.Args), "--cluster-cidr"))
+			e.declare(FlagValue(slices.Concat(container.Command, container.Args), "--cluster-cidr"))
 		}
 	}
 	if text, ok := kubeadm.Data["ClusterConfiguration"]; ok {
+		e.Kubeadm = true
 		e.readKubeadm(text)
 	}
 	for _, node := range nodes.Items {
@@ -116,13 +119,14 @@ func (e *Evidence) readNode(node corev1.Node) {
 	for _, annotation := range []string{"k3s.io/node-args", "rke2.io/node-args"} {
 		var args []string
 		if json.Unmarshal([]byte(node.Annotations[annotation]), &args) == nil && slices.Contains(args, "server") {
-			e.declare(flagValue(args, "--cluster-cidr"))
+			e.declare(FlagValue(args, "--cluster-cidr"))
 			e.declare(rancherDefault)
 		}
 	}
 }
 
-func flagValue(args []string, flag string) string {
+// FlagValue joins the values that a command line gives a flag, with commas.
+func FlagValue(args []string, flag string) string {
 	var values []string
 	for i, arg := range args {
 		if value, ok := strings.CutPrefix(arg, flag+"="); ok {
