@@ -3,14 +3,24 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BIN := $(CURDIR)/bin/bootstrap
 TESTCLUSTER := bin/testcluster
+PREFIX ?= $(HOME)/.local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .PHONY: help build demo cluster test soak corpus bench e2e e2e-vagrant lint generate clean $(TESTCLUSTER)
+.PHONY: install dist generate-docs picture
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/bootstrap
 	CGO_ENABLED=0 go build -ldflags '-X bootstrap/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/bootstrap
+
+install: build ## Install it in PREFIX/bin, by default ~/.local/bin
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 '$(BIN)' '$(DESTDIR)$(PREFIX)/bin/bootstrap'
+
+dist: ## Build reproducible archives and checksums in dist/, for each of PLATFORMS
+	tools/dist.sh '$(VERSION)' $(PLATFORMS)
 
 $(TESTCLUSTER):
 	CGO_ENABLED=0 go build -o $@ ./e2e/cmd/testcluster
@@ -45,6 +55,13 @@ lint: ## Run gofmt, go vet, golangci-lint, shellcheck and actionlint
 
 generate: ## Generate the built-in addons' CRDs from the upstream API packages
 	tools/crdgen/generate.sh
+	$(MAKE) generate-docs
+
+generate-docs: ## Generate cluster.yml's JSON Schema and the page of addons' options
+	CGO_ENABLED=0 go run ./tools/docgen
+
+picture: build $(TESTCLUSTER) ## Record the README's picture from a run on the test cluster; needs tmux
+	$(TESTCLUSTER) run -- env CGO_ENABLED=0 go run ./tools/picture docs/images/up.svg bin/bootstrap up -c configs/cluster.yml
 
 clean: ## Remove what was built
-	rm -rf bin
+	rm -rf bin dist

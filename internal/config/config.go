@@ -30,8 +30,8 @@ type Config struct {
 	dir string
 }
 
-// hostKeys are what Pharos used to set up machines.
-var hostKeys = []string{
+// HostKeys are what Pharos used to set up machines.
+var HostKeys = []string{
 	"hosts", "api", "audit", "authentication", "cloud", "container_runtime", "control_plane", "etcd",
 	"kube_proxy", "kubelet", "pod_security_policy", "admission_plugins", "telemetry",
 }
@@ -100,7 +100,7 @@ func (c *Config) withoutHostKeys(r *yamltree.Reader, root *yaml.Node) *yaml.Node
 	var at manifest.Position
 	kept.Content = nil
 	for key, value := range yamltree.Pairs(root) {
-		if !slices.Contains(hostKeys, key.Value) {
+		if !slices.Contains(HostKeys, key.Value) {
 			kept.Content = append(kept.Content, key, value)
 			continue
 		}

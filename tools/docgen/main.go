@@ -1,0 +1,60 @@
+// Command docgen writes the JSON Schema of cluster.yml and the page of the built-in addons' options.
+// Run it from the repository's root, with `make generate-docs`.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"bootstrap/internal/addon"
+)
+
+const (
+	schemaFile  = "configs/cluster.schema.json"
+	optionsFile = "docs/addon-options.md"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "docgen:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	files, err := generate()
+	if err != nil {
+		return err
+	}
+	for name, data := range files {
+		if err := os.WriteFile(name, data, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func generate() (map[string][]byte, error) {
+	builtIn, err := builtInAddons()
+	if err != nil {
+		return nil, err
+	}
+	schema, err := clusterSchema(builtIn)
+	return map[string][]byte{schemaFile: schema, optionsFile: optionsPage(builtIn)}, err
+}
+
+func builtInAddons() ([]*addon.Definition, error) {
+	catalog, err := addon.NewCatalog(nil)
+	if err != nil {
+		return nil, err
+	}
+	var all []*addon.Definition
+	for _, name := range catalog.Names() {
+		d, err := catalog.Definition(name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
