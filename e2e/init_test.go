@@ -49,7 +49,9 @@ func TestInitFitsTheFileToTheCluster(t *testing.T) {
 
 func TestInitIsNotHeldUpByAClusterThatNeverAnswers(t *testing.T) {
 	e := newEnv(t)
-	e.proxy.Intercept(func(_ testcluster.Request, _ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
+	e.proxy.Intercept(func(_ testcluster.Request, _ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		<-r.Context().Done()
+	})
 	e.run("init", "--wait", "200ms").expect(0, "fitted to no cluster: it gave no answer within 200ms", "uncomment `network`")
 	e.run("validate").expect(0)
 }

@@ -254,6 +254,7 @@ func (w *waiter) tellOfEnded(goesOn func(*wait) bool) {
 		if goesOn(x) {
 			return false
 		}
+		delete(w.toldOfCause, x.said) // The next of its crowd may speak.
 		w.engine.Emit(Event{Type: EventWaited, Addon: w.addon, Wait: x.what})
 		return true
 	})
