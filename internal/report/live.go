@@ -2,9 +2,12 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -26,9 +29,13 @@ func startLiveView(terminal *os.File, colored bool) *liveView {
 	v.program = tea.NewProgram(&liveModel{board: board{glyphs: glyphsFor(terminal), colored: colored}},
 		tea.WithOutput(terminal), tea.WithInput(nil), tea.WithoutSignalHandler(), tea.WithFPS(int(2*time.Second/frameTime)))
 	restore := muteEcho(terminal)
+	// After Ctrl-Z the shell has used the screen, and may have put us in the background.
+	resumed, stop := signal.NotifyContext(context.Background(), syscall.SIGCONT)
+	context.AfterFunc(resumed, v.stop)
 	go func() {
 		defer close(v.ended)
 		defer restore()
+		defer stop()
 		_, _ = v.program.Run() // If it fails, the printer goes on with plain lines.
 	}()
 	return v
