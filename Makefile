@@ -7,7 +7,7 @@ PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .PHONY: help build demo cluster test soak corpus bench e2e e2e-vagrant lint generate clean $(TESTCLUSTER)
-.PHONY: install dist generate-docs picture
+.PHONY: charts install dist generate-docs picture
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +43,9 @@ corpus: ## Install each folder of manifests under CORPUS=DIR on new clusters, RO
 bench: build ## Time bootstrap against kubectl, Helm and helmfile; BENCH='-help' lists the choices
 	CGO_ENABLED=0 go build -o bin/bench ./e2e/cmd/bench
 	bin/bench -bootstrap '$(BIN)' $(BENCH)
+
+charts: ## Compare each chart under CHARTS=DIR with `helm template`, and install it on a new cluster
+	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run TestPublicCharts -charts '$(abspath $(CHARTS))'
 
 e2e: build ## Run the tests with real pods, on kind
 	BOOTSTRAP_BIN='$(BIN)' e2e/kind/run.sh

@@ -27,6 +27,7 @@ type Addon struct {
 	options         map[string]any
 	resources       *resources
 	objects         []*manifest.Object
+	chart           *chartSource
 	patches         []manifest.Patch
 	imageRepository string
 }
@@ -64,7 +65,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 		}
 		loading.Go(func() {
 			a := &Addon{entry: entry, isProvider: entry.Name == l.Config.Provider.Text}
-			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil {
+			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil && (a.chart == nil || a.chart.Chart != nil) {
 				loaded[i] = a
 			}
 		})
@@ -97,6 +98,12 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 	return errors.Join(append(problems, err, r.Err())...)
 }
 
+// UndefinedError is an addon with neither a definition nor a source.
+type UndefinedError struct{ error }
+
+// Unwrap gives the problem, with its position.
+func (e UndefinedError) Unwrap() error { return e.error }
+
 func (a *Addon) loadInPlace(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
 	entry := a.entry
 	if _, hasSource := entry.First(); !hasSource && len(entry.Objects) == 0 {
@@ -106,8 +113,8 @@ func (a *Addon) loadInPlace(ctx context.Context, l Loader, r *yamltree.Reader, c
 			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects"}) != ""
 		}
 		if !misspelt || spelling.Nearest(entry.Name, catalog.Names()) != "" {
-			return entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize, chart or objects of its own%s",
-				entry.Name, spelling.Hint(entry.Name, catalog.Names()))
+			return UndefinedError{entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize, chart or objects of its own%s",
+				entry.Name, spelling.Hint(entry.Name, catalog.Names()))}
 		}
 	}
 	for key := range yamltree.Pairs(entry.Options) {
@@ -153,7 +160,7 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 	for _, dir := range sources.Kustomize {
 		problems = append(problems, at(dir.Position, a.add(source.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart, resolve))...)
 }
 
 func (a *Addon) add(objects []*manifest.Object, err error) error {

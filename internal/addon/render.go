@@ -1,120 +1,146 @@
 package addon
 
 import (
+	"context"
 	"errors"
-	"path"
 	"slices"
-	"strings"
+	"sync"
 
-	"gopkg.in/yaml.v3"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bootstrap/internal/config"
+	"bootstrap/internal/chart"
 	"bootstrap/internal/graph"
 	"bootstrap/internal/manifest"
-	"bootstrap/internal/yamltree"
 )
 
-// OfflineFacts stand in for a cluster's when there is none to ask.
-func OfflineFacts() Facts {
-	return Facts{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}}
+// Setting is all that rendering depends on besides the files.
+type Setting struct {
+	Facts
+	APIVersions []string // GROUP/VERSION and GROUP/VERSION/KIND
+	Chosen      func(addon string) bool
+
+	// The rest matters only to charts, and Cluster is nil where there is none.
+	Cluster   Cluster
+	Installed func(addon string) bool
+	Adopt     bool
 }
 
+// Cluster answers the questions of a chart.
+type Cluster interface {
+	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	HelmHas(ctx context.Context, namespace, release string) (bool, error)
+}
+
+// OfflineSetting stands in for a cluster when there is none to ask.
+func OfflineSetting() Setting {
+	return Setting{
+		Facts:       Facts{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
+		APIVersions: chart.BuiltInAPIVersions(), Chosen: func(string) bool { return true },
+	}
+}
+
+// mostPasses bounds the renderings of charts whose CRDs depend on other charts' CRDs.
+const mostPasses = 5
+
 // Render renders each addon. It returns the stacks that are sound, and the problems of the rest.
-func Render(addons []*Addon, facts Facts) ([]*graph.Stack, error) {
+func Render(ctx context.Context, addons []*Addon, setting Setting) ([]*graph.Stack, error) {
+	drafts := draftAll(addons, setting.Facts)
+	charts := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.configured == nil || d.err != nil })
+	kinds := sets.New(setting.APIVersions...)
+	// A chart's capabilities include the kinds that this run adds, and templates can add some.
+	for pass := 0; pass < mostPasses && len(charts) > 0; pass++ {
+		before := kinds.Len()
+		for _, d := range drafts {
+			if setting.Chosen(d.Name()) {
+				kinds.Insert(d.addedKinds()...)
+			}
+		}
+		if pass > 0 && kinds.Len() == before {
+			break
+		}
+		each(charts, func(d *draft) {
+			if pass == 0 || d.configured.SeesKinds() {
+				d.finish(d.renderChart(ctx, setting, sets.List(kinds)))
+			}
+		})
+	}
+	each(charts, func(d *draft) {
+		if d.err == nil && setting.Chosen(d.Name()) {
+			d.warnOfRandomValues(ctx)
+		}
+	})
+	return collect(drafts)
+}
+
+// Check is Render less the templates of charts, which may fail for want of a cluster. Those addons get no stack.
+func Check(addons []*Addon, facts Facts) ([]*graph.Stack, error) {
+	return collect(draftAll(addons, facts))
+}
+
+func draftAll(addons []*Addon, facts Facts) []*draft {
+	var drafts []*draft
+	for _, a := range addons {
+		drafts = append(drafts, &draft{Addon: a, lookedUp: map[[4]string]map[string]any{}})
+	}
+	each(drafts, func(d *draft) {
+		if d.err = d.begin(facts); d.err == nil && d.chart == nil {
+			d.finish(nil, nil)
+		}
+	})
+	return drafts
+}
+
+func each(drafts []*draft, work func(*draft)) {
+	var group sync.WaitGroup
+	for _, d := range drafts {
+		group.Go(func() { work(d) })
+	}
+	group.Wait()
+}
+
+func collect(drafts []*draft) ([]*graph.Stack, error) {
 	var stacks []*graph.Stack
 	var problems []error
-	for _, a := range addons {
-		if stack, err := a.render(facts); err != nil {
-			problems = append(problems, err)
-		} else {
-			stacks = append(stacks, stack)
+	for _, d := range drafts {
+		if problems = append(problems, d.err); d.err == nil && d.stack != nil {
+			stacks = append(stacks, d.stack)
 		}
 	}
 	return stacks, errors.Join(problems...)
 }
 
-func (a *Addon) render(facts Facts) (*graph.Stack, error) {
-	entry, d := a.entry, a.definition
-	stack := &graph.Stack{
-		Name: entry.Name, Version: d.Version, Position: entry.Position,
-		Namespace: a.namespace(), CreateNamespace: true,
-		Objects: slices.Clone(a.objects), IsProvider: a.isProvider,
-		Timeout: entry.Timeout, WaitFor: slices.Concat(d.waitFor, entry.WaitFor),
-		Adopt: entry.Adopt, Handover: entry.Handover, CreateOnly: entry.CreateOnly, Recreate: entry.Recreate,
+// addedKinds names what the addon's CRDs and APIServices will serve, as far as it is rendered.
+func (d *draft) addedKinds() []string {
+	var objects []*manifest.Object
+	if d.stack != nil {
+		objects = d.stack.Objects
+	} else if d.configured != nil {
+		objects, _ = d.choose(slices.Concat(d.base.Objects, d.configured.CRDs)) // Its targets may be among the templates.
 	}
-	for _, need := range entry.Needs {
-		stack.Needs = append(stack.Needs, need.Text)
-	}
-	// A template can change the options with sprig's set and merge, so each rendering gets its own.
-	data := templateData{Name: entry.Name, Namespace: stack.Namespace, Version: d.Version, Options: runtime.DeepCopyJSON(a.options), Cluster: facts}
-	var problems []error
-	for _, name := range a.resources.rendered {
-		text, err := execute(a.resources.templates, name, data)
-		if err == nil {
-			var objects []*manifest.Object
-			objects, err = manifest.Parse(name+" (rendered)", text)
-			stack.Objects = append(stack.Objects, objects...)
-		}
-		problems = append(problems, err)
-	}
-	var err error
-	stack.Message, err = a.renderText("message", d.message, data)
-	problems = append(problems, err)
-	for _, image := range d.images {
-		text, err := a.renderText("images", image.Text, data)
-		if problems = append(problems, err); text != "" {
-			stack.Images = append(stack.Images, text)
+	var added []string
+	for _, o := range objects {
+		switch group := manifest.Text(o.Object, "spec", "group"); o.GroupKind() {
+		case manifest.APIService:
+			added = append(added, group+"/"+manifest.Text(o.Object, "spec", "version"))
+		case manifest.CRD:
+			for _, version := range manifest.ServedVersions(o.Object) {
+				added = append(added, group+"/"+version, group+"/"+version+"/"+manifest.DefinedKind(o.Object).Kind)
+			}
 		}
 	}
-	if err := errors.Join(problems...); err != nil {
-		return nil, err
-	}
-	if stack.Objects, err = a.applyOwnPatches(stack.Objects, data); err != nil {
-		return nil, err
-	}
-	return stack, a.tailor(stack)
+	return added
 }
 
-// applyOwnPatches is how a definition's options reach objects that it doesn't template.
-func (a *Addon) applyOwnPatches(objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
-	r, root, err := a.renderYAML(patchesFile, data)
-	if yamltree.IsNull(root) {
-		return objects, err
-	}
-	var entries []config.Patch
-	config.PatchesTo(r, &entries)("patches", root)
-	patches, err := resolvePatches(entries, a.definition.path)
-	if err = errors.Join(r.Err(), err); err != nil {
-		return nil, err
-	}
-	return a.patch(objects, patches)
-}
-
-// renderYAML renders a template that stands beside addon.yml. The node is nil if there is no such file.
-func (a *Addon) renderYAML(file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
-	name := path.Join(a.definition.Dir, file)
-	r := &yamltree.Reader{File: name + " (rendered)"}
-	if a.resources.templates.Lookup(name) == nil {
-		return r, nil, nil
-	}
-	text, err := execute(a.resources.templates, name, data)
+// RenderDeleteHooks gives a stack of nothing but the hooks of an addon that is being removed.
+func RenderDeleteHooks(ctx context.Context, a *Addon, setting Setting) (*graph.Stack, error) {
+	stacks, err := Render(ctx, []*Addon{a}, setting)
 	if err != nil {
-		return r, nil, err
+		return nil, err
 	}
-	root := r.Parse(text)
-	return r, root, r.Err()
-}
-
-// renderText renders a template that stands in addon.yml under key.
-func (a *Addon) renderText(key, text string, data templateData) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	name := path.Join(a.definition.Dir, definitionFile) + " (" + key + ")"
-	if _, err := a.resources.templates.New(name).Parse(text); err != nil {
-		return "", templateError(name, err)
-	}
-	rendered, err := execute(a.resources.templates, name, data)
-	return strings.TrimSpace(string(rendered)), err
+	full := stacks[0]
+	return &graph.Stack{
+		Name: full.Name, Position: full.Position, Namespace: full.Namespace,
+		Objects: slices.DeleteFunc(full.Objects, func(o *manifest.Object) bool { return o.Hook() == nil }),
+		Release: &graph.Release{Inputs: full.Release.Inputs, Pre: manifest.PreDelete, Post: manifest.PostDelete},
+	}, nil
 }

@@ -52,9 +52,13 @@ func (a *Applier) OtherOwner(live metav1.Object) string {
 	}
 	metadata := map[string]map[string]string{"labels": live.GetLabels(), "annotations": live.GetAnnotations()}
 	for _, other := range installers {
+		// An installer that has taken the object over shares the marks that we set for it.
+		writes := slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+			return e.Subresource == "" && hasPrefix(e.Manager, other.managers)
+		})
 		for _, mark := range other.marks {
 			for section, entries := range metadata {
-				if value := entries[mark]; value != "" && !a.owns(live, "metadata", section, mark) {
+				if value := entries[mark]; value != "" && (writes || !a.owns(live, "metadata", section, mark)) {
 					return other.title + " (" + value + ")"
 				}
 			}

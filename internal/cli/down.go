@@ -16,7 +16,8 @@ func downCommand(s *session) *cli.Command {
   bootstrap down --purge -y`,
 		Flags: []cli.Flag{
 			configFlag(), switchFlag("", "yes", "don't ask", "y"),
-			switchFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"), timeoutFlag(),
+			switchFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
+			switchFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
@@ -33,6 +34,9 @@ func downCommand(s *session) *cli.Command {
 			e, err := s.connectTo(c, cfg)
 			if err != nil {
 				return err
+			}
+			if !c.Bool("no-hooks") {
+				options.Farewell = s.farewell(c, cfg, e)
 			}
 			summary, err := e.Down(c.Context, storeOf(cfg, e), options)
 			if err != nil {

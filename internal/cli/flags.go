@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+
+	"bootstrap/internal/addon"
 )
 
 const defaultTimeout = 10 * time.Minute
@@ -38,6 +40,11 @@ func configFlags(more ...cli.Flag) []cli.Flag {
 		&cli.StringSliceFlag{Name: "only", Usage: "take only the addons `A,B`"},
 		&cli.StringSliceFlag{Name: "skip", Usage: "leave out the addons `A,B`"},
 	}, more...)
+}
+
+// renderFlags are those of the commands that render with no cluster.
+func renderFlags(more ...cli.Flag) []cli.Flag {
+	return configFlags(append(more, &cli.StringFlag{Name: "kube-version", Usage: "render for Kubernetes `VERSION`", DefaultText: addon.OfflineSetting().Version})...)
 }
 
 func timeoutFlag() cli.Flag {

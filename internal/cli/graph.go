@@ -15,7 +15,7 @@ func graphCommand(s *session) *cli.Command {
 		Usage: "print the inferred order, with the reason on each edge",
 		Description: `Example:
   bootstrap graph --format dot | dot -Tsvg > order.svg`,
-		Flags: configFlags(&cli.StringFlag{Name: "format", Value: report.GraphFormats[0], Usage: "print `mermaid` or dot"}),
+		Flags: renderFlags(&cli.StringFlag{Name: "format", Value: report.GraphFormats[0], Usage: "print `mermaid` or dot"}),
 		Action: func(c *cli.Context) error {
 			format := c.String("format")
 			if !slices.Contains(report.GraphFormats, format) {

@@ -14,7 +14,7 @@ func imagesCommand(s *session) *cli.Command {
 		Usage: "list the container images that the addons use",
 		Description: `Example:
   bootstrap images | xargs -n1 docker pull`,
-		Flags: configFlags(),
+		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
 			p, err := s.load(c)
 			if err != nil {

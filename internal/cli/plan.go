@@ -19,7 +19,7 @@ func planCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := e.Plan(c.Context, p.graph, storeOf(p.config, e), engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
+			plan, err := e.Plan(c.Context, p.blueprint, storeOf(p.config, e), engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
 			if err != nil {
 				return err
 			}

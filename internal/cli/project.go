@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"bootstrap/internal/addon"
 	"bootstrap/internal/config"
@@ -22,10 +25,11 @@ import (
 
 // project is a cluster.yml with its addons read, and their graph.
 type project struct {
-	config *config.Config
-	addons []*addon.Addon
-	chosen func(addon string) bool
-	graph  *graph.Graph
+	config    *config.Config
+	addons    []*addon.Addon
+	chosen    func(addon string) bool
+	graph     *graph.Graph
+	blueprint engine.Blueprint // once it is open
 }
 
 func defaultConfigFile() string {
@@ -77,22 +81,46 @@ func (s *session) read(c *cli.Context, cache *download.Cache) (*project, error) 
 	return p, errors.Join(configErr, choiceErr, loadErr)
 }
 
-// load reads, renders and orders everything with no cluster, so that all problems show at once and before any write.
+// load reads, renders and orders everything with no cluster.
 func (s *session) load(c *cli.Context) (*project, error) {
 	p, err := s.read(c, s.newCache(c))
 	if p == nil {
 		return nil, asBadInput(err)
 	}
-	return p, asBadInput(errors.Join(err, p.build(addon.OfflineFacts(), graph.Facts{})))
+	setting := p.offlineSetting()
+	if version := c.String("kube-version"); version != "" {
+		if _, err := utilversion.ParseGeneric(version); err != nil {
+			return nil, badInputf("--kube-version takes a version such as 1.34.3, not %q", version)
+		}
+		setting.Version = "v" + strings.TrimPrefix(version, "v")
+	}
+	return p, asBadInput(errors.Join(err, s.build(c.Context, p, setting, graph.Facts{})))
 }
 
-func (p *project) build(facts addon.Facts, kinds graph.Facts) error {
-	if len(p.config.PodCIDRs) > 0 {
-		facts.PodCIDRs = podnetwork.Strings(p.config.PodCIDRs)
+func (p *project) offlineSetting() addon.Setting {
+	setting := addon.OfflineSetting()
+	if setting.Chosen = p.chosen; len(p.config.PodCIDRs) > 0 {
+		setting.PodCIDRs = podnetwork.Strings(p.config.PodCIDRs)
 	}
-	stacks, renderErr := addon.Render(p.addons, facts)
+	return setting
+}
+
+func (s *session) build(ctx context.Context, p *project, setting addon.Setting, kinds graph.Facts) error {
+	stacks, renderErr := addon.Render(ctx, p.addons, setting)
+	for _, stack := range stacks {
+		if stack.Warning != "" {
+			s.emit(engine.Event{Type: engine.EventWarning, Addon: stack.Name, Message: stack.Warning})
+		}
+	}
 	var graphErr error
 	p.graph, graphErr = graph.Build(stacks, kinds, p.chosen)
+	return errors.Join(renderErr, graphErr)
+}
+
+// check finds the problems that show without a cluster, so that they all show at once and before any write.
+func (p *project) check() error {
+	stacks, renderErr := addon.Check(p.addons, p.offlineSetting().Facts)
+	_, graphErr := graph.Build(stacks, graph.Facts{}, p.chosen)
 	return errors.Join(renderErr, graphErr)
 }
 
@@ -109,34 +137,78 @@ func choose(c *cli.Context, cfg *config.Config) (func(string) bool, error) {
 	}, errors.Join(problems...)
 }
 
-// open loads the project, connects, and renders it again with the cluster's own facts.
+// open reads and checks the project, connects, and gives it a blueprint with the cluster's own facts.
 // With installing set, it also refuses a cluster on which the chosen CNI can't work.
 func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engine, error) {
-	p, err := s.load(c)
+	p, err := s.read(c, s.newCache(c))
+	if p != nil {
+		err = errors.Join(err, p.check())
+	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, asBadInput(err)
 	}
 	e, err := s.connectTo(c, p.config)
 	if err != nil {
 		return nil, nil, err
 	}
-	known, err := e.Facts(c.Context)
+	setting, kinds, err := p.settingOf(c.Context, e, installing)
 	if err != nil {
 		return nil, nil, err
 	}
-	facts := addon.OfflineFacts()
-	facts.Version = known.Version
-	if slices.ContainsFunc(p.addons, (*addon.Addon).UsesPodCIDRs) {
-		perNode := installing && slices.ContainsFunc(p.addons, func(a *addon.Addon) bool { return a.NeedsPodCIDR() && p.chosen(a.Name()) })
-		ranges, err := e.PodCIDRs(c.Context, p.config.PodCIDRs, perNode)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(ranges) > 0 {
-			facts.PodCIDRs = podnetwork.Strings(ranges)
-		}
+	setting.Adopt = c.Bool("adopt")
+	// Charts wait for the Lease and the record. Without any, a problem shows before even the Lease is written.
+	if !slices.ContainsFunc(p.addons, (*addon.Addon).HasChart) {
+		p.blueprint = func(context.Context, func(string) bool) (*graph.Graph, error) { return p.graph, nil }
+		return p, e, asBadInput(s.build(c.Context, p, setting, kinds))
 	}
-	return p, e, asBadInput(p.build(facts, known.Facts))
+	p.blueprint = func(ctx context.Context, installed func(string) bool) (*graph.Graph, error) {
+		setting.Installed = installed
+		err := s.build(ctx, p, setting, kinds)
+		if _, onCluster := errors.AsType[addon.ClusterError](err); !onCluster {
+			err = asBadInput(err)
+		}
+		return p.graph, err
+	}
+	return p, e, nil
+}
+
+func (p *project) settingOf(ctx context.Context, e *engine.Engine, installing bool) (addon.Setting, graph.Facts, error) {
+	setting := p.offlineSetting()
+	known, err := e.Facts(ctx)
+	setting.Version, setting.APIVersions, setting.Cluster = known.Version, known.APIVersions, e
+	if err != nil || !slices.ContainsFunc(p.addons, (*addon.Addon).UsesPodCIDRs) {
+		return setting, known.Facts, err
+	}
+	perNode := installing && slices.ContainsFunc(p.addons, func(a *addon.Addon) bool { return a.NeedsPodCIDR() && p.chosen(a.Name()) })
+	ranges, err := e.PodCIDRs(ctx, p.config.PodCIDRs, perNode)
+	if len(ranges) > 0 && len(p.config.PodCIDRs) == 0 {
+		setting.PodCIDRs = podnetwork.Strings(ranges)
+	}
+	return setting, known.Facts, err
+}
+
+// farewell reads an addon only once its record shows that it has delete hooks: a disabled one need not be sound.
+func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine) engine.Farewell {
+	return func(ctx context.Context, name string) (*graph.Graph, error) {
+		p := &project{config: cfg, chosen: func(string) bool { return false }}
+		var err error
+		p.addons, err = addon.Loader{Config: cfg, Cache: s.newCache(c)}.Load(ctx, func(entry *config.Addon) bool { return entry.Name == name })
+		if _, undefined := errors.AsType[addon.UndefinedError](err); undefined || (err == nil && !slices.ContainsFunc(p.addons, (*addon.Addon).HasChart)) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		setting, kinds, err := p.settingOf(ctx, e, false)
+		if err != nil {
+			return nil, err
+		}
+		setting.Installed = func(string) bool { return true }
+		stack, err := addon.RenderDeleteHooks(ctx, p.addons[0], setting)
+		if err != nil {
+			return nil, err
+		}
+		return graph.Build([]*graph.Stack{stack}, kinds, nil)
+	}
 }
 
 func (s *session) connectTo(c *cli.Context, cfg *config.Config) (*engine.Engine, error) {

@@ -17,7 +17,7 @@ func renderCommand(s *session) *cli.Command {
 		Usage: "print the objects that `up` would install, Secrets included",
 		Description: `Example:
   bootstrap render --only flannel`,
-		Flags: configFlags(),
+		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
 			p, err := s.load(c)
 			if err != nil {
@@ -45,13 +45,13 @@ func renderCommand(s *session) *cli.Command {
 	}
 }
 
-// objects lists each chosen object once, and after those that it waits for.
+// objects lists each chosen object once, and after those that it waits for. Hooks come last.
 func (p *project) objects() []*graph.Node {
 	var ordered []*graph.Node
 	listed := map[manifest.ID]bool{}
 	var visit func(*graph.Node)
 	visit = func(n *graph.Node) {
-		if listed[n.ID] {
+		if listed[n.ID] || n.Phase != "" {
 			return
 		}
 		listed[n.ID] = true
@@ -62,6 +62,9 @@ func (p *project) objects() []*graph.Node {
 	}
 	for _, n := range p.graph.Nodes() {
 		visit(n)
+	}
+	for _, a := range p.graph.Addons {
+		ordered = append(ordered, a.Hooks...)
 	}
 	return ordered
 }

@@ -14,7 +14,7 @@ func statusCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			statuses, err := e.Status(c.Context, p.graph, storeOf(p.config, e), p.chosen)
+			statuses, err := e.Status(c.Context, p.blueprint, storeOf(p.config, e), p.chosen)
 			if err == nil {
 				s.printer.Status(statuses)
 			}

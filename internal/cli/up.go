@@ -30,9 +30,9 @@ func upCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := e.Up(c.Context, p.graph, storeOf(p.config, e), engine.Options{
+			summary, err := e.Up(c.Context, p.blueprint, storeOf(p.config, e), engine.Options{
 				Chosen: p.chosen, Wait: !c.Bool("no-wait"), Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt"),
-				Yes: c.Bool("yes"), Confirm: s.confirmer(c),
+				Yes: c.Bool("yes"), Confirm: s.confirmer(c), Farewell: s.farewell(c, p.config, e),
 			})
 			if err != nil {
 				return err

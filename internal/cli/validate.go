@@ -12,7 +12,7 @@ func validateCommand(s *session) *cli.Command {
 		Usage: "check cluster.yml and its manifests, with no cluster",
 		Description: `Example:
   bootstrap validate -c cluster.yml`,
-		Flags: configFlags(),
+		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
 			p, err := s.load(c)
 			if p == nil || p.graph == nil {

@@ -41,6 +41,8 @@ type Item struct {
 	SHA256 string // what the content must hash to, if that is known
 	// Fixed says that the name always stands for the same content, as a chart's version does.
 	Fixed bool
+	// Prepare, if set, runs once before the first try.
+	Prepare func(context.Context) error
 	// Open starts one try. The size is -1 where it is not known.
 	Open func(context.Context) (body io.ReadCloser, size int64, err error)
 }
@@ -58,7 +60,7 @@ func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 }
 
 func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
-	shown, pointer := Redact(item.Name), filepath.Join("names", Sum([]byte(item.Name)))
+	shown, pointer := Redact(item.Name), filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
 	sum := item.SHA256
 	if sum == "" && (item.Fixed || c.Offline) {
 		sum = string(c.read(pointer))
@@ -71,6 +73,11 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 	}
 	if c.Offline {
 		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", shown, c.Dir)
+	}
+	if item.Prepare != nil {
+		if err := item.Prepare(ctx); err != nil {
+			return nil, err
+		}
 	}
 	data, err := c.Transfer(ctx, item)
 	if err != nil {

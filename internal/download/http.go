@@ -19,8 +19,10 @@ var userInfo, query = regexp.MustCompile(`://[^/\s]*@`), regexp.MustCompile(`\?\
 
 // Redact takes out the parts of a URL that can hold a password or token.
 func Redact(address string) string {
-	return query.ReplaceAllString(userInfo.ReplaceAllString(address, "://"), "?...")
+	return query.ReplaceAllString(withoutLogin(address), "?...")
 }
+
+func withoutLogin(address string) string { return userInfo.ReplaceAllString(address, "://") }
 
 // NewClient makes a client that honours the proxy variables. config may be nil.
 func NewClient(config *tls.Config) *http.Client {
@@ -60,9 +62,7 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 	if client == nil {
 		client = plainClient
 	}
-	// The name has no password, so that a new one still finds the cached content.
-	name := userInfo.ReplaceAllString(address, "://")
-	return Item{Name: name, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
+	return Item{Name: address, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 		if err != nil || request.URL.Host == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
 			return nil, 0, Permanent(errors.New("it is not a valid http:// or https:// URL"))
@@ -82,4 +82,15 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 		}
 		return response.Body, response.ContentLength, nil
 	}}
+}
+
+// Pinned gives what is at an address. With no sum to check it against, it warns and gives the sum.
+func (c *Cache) Pinned(ctx context.Context, address, sum string) ([]byte, error) {
+	item := URL(address, nil, nil)
+	item.SHA256 = sum
+	data, err := c.Get(ctx, item)
+	if err == nil && sum == "" {
+		c.Warn(fmt.Sprintf("%s is not pinned, so it can change between runs; its sha256 is %s", Redact(address), Sum(data)))
+	}
+	return data, err
 }

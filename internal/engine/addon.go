@@ -23,6 +23,10 @@ type addonRun struct {
 	tasks  []*task
 	hash   string // of all its manifests
 	record *record.Record
+
+	before, after []*task // its chart's hooks
+	hasRound      bool    // they are to run
+
 	waiter *waiter
 
 	outcome *Outcome // readable once ended closes
@@ -149,6 +153,14 @@ func (a *addonRun) converge(ctx context.Context) bool {
 			})
 		}
 	}
+	if a.hasRound {
+		readiness.Go(func() error {
+			if err := a.runHooks(ctx, a.before); err != nil {
+				return err
+			}
+			return a.runHooks(ctx, a.after)
+		})
+	}
 	err := a.writeAll(ctx)
 	a.written = time.Now()
 	if err == nil {
@@ -170,6 +182,7 @@ func (a *addonRun) converge(ctx context.Context) bool {
 		_ = a.recordResults(ctx) // The intent that is already recorded is safe to rerun from.
 		return false
 	}
+	a.concludeRound()
 	err = a.recordResults(ctx)
 	a.fail(nil, err)
 	return err == nil
@@ -202,6 +215,11 @@ func (a *addonRun) conclude(ctx context.Context, finished bool) {
 		o.State, o.Failures = Failed, []Failure{AsFailure(context.Cause(ctx))}
 	default:
 		o.State = Interrupted
+	}
+	for _, t := range slices.Concat(a.tasks, a.hooks()) {
+		if a.Release != nil {
+			o.Message = t.desired.Redact(o.Message) // A chart's notes may print a password.
+		}
 	}
 	for i, failure := range o.Failures {
 		if failure.Position == nil && a.Position.File != "" {

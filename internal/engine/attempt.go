@@ -157,7 +157,7 @@ func (try *attempt) passGates(ctx context.Context, t *task) (resource *kube.Reso
 // awaitWritten waits for this run's write of another object. Within the addon it waits out that
 // object's turn, which is bounded, so that what an attempt writes doesn't hang on timing.
 func (try *attempt) awaitWritten(ctx context.Context, t, first *task) error {
-	if first.addon == try.addonRun {
+	if first.addon == try.addonRun && first.Phase == "" && t.Phase == "" {
 		if turn := try.tried[first]; turn != nil {
 			<-turn
 		}
@@ -166,11 +166,14 @@ func (try *attempt) awaitWritten(ctx context.Context, t, first *task) error {
 		}
 		return nil
 	}
-	what := first.ID.String() + " of addon " + first.addon.Name
+	what, reason := first.ID.String()+" of addon "+first.addon.Name, "it is not written yet"
+	if first.Phase != "" {
+		what, reason = "the "+string(first.Phase)+" hooks", "they have not ended"
+	}
 	return try.await(ctx, gate{what: what, node: t.Node, look: func(ctx context.Context) (sight, error) {
 		switch {
 		case !first.isDone():
-			return sight{changed: first.done, cause: health.Cause{Reason: "it is not written yet"}}, nil
+			return sight{changed: first.done, cause: health.Cause{Reason: reason}}, nil
 		case first.result == "":
 			return sight{}, cmp.Or(ctx.Err(), blocked(first.ID.String(), first.addon.Name))
 		}

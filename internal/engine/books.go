@@ -144,6 +144,7 @@ func (a *addonRun) recordIntent(ctx context.Context) error {
 	}
 	slices.Sort(after)
 	a.record.After, a.record.Handover = slices.Compact(after), a.Handover
+	a.noteRound()
 	return a.recordResults(ctx)
 }
 

@@ -15,9 +15,10 @@ var ErrDeclined = errors.New("nothing was removed")
 
 // DownOptions say what to remove.
 type DownOptions struct {
-	Addons  []string // all that are recorded, if empty
-	Purge   bool
-	Confirm Confirm // nil means yes
+	Addons   []string // all that are recorded, if empty
+	Purge    bool
+	Confirm  Confirm  // nil means yes
+	Farewell Farewell // nil runs no hooks
 }
 
 // Down removes addons by their records alone, so their definitions need not exist any more.
@@ -43,7 +44,7 @@ func (e *Engine) Down(ctx context.Context, store *record.Store, options DownOpti
 			return summary, nil
 		}
 		m := e.newRemover(b, removals)
-		m.purge = options.Purge
+		m.purge, m.farewell = options.Purge, options.Farewell
 		m.warnOfDependents()
 		if options.Confirm != nil && !options.Confirm(ctx, deletions(removals, options.Purge)) {
 			return nil, errors.Join(ctx.Err(), ErrDeclined)

@@ -47,6 +47,11 @@ func (e *Engine) step(ctx context.Context, addon string, work func(context.Conte
 	return &w.timeouts(ctx)[0]
 }
 
+// insist is a step that repeats work until it succeeds or fails for good.
+func (e *Engine) insist(ctx context.Context, what string, work func(context.Context) error) error {
+	return e.step(ctx, "", func(ctx context.Context, w *waiter) error { return w.insist(ctx, what, work) })
+}
+
 func (e *Engine) doctor() health.Doctor { return health.Doctor{Client: e.Client.Typed} }
 
 func (e *Engine) tell(kind EventType, addon string, object *manifest.ID, format string, args ...any) {

@@ -15,7 +15,8 @@ import (
 // Facts are what rendering and ordering need to know about the cluster.
 type Facts struct {
 	graph.Facts
-	Version string
+	Version     string
+	APIVersions []string // as charts spell them
 }
 
 // Facts reads them. It writes nothing.
@@ -29,6 +30,7 @@ func (e *Engine) Facts(ctx context.Context) (Facts, error) {
 			}
 			for kind, resource := range api.Kinds() {
 				facts.Kinds[kind.GroupKind()] = graph.Kind{Resource: resource.Name, Namespaced: resource.Namespaced}
+				facts.APIVersions = append(facts.APIVersions, kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
 			}
 			return nil
 		},

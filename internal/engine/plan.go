@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"bootstrap/internal/apply"
-	"bootstrap/internal/graph"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
 )
@@ -19,6 +18,7 @@ const (
 	Update   Action = "change"
 	Recreate Action = "recreate"
 	Delete   Action = "delete"
+	Run      Action = "run"  // a hook
 	Keep     Action = "keep" // it has left the config, but stays
 )
 
@@ -60,12 +60,15 @@ func (p *Plan) Succeeds() bool {
 }
 
 // Plan looks at the cluster, with dry runs, and writes nothing.
-func (e *Engine) Plan(ctx context.Context, g *graph.Graph, store *record.Store, options Options) (*Plan, error) {
+func (e *Engine) Plan(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*Plan, error) {
 	b, err := e.readBooks(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(g, b, options.Adopt)
+	r, err := e.prepareRun(ctx, blueprint, b, options.Adopt)
+	if err != nil {
+		return nil, err
+	}
 	if err := r.checkCNI(ctx); err != nil {
 		return nil, err
 	}
@@ -80,7 +83,6 @@ func (e *Engine) Plan(ctx context.Context, g *graph.Graph, store *record.Store, 
 }
 
 func (r *run) planInstalls(ctx context.Context, w *waiter) (*Plan, error) {
-	r.survey(ctx)
 	type foresight struct {
 		change  Change
 		failure error
@@ -113,9 +115,20 @@ func (r *run) planInstalls(ctx context.Context, w *waiter) (*Plan, error) {
 				p.Changes = append(p.Changes, f.change)
 			}
 		}
+		p.Changes = append(slices.Insert(p.Changes, 0, a.planHooks(a.before)...), a.planHooks(a.after)...)
 		plan.Addons = append(plan.Addons, p)
 	}
 	return plan, err
+}
+
+func (a *addonRun) planHooks(hooks []*task) []Change {
+	var changes []Change
+	for _, t := range hooks {
+		if a.hasRound {
+			changes = append(changes, Change{Action: Run, Object: t.ID, Note: "a " + string(t.Phase) + " hook"})
+		}
+	}
+	return changes
 }
 
 func (r *run) planRemovals(ctx context.Context, w *waiter, plan *Plan, options Options) error {

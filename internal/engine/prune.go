@@ -49,6 +49,7 @@ type removal struct {
 	whole    bool           // the addon itself has left
 	asked    bool           // by `down`, as opposed to a prune
 	holdsCNI bool
+	farewell *graph.Graph // its chart's delete hooks, if they are to run
 }
 
 // leftovers compares the chosen records with the whole config.
@@ -62,6 +63,7 @@ func (r *run) leftovers(chosen func(string) bool) []*removal {
 		rm := &removal{record: rec, whole: wanted.addons[rec.Addon] == nil}
 		for _, entry := range rec.Sorted() {
 			switch nodes := wanted.by(entry.ID); {
+			case entry.Hook && !rm.whole && wanted.addons[rec.Addon].Release != nil:
 			case len(nodes) == 0 && !entry.Kept:
 				rm.entries = append(rm.entries, entry)
 				rm.holdsCNI = rm.holdsCNI || (entry.CNI && !wanted.keepsCNI(rec.Addon))
@@ -143,6 +145,7 @@ func (r *run) prune(ctx context.Context, summary *Summary, options Options) {
 		}
 	}
 	remover := r.newRemover(r.books, removals)
+	remover.farewell = options.Farewell
 	for _, t := range r.allTasks() {
 		remover.inUse[t.uid] = true
 	}

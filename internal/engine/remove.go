@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"bootstrap/internal/apply"
+	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
 )
 
@@ -21,6 +22,7 @@ type remover struct {
 	applier  *apply.Applier
 	removals []*removal
 	purge    bool
+	farewell Farewell
 
 	// staying is a copy of the records, less what the removals take. Under purge it has other configs' too.
 	staying []*record.Record
@@ -58,11 +60,13 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 			m.Emit(Event{Type: EventStart, Addon: rm.record.Addon, Total: len(rm.entries)})
 		}
 	}
-	ok := m.recordIntent(ctx, summary) && m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
+	ok := m.prepareDeleteHooks(ctx, summary) && m.runDeleteHooks(ctx, summary, m.removals, manifest.PreDelete) && m.recordIntent(ctx, summary) &&
+		m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
 	for _, wave := range waves(m.removals) {
 		for p := webhooks; ok && p < namespaces; p++ {
 			ok = m.runPhase(ctx, summary, wave, p)
 		}
+		ok = ok && m.runDeleteHooks(ctx, summary, wave, manifest.PostDelete) && m.removeHookLeftovers(ctx, summary, wave)
 	}
 	ok = ok && m.runPhase(ctx, summary, m.removals, namespaces)
 
@@ -88,6 +92,9 @@ func (m *remover) recordIntent(ctx context.Context, summary *Summary) bool {
 		for _, entry := range rm.entries {
 			entry.Completed = ""
 			rm.record.Entries[entry.ID] = entry
+		}
+		if rm.whole && len(rm.entries) > 0 {
+			rm.record.Chart.Rounds, rm.record.Chart.Inputs = 0, "" // From here on, the next `up` is an install.
 		}
 		err := m.save(ctx, rm)
 		if err != nil {
@@ -127,8 +134,16 @@ func (m *remover) fail(ctx context.Context, summary *Summary, rm *removal, err e
 }
 
 func (m *remover) runPhase(ctx context.Context, summary *Summary, removals []*removal, p phase) bool {
+	return m.removeEach(ctx, summary, removals, func(rm *removal) []record.Entry {
+		return slices.DeleteFunc(slices.Clone(rm.entries), func(entry record.Entry) bool {
+			return phaseOf(entry.ID) != p || (entry.Hook && p == supplies)
+		})
+	})
+}
+
+func (m *remover) removeEach(ctx context.Context, summary *Summary, removals []*removal, pick func(*removal) []record.Entry) bool {
 	return inParallel(removals, func(rm *removal) error {
-		entries := slices.DeleteFunc(slices.Clone(rm.entries), func(entry record.Entry) bool { return phaseOf(entry.ID) != p })
+		entries := pick(rm)
 		if len(entries) == 0 {
 			return nil
 		}

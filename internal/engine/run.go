@@ -12,6 +12,9 @@ import (
 	"bootstrap/internal/record"
 )
 
+// Blueprint renders a config. It is called once the record is read, as charts must know whether they are installed.
+type Blueprint func(ctx context.Context, installed func(addon string) bool) (*graph.Graph, error)
+
 // run is one pass of a graph over the cluster.
 type run struct {
 	*Engine
@@ -26,6 +29,20 @@ type run struct {
 
 	// books is nil for `bootstrap apply`, which keeps no record.
 	books *books
+}
+
+// prepareRun renders the config, and looks at the cluster.
+func (e *Engine) prepareRun(ctx context.Context, blueprint Blueprint, b *books, adopt bool) (*run, error) {
+	g, err := blueprint(ctx, func(addon string) bool { return b.records[addon] != nil && b.records[addon].Chart.Rounds > 0 })
+	if err != nil {
+		return nil, err
+	}
+	r := e.newRun(g, b, adopt)
+	r.survey(ctx)
+	for _, a := range r.addons {
+		a.decideOnHooks(ctx)
+	}
+	return r, nil
 }
 
 func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
@@ -43,6 +60,7 @@ func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
 			t := &task{Node: n, addon: a, recorded: a.record.Entries[n.ID], done: make(chan struct{})}
 			a.tasks, r.taskOf[n] = append(a.tasks, t), t
 		}
+		a.before, a.after = a.newHookTasks(addon.Before), a.newHookTasks(addon.After)
 		r.addons = append(r.addons, a)
 	}
 	_ = inParallel(r.allTasks(), func(t *task) error { // It can't fail.
@@ -57,7 +75,7 @@ func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
 	for _, a := range r.addons {
 		var hashes strings.Builder
 		for _, t := range a.tasks {
-			if !t.Implied { // Those depend on which addons are chosen.
+			if !t.Implied && !t.CreateOnly { // Those depend on which addons are chosen, and these may be random.
 				hashes.WriteString(t.desired.Hash)
 			}
 		}

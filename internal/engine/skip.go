@@ -23,6 +23,9 @@ func (a *addonRun) hasDrifted(ctx context.Context, t *task, live metav1.Object) 
 
 // needsNoWrite gives the result of an object that is to be left as it is, or "". live is nil if it is absent.
 func (a *addonRun) needsNoWrite(ctx context.Context, t *task, live metav1.Object) (apply.Result, error) {
+	if a.Handover && a.Release != nil && a.Release.InHelm && (t.IsTemplated() || t.Origin == manifest.ChartCRD) {
+		return apply.Skipped, nil
+	}
 	if live == nil {
 		if t.is(manifest.Job) && t.recorded.Completed == a.hash {
 			return apply.Unchanged, nil
@@ -69,7 +72,9 @@ func (a *addonRun) settle(ctx context.Context, t *task, live metav1.Object) (boo
 		entry.Namespace = live.GetNamespace()
 	}
 	if result == apply.Skipped {
-		t.note = "handed over to " + a.applier.OtherOwner(live)
+		if t.note = "handed over to Helm"; live != nil && a.applier.OtherOwner(live) != "" {
+			t.note = "handed over to " + a.applier.OtherOwner(live)
+		}
 	}
 	// A reply that was lost hides a write which this run did make.
 	if t.hasBefore && t.before == nil && live != nil && t.CreateOnly {

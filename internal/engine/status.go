@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"bootstrap/internal/graph"
 	"bootstrap/internal/health"
 	"bootstrap/internal/manifest"
 	"bootstrap/internal/record"
@@ -35,12 +34,15 @@ type AddonStatus struct {
 }
 
 // Status reads each addon's version, health and drift, and writes nothing.
-func (e *Engine) Status(ctx context.Context, g *graph.Graph, store *record.Store, chosen func(string) bool) ([]*AddonStatus, error) {
+func (e *Engine) Status(ctx context.Context, blueprint Blueprint, store *record.Store, chosen func(string) bool) ([]*AddonStatus, error) {
 	b, err := e.readBooks(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(g, b, false)
+	r, err := e.prepareRun(ctx, blueprint, b, false)
+	if err != nil {
+		return nil, err
+	}
 	var statuses []*AddonStatus
 	err = e.step(ctx, "", func(ctx context.Context, w *waiter) error {
 		plan, err := r.planInstalls(ctx, w)
@@ -76,7 +78,7 @@ func recordedStatus(rec *record.Record) *AddonStatus {
 	for _, entry := range rec.Sorted() {
 		if entry.Kept {
 			status.Kept = append(status.Kept, entry.ID)
-		} else {
+		} else if !entry.Hook {
 			status.Objects++
 		}
 	}

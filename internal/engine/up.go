@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"bootstrap/internal/apply"
-	"bootstrap/internal/graph"
 	"bootstrap/internal/health"
 	"bootstrap/internal/kube"
 	"bootstrap/internal/manifest"
@@ -21,19 +20,22 @@ type Options struct {
 	Prune  bool
 	Adopt  bool
 	// Yes allows every deletion. Without it Confirm is asked, and with neither, whole addons are left in place.
-	Yes     bool
-	Confirm Confirm
+	Yes      bool
+	Confirm  Confirm
+	Farewell Farewell
 }
 
 // Up makes the cluster match a graph. An error means that no addon was started.
-func (e *Engine) Up(ctx context.Context, g *graph.Graph, store *record.Store, options Options) (*Summary, error) {
+func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*Summary, error) {
 	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*Summary, error) {
-		r := e.newRun(g, b, options.Adopt)
+		r, err := e.prepareRun(ctx, blueprint, b, options.Adopt)
+		if err != nil {
+			return nil, err
+		}
 		r.wait = options.Wait
 		if err := r.checkCNI(ctx); err != nil {
 			return nil, err
 		}
-		r.survey(ctx)
 		if refused := r.preflight(ctx); !refused.Succeeded() {
 			return refused, nil
 		}
@@ -102,6 +104,9 @@ func (a *addonRun) check(ctx context.Context, t *task) error {
 // settleSurveyed confirms what is unchanged. Such an object passes no gate, so a webhook that is down can't hold it.
 func (r *run) settleSurveyed(ctx context.Context) {
 	_ = inParallel(r.allTasks(), func(t *task) error {
+		if t.awaitsHooks() {
+			t.surveyed = false
+		}
 		if !t.surveyed || (t.is(manifest.Job) && t.live != nil && t.addon.mayHaveFailed(ctx, t)) {
 			return nil
 		}

@@ -60,12 +60,14 @@ func Build(stacks []*Stack, facts Facts, chosen func(addon string) bool) (*Graph
 		b.linkToReferences(n)
 		b.linkWorkload(n)
 	}
+	b.linkHooks()
 	b.linkNeeds()
 	b.linkCNI()
 	if err := b.findCycle(); err != nil {
 		return nil, err
 	}
 	b.linkWebhooks()
+	b.linkPostHooks()
 	return b.graph, nil
 }
 
@@ -107,6 +109,10 @@ func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon
 			o = o.InNamespace(stack.Namespace)
 		}
 		n := &Node{Object: o, ID: o.ID(), Addon: addon, pod: manifest.PodTemplate(o.Unstructured)}
+		if o.Hook() != nil {
+			addon.Hooks = append(addon.Hooks, n)
+			continue
+		}
 		if twin := declared[n.ID]; twin == nil {
 			declared[n.ID] = n
 		} else if !reflect.DeepEqual(twin.Unstructured.Object, o.Object) {
@@ -117,16 +123,20 @@ func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon
 		}
 	}
 	slices.SortFunc(addon.Nodes, func(a, b *Node) int { return a.ID.Compare(b.ID) })
-	return addon, errors.Join(append(problems,
+	problems = append(problems,
 		addon.mark("create_only", stack.CreateOnly, func(n *Node) { n.CreateOnly = true }),
-		addon.mark("recreate", stack.Recreate, func(n *Node) { n.Recreate = true }))...)
+		addon.mark("recreate", stack.Recreate, func(n *Node) { n.Recreate = true }))
+	if stack.Release != nil {
+		addon.Before, addon.After = addon.hooksOf(stack.Release.Pre), addon.hooksOf(stack.Release.Post)
+	}
+	return addon, errors.Join(problems...)
 }
 
 func (a *Addon) mark(key string, targets []manifest.Target, set func(*Node)) error {
 	var problems []error
 	for _, target := range targets {
 		matched := false
-		for _, n := range a.Nodes {
+		for _, n := range slices.Concat(a.Nodes, a.Hooks) {
 			if target.Matches(n.Object, "") {
 				matched = true
 				set(n)
@@ -186,12 +196,19 @@ func (b *builder) index() {
 			}
 		}
 	}
+	// Hooks get edges like any node, but nothing finds them: they come and go.
+	for _, a := range b.graph.Addons {
+		b.nodes = append(append(b.nodes, a.Before...), a.After...)
+	}
 }
 
 // find gives the run's node for an object, or nil. It prefers the copy in from's own addon.
 func (b *builder) find(from *Node, id manifest.ID) *Node {
 	copies := b.byID[id]
 	for _, n := range copies {
+		if from.precedes(n) {
+			return nil
+		}
 		if n.Addon == from.Addon {
 			return n
 		}

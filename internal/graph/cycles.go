@@ -10,7 +10,7 @@ import (
 func (b *builder) linkNeeds() {
 	for _, a := range b.graph.Addons {
 		a.ready = &Node{Addon: a}
-		for _, n := range a.Nodes {
+		for _, n := range slices.Concat(a.Nodes, a.Before, a.After) {
 			a.ready.Edges = append(a.ready.Edges, Edge{To: n, Until: Ready, Reason: "part of it"})
 		}
 		for _, other := range b.graph.Addons {

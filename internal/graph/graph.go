@@ -19,6 +19,8 @@ type Stack struct {
 	Objects  []*manifest.Object
 	Images   []string // those that stand outside `containers`
 	Message  string
+	Warning  string
+	Release  *Release // nil without a chart
 
 	Namespace       string // the default for its objects
 	CreateNamespace bool
@@ -58,6 +60,9 @@ type Addon struct {
 	Nodes    []*Node
 	Requires []*Addon // the addons of this run that Needs names
 
+	// Hooks are all of its chart's, and have no edges. Before and After are those that this run can have, in order.
+	Hooks, Before, After []*Node
+
 	ready *Node // stands for the whole addon when looking for cycles
 }
 
@@ -68,6 +73,8 @@ type Node struct {
 	Addon *Addon
 	Edges []Edge
 
+	// Phase is set on a hook that has its place in the run.
+	Phase manifest.Phase
 	// Implied marks a Namespace that no manifest declares.
 	Implied bool
 	// OutsideNamespace and OutsideServiceAccount are awaited from outside the run, when set.
@@ -82,7 +89,8 @@ type Node struct {
 
 	pod *corev1.PodTemplateSpec
 	// readyAfter is what the object's pods need at run time, though it can be written without.
-	readyAfter []*Node
+	readyAfter    []*Node
+	behindWebhook bool
 }
 
 // Until is how far an object must have come for an edge to open.
@@ -108,7 +116,10 @@ type Edge struct {
 	Reason string
 }
 
-// Nodes lists the nodes of the run.
+// HasHooks reports whether its chart has a hook of that phase.
+func (a *Addon) HasHooks(phase manifest.Phase) bool { return len(a.hooksOf(phase)) > 0 }
+
+// Nodes lists the nodes of the run, less its hooks.
 func (g *Graph) Nodes() []*Node {
 	var nodes []*Node
 	for _, a := range g.Addons {
@@ -121,7 +132,7 @@ func (g *Graph) Nodes() []*Node {
 func (n *Node) after(until Until, reason string, others ...*Node) {
 next:
 	for _, other := range others {
-		if other == nil || other.ID == n.ID {
+		if other == nil || other.ID == n.ID || n.precedes(other) {
 			continue
 		}
 		for _, edge := range n.Edges {

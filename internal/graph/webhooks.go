@@ -20,7 +20,9 @@ func (b *builder) linkWebhooks() {
 	var webhooks []*webhook
 	var cnis []*Node
 	for _, n := range b.nodes {
-		webhooks = append(webhooks, b.webhooksOf(n)...)
+		if n.Phase == "" {
+			webhooks = append(webhooks, b.webhooksOf(n)...)
+		}
 		if n.IsCNI {
 			cnis = append(cnis, n)
 		}
@@ -36,7 +38,9 @@ func (b *builder) linkWebhooks() {
 	for _, w := range webhooks {
 		exempt := reach(append(w.backend(), w.owner)...)
 		for _, n := range b.nodes {
-			if exempt[n] || !w.matches(n) {
+			// A chart's own hooks may be what its webhook is waiting for.
+			ownHook := n.Phase != "" && n.Addon == w.owner.Addon && manifest.IsBuiltIn(n.ID.GroupKind())
+			if exempt[n] || ownHook || !w.matches(n) {
 				continue
 			}
 			if w.owner.ID.GroupKind() != manifest.CRD {
@@ -69,6 +73,7 @@ func (b *builder) webhooksOf(n *Node) []*webhook {
 func (w *webhook) backend() []*Node { return append(slices.Clone(w.workloads), w.service) }
 
 func (w *webhook) holdUntilServing(n *Node, reason string) {
+	n.behindWebhook = true
 	n.after(Written, reason, w.workloads...)
 	if w.service != nil && len(w.service.Selector()) > 0 {
 		n.after(Serving, reason, w.service)

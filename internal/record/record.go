@@ -43,6 +43,8 @@ type Entry struct {
 	CNI     bool   `json:"cni,omitempty"`
 	// Shared marks an object that was there before us, and in which we only set fields.
 	Shared bool `json:"shared,omitempty"`
+	// Hook marks what a chart's hook may have left behind. It stays for as long as the chart does.
+	Hook bool `json:"hook,omitempty"`
 	// Kept marks an object that left its addon, but stays until a purge.
 	Kept bool `json:"kept,omitempty"`
 }
@@ -52,6 +54,16 @@ type Header struct {
 	Version  string   `json:"version,omitempty"`
 	After    []string `json:"after,omitempty"` // the addons that it waited for, which are removed after it
 	Handover bool     `json:"handover,omitempty"`
+	Chart    Chart    `json:"chart,omitzero"`
+}
+
+// Chart is what a record says of the addon's chart.
+type Chart struct {
+	// Rounds counts the installs and upgrades that have succeeded, and Inputs is the last one's hash.
+	Rounds int    `json:"rounds,omitempty"`
+	Inputs string `json:"inputs,omitempty"`
+	// DeleteHooks are the phases that a removal has yet to run.
+	DeleteHooks []manifest.Phase `json:"deleteHooks,omitempty"`
 }
 
 // Record is what one addon has installed.

@@ -21,6 +21,7 @@ var actionStyles = map[engine.Action]struct {
 	engine.Update:   {"~", yellow},
 	engine.Recreate: {"!", red},
 	engine.Delete:   {"-", red},
+	engine.Run:      {">", yellow},
 	engine.Keep:     {"=", plain},
 }
 

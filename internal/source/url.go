@@ -2,23 +2,17 @@ package source
 
 import (
 	"context"
-	"fmt"
 
 	"bootstrap/internal/download"
 	"bootstrap/internal/manifest"
 )
 
-// URL reads the manifests at an address. With no sum to check them against, it warns and gives theirs.
+// URL reads the manifests at an address. sum may be empty.
 func URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
-	item, shown := download.URL(address, nil, nil), download.Redact(address)
-	item.SHA256 = sum
-	data, err := cache.Get(ctx, item)
+	data, err := cache.Pinned(ctx, address, sum)
 	if err != nil {
 		return nil, err
 	}
-	if sum == "" {
-		cache.Warn(fmt.Sprintf("%s is not pinned, so it can change between runs; its sha256 is %s", shown, download.Sum(data)))
-	}
-	objects, err := manifest.Parse(shown, data)
-	return nonEmpty(shown, objects, err)
+	objects, err := manifest.Parse(download.Redact(address), data)
+	return nonEmpty(download.Redact(address), objects, err)
 }

@@ -1,0 +1,216 @@
+// Package chart loads Helm charts, and renders them with Helm's own engine.
+package chart
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	helm "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"bootstrap/internal/download"
+	"bootstrap/internal/manifest"
+	"bootstrap/internal/source"
+)
+
+// Location says where a chart is: at Path, or else in Repo.
+type Location struct {
+	Path                string
+	Repo, Name, Version string
+	SHA256              string
+	PlainHTTP           bool
+}
+
+// Chart is a chart with its subcharts, read and ready to be given values.
+type Chart struct {
+	Version string
+	Digest  string // of all its files
+
+	loaded  *helm.Chart
+	dir     string // stands for its name in messages
+	schemas map[string]*jsonschema.Schema
+	crds    map[*common.File][]*manifest.Object
+}
+
+// maxNesting bounds subcharts within subcharts.
+const maxNesting = 20
+
+// Helm logs values, which may be secret, and nothing else that a user needs.
+var silenceHelm = sync.OnceFunc(func() { slog.SetDefault(slog.New(slog.DiscardHandler)) })
+
+// Load reads a chart, and downloads what is remote in it.
+func Load(ctx context.Context, cache *download.Cache, at Location) (*Chart, error) {
+	silenceHelm()
+	loaded, err := load(ctx, cache, at, 0)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.Metadata.Type == "library" {
+		return nil, fmt.Errorf("%s is a library chart, which only other charts can use", loaded.Name())
+	}
+	c := &Chart{
+		Version: loaded.Metadata.Version, loaded: loaded, dir: cmp.Or(at.Path, loaded.Name()),
+		schemas: map[string]*jsonschema.Schema{}, crds: map[*common.File][]*manifest.Object{},
+	}
+	var sums []string
+	for _, part := range tree(loaded) {
+		hash := sha256.New()
+		for _, file := range slices.SortedFunc(slices.Values(part.Raw), func(a, b *common.File) int { return strings.Compare(a.Name, b.Name) }) {
+			fmt.Fprintf(hash, "%s %d %s", file.Name, len(file.Data), file.Data)
+		}
+		sums = append(sums, hex.EncodeToString(hash.Sum(nil)))
+		if err := c.compileSchema(ctx, cache, part); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(sums) // Helm adds subcharts in no fixed order.
+	c.Digest = download.Sum([]byte(strings.Join(sums, "")))
+	return c, nil
+}
+
+// tree lists a chart and all its subcharts.
+func tree(c *helm.Chart) []*helm.Chart {
+	all := []*helm.Chart{c}
+	for _, sub := range c.Dependencies() {
+		all = append(all, tree(sub)...)
+	}
+	return all
+}
+
+func load(ctx context.Context, cache *download.Cache, at Location, depth int) (*helm.Chart, error) {
+	if info, err := os.Stat(at.Path); err == nil && info.IsDir() {
+		if at.SHA256 != "" {
+			return nil, fmt.Errorf("%s is a folder, and only an archive has a sha256", at.Path)
+		}
+		loaded, err := loader.LoadDir(at.Path)
+		if err != nil {
+			return nil, fmt.Errorf("chart %s: %w", at.Path, err)
+		}
+		return loaded, addMissingSubcharts(ctx, cache, loaded, at, depth)
+	}
+	data, err := readArchive(ctx, cache, at)
+	if err != nil {
+		return nil, err
+	}
+	shown := download.Redact(cmp.Or(at.Path, at.Name, at.Repo))
+	budget := archive.MaxDecompressedChartSize
+	files, err := unpack(data, &budget, 0)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s is not a sound archive: %w", shown, err)
+	}
+	loaded, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", shown, err)
+	}
+	if missing := missingSubcharts(loaded); len(missing) > 0 {
+		return nil, fmt.Errorf("chart %s lacks its subchart %s; package it again after `helm dependency build`", shown, missing[0].Name)
+	}
+	return loaded, nil
+}
+
+func readArchive(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
+	switch {
+	case strings.HasPrefix(at.Repo, "oci://"):
+		return fromRegistry(ctx, cache, at)
+	case at.Repo != "":
+		return fromRepository(ctx, cache, at)
+	case download.IsURL(at.Path):
+		return cache.Pinned(ctx, at.Path, at.SHA256)
+	}
+	data, err := source.ReadFile(at.Path)
+	if err == nil && at.SHA256 != "" && download.Sum(data) != at.SHA256 {
+		return nil, fmt.Errorf("%s has sha256 %s, not %s", at.Path, download.Sum(data), at.SHA256)
+	}
+	return data, err
+}
+
+// unpack reads an archive into memory, and never to disk. Helm limits each archive
+// alone, so those inside it are opened here first, against one budget.
+func unpack(data []byte, budget *int64, depth int) ([]*archive.BufferedFile, error) {
+	if depth > maxNesting {
+		return nil, fmt.Errorf("its subcharts nest deeper than the limit of %d", maxNesting)
+	}
+	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if *budget -= int64(len(file.Data)); *budget < 0 {
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", archive.MaxDecompressedChartSize>>20)
+		}
+		if path.Ext(file.Name) == ".tgz" && path.Base(path.Dir(file.Name)) == "charts" {
+			if _, err := unpack(file.Data, budget, depth+1); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+func missingSubcharts(c *helm.Chart) []*helm.Dependency {
+	var missing []*helm.Dependency
+	for _, wanted := range c.Metadata.Dependencies {
+		present := slices.ContainsFunc(c.Dependencies(), func(sub *helm.Chart) bool { return sub.Name() == wanted.Name })
+		// Aliases list one subchart several times.
+		listed := slices.ContainsFunc(missing, func(d *helm.Dependency) bool { return d.Name == wanted.Name && d.Version == wanted.Version })
+		if !present && !listed {
+			missing = append(missing, wanted)
+		}
+	}
+	return missing
+}
+
+// addMissingSubcharts does for a folder what `helm dependency build` would, but leaves the folder alone.
+func addMissingSubcharts(ctx context.Context, cache *download.Cache, parent *helm.Chart, at Location, depth int) error {
+	for _, wanted := range missingSubcharts(parent) {
+		sub := Location{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted), PlainHTTP: at.PlainHTTP}
+		if dir, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
+			if sub = (Location{Path: dir, PlainHTTP: at.PlainHTTP}); !filepath.IsAbs(dir) {
+				sub.Path = filepath.Join(at.Path, dir)
+			}
+		}
+		var loaded *helm.Chart
+		var err error
+		switch {
+		case depth >= maxNesting:
+			return fmt.Errorf("subcharts nest deeper than the limit of %d", maxNesting)
+		case wanted.Repository == "":
+			err = errors.New("it is not in charts/, and names no repository")
+		default:
+			loaded, err = load(ctx, cache, sub, depth+1)
+		}
+		if err != nil && depth == 0 {
+			return fmt.Errorf("subchart %s of %s: %w", wanted.Name, at.Path, err)
+		} else if err != nil {
+			return err
+		}
+		parent.AddDependency(loaded)
+	}
+	return nil
+}
+
+func lockedVersion(parent *helm.Chart, wanted *helm.Dependency) string {
+	if parent.Lock != nil {
+		for _, locked := range parent.Lock.Dependencies {
+			if locked.Name == wanted.Name && choose([]string{locked.Version}, wanted.Version) != "" {
+				return locked.Version
+			}
+		}
+	}
+	return wanted.Version
+}

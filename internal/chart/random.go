@@ -1,0 +1,80 @@
+package chart
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"bootstrap/internal/manifest"
+)
+
+// chancy matches the template functions that give another result each time.
+var chancy = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)|uuidv4|shuffle|now|bcrypt|htpasswd|encryptAES|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?)\b`)
+
+// Random lists the objects that come out differently on every rendering, even once the chart is installed.
+func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
+	if !r.chart.mentions(chancy) {
+		return nil
+	}
+	// Many charts look their own Secret up, to keep its password. So `lookup` now finds what this rendering gives.
+	release, foundOwn := r.release, false
+	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		for _, o := range r.Objects {
+			if o.GetAPIVersion() == apiVersion && o.GetKind() == kind && o.GetName() == name {
+				foundOwn = true
+				return asStored(o), nil
+			}
+		}
+		if r.release.Lookup == nil {
+			return map[string]any{}, nil
+		}
+		return r.release.Lookup(apiVersion, kind, namespace, name)
+	}
+	before := r.files
+	after, err := r.chart.execute(ctx, release)
+	if err == nil && foundOwn && !maps.Equal(before, after) {
+		before = after
+		after, err = r.chart.execute(ctx, release)
+	}
+	if err != nil {
+		return nil // It is only a warning that is lost.
+	}
+	maps.DeleteFunc(after, func(name, text string) bool { return before[name] == text })
+	before = maps.Clone(before)
+	maps.DeleteFunc(before, func(name, _ string) bool { return after[name] == "" })
+	first, _ := r.chart.parse(before)
+	second, _ := r.chart.parse(after)
+	return slices.DeleteFunc(first, func(o *manifest.Object) bool {
+		return o.Hook() != nil || slices.ContainsFunc(second, func(twin *manifest.Object) bool { return reflect.DeepEqual(o.Object, twin.Object) })
+	})
+}
+
+// SeesKinds reports whether the kinds of the cluster can matter to the templates.
+func (c *Configured) SeesKinds() bool { return c.mentions(capability) }
+
+var capability = regexp.MustCompile(`APIVersions`)
+
+func (c *Configured) mentions(pattern *regexp.Regexp) bool {
+	for _, part := range tree(c.enabled) {
+		for _, file := range part.Templates {
+			if pattern.Match(file.Data) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func asStored(o *manifest.Object) map[string]any {
+	content := o.Copy().Object
+	for key := range manifest.Map(content, "stringData") {
+		encoded := base64.StdEncoding.EncodeToString([]byte(manifest.Text(content, "stringData", key)))
+		_ = unstructured.SetNestedField(content, encoded, "data", key) // A malformed Secret is the server's to reject.
+	}
+	return content
+}

@@ -1,0 +1,137 @@
+package chart
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v4/pkg/helmpath"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"bootstrap/internal/download"
+)
+
+// chartLayers are the media types under which Helm has stored a chart.
+var chartLayers = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
+
+func fromRegistry(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
+	item, err := ociItem(cache, at)
+	if err != nil {
+		return nil, err
+	}
+	return cache.Get(ctx, *item)
+}
+
+func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
+	address := strings.TrimSuffix(strings.TrimSuffix(at.Repo, "/")+"/"+at.Name, "/")
+	repo, err := remote.NewRepository(strings.TrimPrefix(address, "oci://"))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH", download.Redact(address))
+	}
+	repo.PlainHTTP = at.PlainHTTP
+	repo.Client = &auth.Client{Client: download.NewClient(nil), Cache: auth.NewCache(), Credential: storedCredential}
+	// The address may end in a tag or digest of its own.
+	version := cmp.Or(repo.Reference.Reference, at.Version)
+	fixed := isExact(version) || repo.Reference.ValidateReferenceAsDigest() == nil
+	return &download.Item{
+		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed,
+		Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
+			reference := strings.ReplaceAll(version, "+", "_") // A tag can't hold a plus.
+			if !fixed && repo.Reference.Reference == "" {
+				if reference, err = newestTag(ctx, cache, repo, version); err != nil {
+					return nil, 0, explainRegistry(err, repo)
+				}
+			}
+			body, size, err := openLayer(ctx, repo, reference)
+			return body, size, explainRegistry(err, repo)
+		},
+	}, nil
+}
+
+func newestTag(ctx context.Context, cache *download.Cache, repo *remote.Repository, wanted string) (string, error) {
+	tags, err := registry.Tags(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	for i, tag := range tags {
+		tags[i] = strings.ReplaceAll(tag, "_", "+")
+	}
+	version, err := resolve(cache, repo.Reference.Repository, tags, wanted)
+	return strings.ReplaceAll(version, "+", "_"), err
+}
+
+func openLayer(ctx context.Context, repo *remote.Repository, reference string) (io.ReadCloser, int64, error) {
+	_, data, err := oras.FetchBytes(ctx, repo, reference, oras.DefaultFetchBytesOptions)
+	if err != nil {
+		return nil, 0, err
+	}
+	var image oci.Manifest
+	if err := json.Unmarshal(data, &image); err != nil {
+		return nil, 0, err
+	}
+	for _, layer := range image.Layers {
+		if slices.Contains(chartLayers, layer.MediaType) {
+			body, err := repo.Fetch(ctx, layer)
+			return verified{content.NewVerifyReader(body, layer), body}, layer.Size, err
+		}
+	}
+	return nil, 0, download.Permanent(errors.New("it is not a Helm chart"))
+}
+
+// verified fails at its end unless the content has the digest that the manifest gave.
+type verified struct {
+	*content.VerifyReader
+	io.Closer
+}
+
+func (v verified) Read(buffer []byte) (int, error) {
+	n, err := v.VerifyReader.Read(buffer)
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(v.Verify(), err)
+	}
+	return n, err
+}
+
+// storedCredential asks Helm's store, then Docker's, each with its credential helpers.
+func storedCredential(ctx context.Context, host string) (auth.Credential, error) {
+	var options credentials.StoreOptions
+	helms, err := credentials.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")), options)
+	if err != nil {
+		return auth.EmptyCredential, download.Permanent(err)
+	}
+	var store credentials.Store = helms
+	if dockers, err := credentials.NewStoreFromDocker(options); err == nil {
+		store = credentials.NewStoreWithFallbacks(helms, dockers)
+	}
+	return credentials.Credential(store)(ctx, host)
+}
+
+func explainRegistry(err error, repo *remote.Repository) error {
+	answer, answered := errors.AsType[*errcode.ErrorResponse](err)
+	switch {
+	case errors.Is(err, auth.ErrBasicCredentialNotFound), answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
+		return download.Permanent(fmt.Errorf("the registry denies access; check the chart's name, and run `helm registry login %s`", repo.Reference.Registry))
+	case errors.Is(err, errdef.ErrNotFound):
+		return download.Permanent(errors.New("the registry has no such chart or version"))
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return download.Permanent(errors.New("the registry has no TLS; if that is intended, set `plain_http: true` on the chart"))
+	case answered:
+		return download.Refusal(answer.StatusCode)
+	}
+	return err
+}

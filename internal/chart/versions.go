@@ -1,0 +1,60 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"bootstrap/internal/download"
+)
+
+// isExact tells one version from a range.
+func isExact(version string) bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err == nil
+}
+
+// choose gives the newest version that fits, as Helm does, or "".
+func choose(versions []string, wanted string) string {
+	if slices.Contains(versions, wanted) {
+		return wanted
+	}
+	if constraint, err := semver.NewConstraint(cmp.Or(wanted, "*")); err == nil {
+		for _, version := range newestFirst(versions) {
+			if constraint.Check(version) {
+				return version.Original()
+			}
+		}
+	}
+	return ""
+}
+
+func newestFirst(versions []string) []*semver.Version {
+	var parsed []*semver.Version
+	for _, text := range versions {
+		if version, err := semver.NewVersion(text); err == nil {
+			parsed = append(parsed, version)
+		}
+	}
+	slices.SortFunc(parsed, func(a, b *semver.Version) int { return b.Compare(a) })
+	return parsed
+}
+
+// resolve is choose for a chart that is being downloaded. It warns of a range.
+func resolve(cache *download.Cache, name string, versions []string, wanted string) (string, error) {
+	version := choose(versions, wanted)
+	if version == "" {
+		var newest []string
+		for _, v := range newestFirst(versions) {
+			newest = append(newest, v.Original())
+		}
+		return "", download.Permanent(fmt.Errorf("no version fits %q; the newest are %s", wanted, strings.Join(newest[:min(3, len(newest))], ", ")))
+	}
+	if !isExact(wanted) {
+		cache.Warn(fmt.Sprintf("chart %s has no exact version, so it can change between runs; today it is %s", name, version))
+	}
+	return version, nil
+}
