@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -194,11 +193,8 @@ func TestPublicCharts(t *testing.T) {
 			e.config(config + "}")
 			t.Logf("%d objects, the same as Helm's", e.expectSameAsHelm("release", path, "-f", "values.yaml"))
 
-			up := e.up("--no-wait", "--output", "json")
-			var summary struct{ Seconds float64 }
-			lines := strings.Split(strings.TrimSpace(up.stdout.String()), "\n")
-			must(t, json.Unmarshal([]byte(lines[len(lines)-1]), &summary))
-			t.Logf("installed in %.1f s", summary.Seconds)
+			up := e.up("--no-wait")
+			t.Log(strings.SplitN(up.stdout.String(), "\n", 2)[0])
 			if advice := regexp.MustCompile("`(create_only: .*?)`").FindStringSubmatch(up.output()); advice != nil {
 				t.Log("following the warning:", advice[1])
 				e.config(config + ", " + advice[1] + "}")

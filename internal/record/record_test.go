@@ -37,10 +37,14 @@ func TestFormat1OpensWhole(t *testing.T) {
 	if widget := app.Entries[manifest.ID{Group: "gone.test", Kind: "Widget", Name: "one"}]; !widget.Shared || widget.Bundles == "" {
 		t.Fatalf("the second part gave %+v", widget)
 	}
+	seed := records["seed"]
+	if chart := fmt.Sprint(seed.Chart); chart != "{2 "+strings.Repeat("5", 32)+" [pre-delete]}" || !seed.Entries[manifest.NewID(manifest.Job, "fixture", "hook")].Hook {
+		t.Fatalf("the chart's record is %s with %v", chart, seed.Entries)
+	}
 	job := app.Entries[manifest.NewID(manifest.Job, "fixture", "migrate")]
-	got := fmt.Sprint(len(app.Entries), app.Header, records["seed"].Handover, " ", job.UID, " ", job.Hash[:2], job.Fields[:2], job.Completed[:2], " ",
+	got := fmt.Sprint(len(app.Entries), " ", app.Version, app.After, app.Handover, records["seed"].Handover, " ", job.UID, " ", job.Hash[:2], job.Fields[:2], job.Completed[:2], " ",
 		app.Entries[manifest.NewID(manifest.DaemonSet, "fixture", "network")].CNI, app.Entries[manifest.NewID(manifest.Claim, "fixture", "data")].Kept)
-	if want := "8 {1.2.3 [seed] false} true 00000000-0000-4000-8000-000000000003 eeff11 true true"; got != want {
+	if want := "8 1.2.3[seed] false true 00000000-0000-4000-8000-000000000003 eeff11 true true"; got != want {
 		t.Fatalf("read %s, want %s", got, want)
 	}
 }

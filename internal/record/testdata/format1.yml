@@ -30,5 +30,5 @@ metadata:
   namespace: kube-system
   labels: {bootstrap/name: fixture, bootstrap/addon: seed}
 stringData:
-  sha256: 8dc2a5de79cf73d3076eb368f10f9c100a4a19255febad67bfde175ee7b7b389
-  record: '{"format":1,"name":"fixture","addon":"seed","part":0,"handover":true,"objects":[{"kind":"ConfigMap","namespace":"fixture","name":"seed"}]}'
+  sha256: fe8e647816aeb5994f9f07d2a46cc527be240ef9d5606d18e55a44ec3fb957a4
+  record: '{"format":1,"name":"fixture","addon":"seed","part":0,"handover":true,"chart":{"rounds":2,"inputs":"55555555555555555555555555555555","deleteHooks":["pre-delete"]},"objects":[{"kind":"ConfigMap","namespace":"fixture","name":"seed"},{"group":"batch","kind":"Job","namespace":"fixture","name":"hook","hook":true}]}'
