@@ -42,6 +42,7 @@ func (b *board) take(event engine.Event, now time.Time) {
 	switch {
 	case event.Type == engine.EventObject:
 		r.done++
+		r.total = max(r.total, r.done) // Delete hooks are not counted beforehand.
 		r.removing = r.removing || event.Result == apply.Deleted || event.Result == apply.Kept
 	case event.Type == engine.EventWaiting && wait < 0:
 		r.waits = append(r.waits, event)
@@ -125,7 +126,7 @@ func (b *board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 			c = cyan
 		}
 		if width >= roomForBoth || (reasons && width >= roomForBar) {
-			filled := barWidth * min(r.done, r.total) / max(r.total, 1)
+			filled := barWidth * r.done / max(r.total, 1)
 			bar = b.paint(c, strings.Repeat(b.glyphs.done, filled)) + b.paint(faint, strings.Repeat(b.glyphs.toDo, barWidth-filled)) + " "
 		}
 		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.sign(r, now)), nameWidth, ansi.Truncate(oneLine(r.addon), nameWidth, b.glyphs.ellipsis),

@@ -61,6 +61,16 @@ x e  failed   0/1   0.0s
   and 3 more, 2 running`)
 }
 
+func TestWaitWithNoRowToShowItGoesToTheScrollback(t *testing.T) {
+	v := &liveView{running: map[string]bool{}}
+	v.covers(started("web", 1))
+	during := v.covers(waiting("web", "a pod", ""))
+	v.covers(ended("web", engine.Ready))
+	if after := v.covers(waiting("web", "a removal", "")); !during || after {
+		t.Errorf("the board covers a wait while its addon runs: %v, and afterwards: %v", during, after)
+	}
+}
+
 func TestBoardFitsEveryWindow(t *testing.T) {
 	b := &board{glyphs: unicodeGlyphs, colored: true}
 	for i := range 6 {

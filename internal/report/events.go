@@ -17,7 +17,7 @@ func (p *Printer) Stream(event engine.Event) {
 			engine.Event
 			Seconds float64 `json:"seconds"`
 		}{event, p.seconds()})
-	} else if !p.show(event) || staysInScrollback(event) {
+	} else if !p.show(event) {
 		p.progress(event)
 	}
 }

@@ -21,10 +21,11 @@ import (
 type liveView struct {
 	program *tea.Program
 	ended   chan struct{}
+	running map[string]bool // the addons whose rows can show a wait
 }
 
 func startLiveView(terminal *os.File, colored bool) *liveView {
-	v := &liveView{ended: make(chan struct{})}
+	v := &liveView{ended: make(chan struct{}), running: map[string]bool{}}
 	// It reads no key and asks the terminal nothing: standard input may be the config, and Ctrl-C is main's to handle.
 	v.program = tea.NewProgram(&liveModel{board: board{glyphs: glyphsFor(terminal), colored: colored}},
 		tea.WithOutput(terminal), tea.WithInput(nil), tea.WithoutSignalHandler(), tea.WithFPS(int(2*time.Second/frameTime)))
@@ -62,7 +63,7 @@ func (v *liveView) println(row string) {
 	v.program.Println(cmp.Or(row, " ")) // An empty one would be dropped.
 }
 
-// show hands an event to the live view, which the first addon's start begins, and reports whether there is one.
+// show hands an event to the live view, which the first addon's start begins, and reports whether that covers it.
 // Prompts, ours or a credential plugin's, are over by then.
 func (p *Printer) show(event engine.Event) bool {
 	if p.err.live == nil && event.Type == engine.EventStart && !p.plainOnly && !p.Debug {
@@ -73,10 +74,11 @@ func (p *Printer) show(event engine.Event) bool {
 	if p.err.live != nil && p.err.live.hasEnded() {
 		p.err.live, p.plainOnly = nil, true
 	}
-	if p.err.live != nil {
-		p.err.live.program.Send(event)
+	if p.err.live == nil {
+		return false
 	}
-	return p.err.live != nil
+	p.err.live.program.Send(event)
+	return p.err.live.covers(event)
 }
 
 // EndLiveView gives the terminal back. Later events are plain lines.
@@ -90,17 +92,21 @@ func (p *Printer) EndLiveView() {
 	p.err.live, p.plainOnly = nil, true
 }
 
-// staysInScrollback reports whether an event says more than the board can.
-func staysInScrollback(event engine.Event) bool {
+// covers follows the events, and reports whether the board says all that one has to say.
+func (v *liveView) covers(event engine.Event) bool {
 	switch event.Type {
+	case engine.EventStart:
+		v.running[event.Addon] = true
 	case engine.EventObject:
-		return event.Result != apply.Created || event.Message != ""
+		return event.Result == apply.Created && event.Message == ""
 	case engine.EventWaiting:
-		return event.Addon == "" || len(event.Log) > 0 || event.Advice != ""
+		// Pruning waits after its addon's row has ended.
+		return v.running[event.Addon] && len(event.Log) == 0 && event.Advice == ""
 	case engine.EventAddon:
-		return len(event.Failures) > 0
+		delete(v.running, event.Addon)
+		return len(event.Failures) == 0
 	}
-	return true
+	return false
 }
 
 // freeRows stay above the view, for lines to scroll through.
