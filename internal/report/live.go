@@ -85,11 +85,13 @@ func (p *Printer) show(event engine.Event) bool {
 func (p *Printer) EndLiveView() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.plainOnly = true
+	// A second call leaves the stream alone, as the summary may be printing by then.
 	if p.err.live != nil {
 		p.err.live.stop()
+		p.err.live = nil
 		fmt.Fprintln(p.err)
 	}
-	p.err.live, p.plainOnly = nil, true
 }
 
 // covers follows the events, and reports whether the board says all that one has to say.
