@@ -19,6 +19,7 @@ import (
 type Desired struct {
 	*unstructured.Unstructured
 	Hash string
+	Size int // in bytes, as JSON
 
 	// Implied marks a Namespace that must exist, though no manifest says what it holds.
 	Implied bool
@@ -66,7 +67,7 @@ func Prepare(o *manifest.Object) *Desired {
 	}
 	// The namespace is part of the identity, and only a guess while the kind is not served.
 	encoded, _ := json.Marshal(o.InNamespace("").Object) // It was read from JSON.
-	d := &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded)}
+	d := &Desired{Unstructured: o.Unstructured, Hash: Digest(encoded), Size: len(encoded)}
 	if len(bundles) > 0 {
 		d.Bundles = Digest(bundles)
 	}

@@ -66,6 +66,7 @@ func (a *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
 	defer giveUp()
 	try := &attempt{addonRun: a, giveUp: patience.Done(), tried: map[*task]chan struct{}{}}
 	open := slices.DeleteFunc(slices.Clone(a.tasks), (*task).isDone)
+	slices.SortFunc(open, func(a, b *task) int { return compareUrgency(b, a) }) // The first to start find slots free.
 	for _, t := range open {
 		try.tried[t] = make(chan struct{})
 	}
@@ -110,10 +111,6 @@ func (a *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
 // take takes one object through its gates, and writes it.
 func (try *attempt) take(ctx context.Context, t *task) error {
 	resource, err := try.passGates(ctx, t)
-	// Someone may have made the object since the survey. For some, even a moment ago is too long to risk.
-	if time.Since(try.surveyedAt) > longWait || t.CreateOnly || (t.is(manifest.Namespace) && !t.Implied) {
-		t.surveyed = false
-	}
 	if err != nil {
 		return err
 	}

@@ -34,19 +34,20 @@ func (e *Engine) withBooks(ctx context.Context, store *record.Store, work func(c
 	defer cancel(nil)
 	lease := store.NewLease()
 	defer lease.Release(ctx)
+	b := &books{store: store}
+	var unread error
 	err := e.step(ctx, "", func(ctx context.Context, w *waiter) error {
 		return w.await(ctx, gate{what: "the Lease", look: func(ctx context.Context) (sight, error) {
-			holder, err := lease.TryAcquire(ctx, cancel)
+			holder, err := lease.TryAcquire(ctx, cancel, func() { b.records, unread = store.Load(ctx) })
 			return sight{open: holder == "", cause: health.Cause{
 				Reason: "another run holds it: " + holder,
 				Advice: "let that run end; if it was killed, the Lease frees itself in about 15 seconds",
 			}}, err
 		}})
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && unread != nil {
+		b, err = e.readBooks(ctx, store)
 	}
-	b, err := e.readBooks(ctx, store)
 	if err != nil {
 		return nil, err
 	}

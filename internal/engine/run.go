@@ -22,7 +22,7 @@ type run struct {
 	applier *apply.Applier
 	addons  []*addonRun
 	taskOf  map[*graph.Node]*task
-	slots   chan struct{}
+	slots   slots
 	wait    bool
 	// surveyedAt is when the survey ended.
 	surveyedAt time.Time
@@ -46,7 +46,7 @@ func (e *Engine) prepareRun(ctx context.Context, blueprint Blueprint, b *books, 
 }
 
 func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
-	r := &run{Engine: e, graph: g, books: books, taskOf: map[*graph.Node]*task{}, slots: make(chan struct{}, parallelism)}
+	r := &run{Engine: e, graph: g, books: books, taskOf: map[*graph.Node]*task{}}
 	r.applier = apply.New(e.Client, "")
 	if books != nil {
 		r.applier = apply.New(e.Client, books.store.Name)
@@ -100,6 +100,7 @@ func (r *run) announce() {
 
 // install runs all addons at once.
 func (r *run) install(ctx context.Context) *Summary {
+	r.measureChains()
 	summary := &Summary{}
 	for _, a := range r.addons {
 		a.outcome = summary.outcome(a.Name, "")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/avast/retry-go/v4"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,8 @@ import (
 const (
 	// listFrom is the number of objects of one kind and namespace from which a list is cheaper than reading each.
 	listFrom = 4
+	// surveyParallelism is higher than that of writes, as metadata costs the server little.
+	surveyParallelism = 64
 	// surveyLimit keeps an unreadable kind from holding up the run, which may be what mends it.
 	surveyLimit = 5 * time.Second
 )
@@ -26,46 +29,53 @@ const (
 // survey reads the metadata of the run's objects before anything is written.
 // What it can't read stays unsurveyed, and is read just before its write.
 func (r *run) survey(ctx context.Context) {
-	// Namespaces and CRDs come first: what lies in one that is absent needs no request.
-	var containers, contents []*task
 	outside := map[string]*task{}
 	for _, t := range r.allTasks() {
-		if t.is(manifest.Namespace) || t.is(manifest.CRD) {
-			containers = append(containers, t)
-			continue
-		}
-		contents = append(contents, t)
 		if name := t.OutsideNamespace; name != "" && outside[name] == nil && !manifest.IsSystemNamespace(name) {
 			o := manifest.NewNamespace(name, manifest.Position{})
 			outside[name] = &task{Node: &graph.Node{Object: o, ID: o.ID()}}
 		}
 	}
-	r.surveyAll(ctx, slices.AppendSeq(slices.Clone(containers), maps.Values(outside)))
+	// What lies in a Namespace or CRD that is absent needs no request, so what is new to us waits for a second round.
+	isInDoubt := func(t *task) bool { return t.recorded.UID == "" && len(r.holdersOf(t, outside)) > 0 }
+	r.surveyAll(ctx, slices.AppendSeq(slices.DeleteFunc(r.allTasks(), isInDoubt), maps.Values(outside)))
 
-	contents = slices.DeleteFunc(contents, func(t *task) bool {
-		holders := []*task{outside[t.OutsideNamespace]}
-		for _, edge := range t.Edges {
-			if first := r.taskOf[edge.To]; first.is(manifest.Namespace) || (first.is(manifest.CRD) && edge.Until == graph.Established) {
-				holders = append(holders, first)
-			}
+	var second []*task
+	for _, t := range r.allTasks() {
+		holders := r.holdersOf(t, outside)
+		if i := slices.IndexFunc(holders, isGoneOrGoing); i >= 0 {
+			// An outside namespace is no proof where the kind's scope is a guess.
+			t.surveyed, t.live = holders[i].live == nil && holders[i].addon != nil, nil
+			t.recorded = record.Entry{}
+		} else if isInDoubt(t) {
+			second = append(second, t)
 		}
-		for _, holder := range holders {
-			if holder != nil && holder.surveyed && (holder.live == nil || holder.live.DeletionTimestamp != nil) {
-				// An outside namespace is no proof where the kind's scope is a guess.
-				t.surveyed = holder.live == nil && holder.addon != nil
-				t.recorded = record.Entry{}
-				return true
-			}
-		}
-		return false
-	})
-	r.surveyAll(ctx, contents)
+	}
+	r.surveyAll(ctx, second)
 	for _, t := range r.allTasks() {
 		if t.live != nil && t.live.DeletionTimestamp != nil {
 			t.surveyed, t.live = false, nil
 		}
 	}
+	r.groupAbsentees()
 	r.surveyedAt = time.Now()
+}
+
+// holdersOf lists the Namespace and the CRD that an object lies in.
+func (r *run) holdersOf(t *task, outside map[string]*task) (holders []*task) {
+	if namespace := outside[t.OutsideNamespace]; namespace != nil {
+		holders = append(holders, namespace)
+	}
+	for _, edge := range t.Edges {
+		if first := r.taskOf[edge.To]; first.is(manifest.Namespace) || (first.is(manifest.CRD) && edge.Until == graph.Established) {
+			holders = append(holders, first)
+		}
+	}
+	return holders
+}
+
+func isGoneOrGoing(t *task) bool {
+	return t.surveyed && (t.live == nil || t.live.DeletionTimestamp != nil)
 }
 
 func (r *run) surveyAll(ctx context.Context, tasks []*task) {
@@ -77,28 +87,44 @@ func (r *run) surveyAll(ctx context.Context, tasks []*task) {
 	if briefly(ctx, func(ctx context.Context) (err error) { api, err = r.Client.API(ctx, time.Time{}); return err }) != nil {
 		return
 	}
-	shelves, resourceOf := map[shelf][]*task{}, map[*task]*kube.Resource{}
+	shelves := map[shelf][]*task{}
 	for _, t := range tasks {
 		// Any version will do, and the manifest's may be one that this run adds.
 		if resource, err := api.Resource(t.ID.GroupKind().WithVersion("")); err == nil {
 			key := shelf{resource, resource.Scope(t.ID.Namespace)}
-			shelves[key], resourceOf[t] = append(shelves[key], t), resource
+			shelves[key] = append(shelves[key], t)
 		}
 	}
-	_ = inParallel(slices.Collect(maps.Keys(shelves)), func(s shelf) error {
-		if len(shelves[s]) < listFrom {
-			return nil
+	var reads errgroup.Group
+	reads.SetLimit(surveyParallelism)
+	start := func(read func(context.Context) error) { reads.Go(func() error { return briefly(ctx, read) }) }
+	readEach := func(s shelf) {
+		for _, t := range shelves[s] {
+			if !t.surveyed {
+				start(func(ctx context.Context) error { return surveyOne(ctx, s.resource, t) })
+			}
 		}
-		return briefly(ctx, func(ctx context.Context) error { return surveyByList(ctx, s.resource, s.namespace, shelves[s]) })
-	})
-	unread := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.surveyed || resourceOf[t] == nil })
-	_ = inParallel(unread, func(t *task) error {
-		return briefly(ctx, func(ctx context.Context) (err error) {
-			t.live, err = resourceOf[t].GetMetadata(ctx, t.ID.Namespace, t.ID.Name)
-			t.surveyed = err == nil
-			return err
-		})
-	})
+	}
+	var listed []shelf
+	for s, tasks := range shelves {
+		if len(tasks) < listFrom {
+			readEach(s)
+			continue
+		}
+		listed = append(listed, s)
+		start(func(ctx context.Context) error { return surveyByList(ctx, s.resource, s.namespace, tasks) })
+	}
+	_ = reads.Wait() // What fails stays unsurveyed.
+	for _, s := range listed {
+		readEach(s)
+	}
+	_ = reads.Wait()
+}
+
+func surveyOne(ctx context.Context, resource *kube.Resource, t *task) (err error) {
+	t.live, err = resource.GetMetadata(ctx, t.ID.Namespace, t.ID.Name)
+	t.surveyed = err == nil
+	return err
 }
 
 func surveyByList(ctx context.Context, resource *kube.Resource, namespace string, tasks []*task) error {

@@ -21,9 +21,14 @@ type task struct {
 	desired  *apply.Desired
 	recorded record.Entry // what the last run left
 
+	// chain and place order the tasks that wait for a slot.
+	chain, place int
+	isAwaited    bool // by another task
+
 	// surveyed says that live, or its absence, was read before the run and can still be trusted.
-	surveyed bool
-	live     *metav1.PartialObjectMetadata
+	surveyed  bool
+	live      *metav1.PartialObjectMetadata
+	absentees *absentees
 	// before is the object as this run first found it. A later read may show our own write, whose reply was lost.
 	before    *unstructured.Unstructured
 	hasBefore bool

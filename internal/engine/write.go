@@ -32,13 +32,12 @@ func (try *attempt) write(ctx context.Context, t *task, resource *kube.Resource)
 		if err := try.books.awaitLease(ctx, try.waiter); err != nil {
 			return err
 		}
-		select {
-		case try.slots <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := try.slots.take(ctx, t); err != nil {
+			return err
 		}
+		try.recheck(ctx, t, resource)
 		err := try.writeOnce(ctx, t, resource)
-		<-try.slots
+		try.slots.free(t)
 
 		if old, waits := errors.AsType[inTheWay](err); waits {
 			t.surveyed = false
@@ -113,6 +112,10 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	}
 	if health.NeedsTime(written) {
 		t.reply = written
+	}
+	// An operator passes its CRDs' gates one by one, and each would start with a round trip.
+	if t.is(manifest.CRD) && t.isAwaited && health.Judge(written).State == health.Pending {
+		resource.StartWatch("", t.ID.Name)
 	}
 	t.writtenAt = time.Now()
 	result := a.applier.Outcome(t.before, written)

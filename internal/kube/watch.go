@@ -39,13 +39,21 @@ func (v View) Object() *unstructured.Unstructured {
 	return v.Objects[0]
 }
 
-// Watch follows one object, by a watch that its whole kind shares within the namespace.
-func (r *Resource) Watch(ctx context.Context, namespace, name string) (View, error) {
+func (r *Resource) watchKey(namespace, name string) watchKey {
 	key := watchKey{resource: r.name, namespace: r.Scope(namespace)}
 	// These kinds are too large, or too many, to list for the sake of one.
 	if kind := r.Kind.GroupKind(); kind == manifest.CRD || kind == manifest.Secret || kind == manifest.ConfigMap {
 		key.fields = fields.OneTermEqualSelector("metadata.name", name).String()
 	}
+	return key
+}
+
+// StartWatch spares a later Watch of the object the wait for its first answer.
+func (r *Resource) StartWatch(namespace, name string) { r.client.watcher(r.watchKey(namespace, name)) }
+
+// Watch follows one object, by a watch that its whole kind shares within the namespace.
+func (r *Resource) Watch(ctx context.Context, namespace, name string) (View, error) {
+	key := r.watchKey(namespace, name)
 	view, err := r.client.watcher(key).view(ctx, types.NamespacedName{Namespace: key.namespace, Name: name})
 	if !apierrors.IsForbidden(err) {
 		return view, err

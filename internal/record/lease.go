@@ -52,24 +52,30 @@ func (s *Store) NewLease() *Lease {
 }
 
 // TryAcquire takes the Lease and keeps renewing it, or names its holder. onLost is called if another run takes it.
-func (l *Lease) TryAcquire(ctx context.Context, onLost func(error)) (holder string, err error) {
-	current, _, err := l.lock.Get(ctx)
-	switch {
+//
+// meanwhile runs beside the write that takes it. That write fails if another run has held the Lease
+// since we saw it free, so after a success what meanwhile has read is as good as read under the Lease.
+func (l *Lease) TryAcquire(ctx context.Context, onLost func(error), meanwhile func()) (holder string, err error) {
+	take := l.create
+	switch current, _, err := l.lock.Get(ctx); {
 	case kube.IsGone(err):
-		err = l.create(ctx)
 	case err != nil:
+		return "", l.store.explain(err)
 	case l.isHeldByOther(current):
 		return current.HolderIdentity, nil
 	default:
-		err = l.write(ctx, l.lock.Update)
+		take = func(ctx context.Context) error { return l.write(ctx, l.lock.Update) }
 	}
-	if err != nil {
+	var reading sync.WaitGroup
+	reading.Go(meanwhile)
+	defer reading.Wait()
+	if err := take(ctx); err != nil {
 		return "", l.store.explain(err)
 	}
 	// It outlives an interrupt, so that the record can still be saved.
-	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	l.stopped = make(chan struct{})
-	go l.keep(ctx, onLost)
+	keeping, stop := context.WithCancel(context.WithoutCancel(ctx))
+	l.stop, l.stopped = stop, make(chan struct{})
+	go l.keep(keeping, onLost)
 	return "", nil
 }
 
