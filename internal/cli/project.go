@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"bootstrap/internal/addon"
@@ -75,10 +77,14 @@ func (s *session) read(c *cli.Context, cache *download.Cache) (*project, error) 
 		return nil, configErr
 	}
 	p := &project{config: cfg}
+	return p, errors.Join(configErr, p.readAddons(c, cache))
+}
+
+func (p *project) readAddons(c *cli.Context, cache *download.Cache) error {
 	var choiceErr, loadErr error
-	p.chosen, choiceErr = choose(c, cfg)
-	p.addons, loadErr = addon.Loader{Config: cfg, Cache: cache}.LoadEnabled(c.Context)
-	return p, errors.Join(configErr, choiceErr, loadErr)
+	p.chosen, choiceErr = choose(c, p.config)
+	p.addons, loadErr = addon.Loader{Config: p.config, Cache: cache}.LoadEnabled(c.Context)
+	return errors.Join(choiceErr, loadErr)
 }
 
 // load reads, renders and orders everything with no cluster.
@@ -137,21 +143,27 @@ func choose(c *cli.Context, cfg *config.Config) (func(string) bool, error) {
 	}, errors.Join(problems...)
 }
 
-// open reads and checks the project, connects, and gives it a blueprint with the cluster's own facts.
+// open reads and checks the project while it connects, and gives it a blueprint with the cluster's own facts.
 // With installing set, it also refuses a cluster on which the chosen CNI can't work.
 func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engine, error) {
-	p, err := s.read(c, s.newCache(c))
-	if p != nil {
-		err = errors.Join(err, p.check())
-	}
-	if err != nil {
+	cfg, err := s.readConfig(c)
+	if cfg == nil {
 		return nil, nil, asBadInput(err)
 	}
-	e, err := s.connectTo(c, p.config)
+	p := &project{config: cfg}
+	read := func() error {
+		readErr := p.readAddons(c, s.newCache(c))
+		return errors.Join(readErr, p.check())
+	}
+	if err != nil {
+		return nil, nil, asBadInput(errors.Join(err, read())) // A config with a fault may name the wrong cluster.
+	}
+	e, known, err := s.connectWhile(c, cfg, read)
 	if err != nil {
 		return nil, nil, err
 	}
-	setting, kinds, err := p.settingOf(c.Context, e, installing)
+	kinds := known.Facts
+	setting, err := p.settingOf(c.Context, e, known, installing)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -172,19 +184,39 @@ func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engin
 	return p, e, nil
 }
 
-func (p *project) settingOf(ctx context.Context, e *engine.Engine, installing bool) (addon.Setting, graph.Facts, error) {
+// connectWhile connects and gets the cluster's facts, which writes nothing, while read runs.
+// A problem that read finds ends the wait for the cluster, and is the one to tell.
+func (s *session) connectWhile(c *cli.Context, cfg *config.Config, read func() error) (e *engine.Engine, known engine.Facts, err error) {
+	ctx, cancel := context.WithCancel(c.Context)
+	defer cancel()
+	var reading errgroup.Group
+	reading.Go(func() error {
+		err := read()
+		if err != nil {
+			cancel()
+		}
+		return err
+	})
+	cancellable := *c
+	cancellable.Context = ctx
+	if e, err = s.connectTo(&cancellable, cfg); err == nil {
+		known, err = e.Facts(ctx)
+	}
+	return e, known, cmp.Or(asBadInput(reading.Wait()), err)
+}
+
+func (p *project) settingOf(ctx context.Context, e *engine.Engine, known engine.Facts, installing bool) (addon.Setting, error) {
 	setting := p.offlineSetting()
-	known, err := e.Facts(ctx)
 	setting.Version, setting.APIVersions, setting.Cluster = known.Version, known.APIVersions, e
-	if err != nil || !slices.ContainsFunc(p.addons, (*addon.Addon).UsesPodCIDRs) {
-		return setting, known.Facts, err
+	if !slices.ContainsFunc(p.addons, (*addon.Addon).UsesPodCIDRs) {
+		return setting, nil
 	}
 	perNode := installing && slices.ContainsFunc(p.addons, func(a *addon.Addon) bool { return a.NeedsPodCIDR() && p.chosen(a.Name()) })
 	ranges, err := e.PodCIDRs(ctx, p.config.PodCIDRs, perNode)
 	if len(ranges) > 0 && len(p.config.PodCIDRs) == 0 {
 		setting.PodCIDRs = podnetwork.Strings(ranges)
 	}
-	return setting, known.Facts, err
+	return setting, err
 }
 
 // farewell reads an addon only once its record shows that it has delete hooks: a disabled one need not be sound.
@@ -198,7 +230,11 @@ func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine)
 		} else if err != nil {
 			return nil, err
 		}
-		setting, kinds, err := p.settingOf(ctx, e, false)
+		known, err := e.Facts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		setting, err := p.settingOf(ctx, e, known, false)
 		if err != nil {
 			return nil, err
 		}
@@ -207,7 +243,7 @@ func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine)
 		if err != nil {
 			return nil, err
 		}
-		return graph.Build([]*graph.Stack{stack}, kinds, nil)
+		return graph.Build([]*graph.Stack{stack}, known.Facts, nil)
 	}
 }
 
