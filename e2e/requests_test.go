@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"bootstrap/e2e/testcluster"
+)
+
+func tally(requests []testcluster.Request) map[string]int {
+	counts := map[string]int{}
+	for _, r := range requests {
+		what := r.Resource
+		if what == "" {
+			what = r.Path
+		}
+		counts[r.Verb+" "+what]++
+	}
+	return counts
+}
+
+func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{4, 60} {
+		t.Run(fmt.Sprint(size, " of each kind"), func(t *testing.T) {
+			e := newEnv(t)
+			stack := []string{namespace("$N"), widgetCRD, deployment("web", "web"), service("web", "web", "")}
+			for i := range size {
+				name := fmt.Sprint("o", i)
+				stack = append(stack, configMap(name, "a: b"), widget(name, "size: 1"), role("Role", name))
+			}
+			e.stack(stack...)
+			e.up()
+			before, start := len(e.proxy.Requests()), time.Now()
+			e.up().expect(0, fmt.Sprint(len(stack), " unchanged"))
+			got := tally(e.proxy.Requests()[before:])
+
+			// The Lease is also renewed by the clock, and the run may end before its watch starts.
+			renewals := int(time.Since(start) / (2 * time.Second))
+			for what, most := range map[string]int{"get leases": 1 + renewals, "update leases": 2 + renewals, "watch deployments": 1} {
+				if got[what] > most {
+					t.Errorf("%d requests to %s, want at most %d", got[what], what, most)
+				}
+				delete(got, what)
+			}
+			want := map[string]int{}
+			for what := range strings.SplitSeq("get /readyz, get /version, get /api, get /apis, list namespaces, list secrets, "+
+				"get namespaces, get customresourcedefinitions, get deployments, get services, "+
+				"list configmaps, list widgets, list roles, list deployments", ", ") {
+				want[what] = 1
+			}
+			if !maps.Equal(got, want) {
+				t.Errorf("the requests are\n%v, want\n%v", got, want)
+			}
+		})
+	}
+}
+
+func TestStaleSurveyIsRecheckedByListAndStillSparesWhatOthersMade(t *testing.T) {
+	e := newEnv(t)
+	release := e.cluster.HoldImage(e.expand("$N-db"))
+	var stack []string
+	for i := range 10 {
+		stack = append(stack, configMap(fmt.Sprint("o", i), "a: ours"))
+	}
+	e.config(e.addon("app", "needs: [db]", stack...), e.addon("db", "", deployment("db", "$N-db")))
+	up := e.start("up").says("waiting for addon db to be ready")
+	e.eventually("the first addon to be written", func() bool { return e.find(inNamespace(deployments, "db")) != nil })
+	e.create(configMap("o5, annotations: {meta.helm.sh/release-name: theirs}", "a: theirs"))
+	release()
+
+	up.expectFailure("app", "ConfigMap $N/o5", "it belongs to Helm (theirs)")
+	e.expectField(inNamespace(configMaps, "o5"), "theirs", "data", "a")
+	e.expectWrites("configmaps", 9)
+	if reads := tally(e.proxy.Requests())["get configmaps"]; reads != 1 {
+		t.Errorf("%d ConfigMaps were read one by one, want only the one that exists", reads)
+	}
+}
