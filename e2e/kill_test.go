@@ -11,24 +11,32 @@ import (
 	"bootstrap/e2e/testcluster"
 )
 
-// releases are configs that between them add, change, move, recreate and drop objects and whole addons.
+// releases are configs that between them add, change, move, recreate and drop objects and whole addons, a chart among them.
 var releases = []func(e *env){
 	func(e *env) {
 		e.config(
 			e.addon("operator", "", append([]string{widgetCRD, webhook("$N", "$N.test", "widgets", e.caBundle())}, hookBackend...)...),
 			e.addon("app", "", namespace("$N, labels: {release: first}"), configMap("settings", "a: one, b: one"), configMap("mover", ""), configMap("old", ""),
 				widget("one", "size: 1"), job("migrate", "migrate:1", ""), deployment("web", "web:1")),
-			e.addon("extra", "", serviceAccount("extra"), role("ClusterRole", "$N-extra")))
+			e.addon("extra", "", serviceAccount("extra"), role("ClusterRole", "$N-extra")), e.hookedChart("one"))
 	},
 	func(e *env) {
 		e.config(
 			e.addon("operator", "", append([]string{widgetCRD, configMap("mover", ""), webhook("$N", "$N.test", "widgets", e.caBundle())}, hookBackend...)...),
 			e.addon("app", "", configMap("settings", "a: two, b: two"), object("v1", "Secret", "new", "stringData: {key: two}"),
-				widget("one", "size: 2"), widget("two", ""), job("migrate", "migrate:2", ""), workload("Deployment", "web", "web:2", "", "strategy: {type: Recreate}")))
+				widget("one", "size: 2"), widget("two", ""), job("migrate", "migrate:2", ""), workload("Deployment", "web", "web:2", "", "strategy: {type: Recreate}")),
+			e.hookedChart("two"))
 	},
 	func(e *env) {
 		e.config(e.addon("app", "", configMap("settings", "a: three"), deployment("web", "web:1")), e.addon("other", "", configMap("mover", "")))
 	},
+}
+
+// hookedChart gives the line for config of a chart with a hook in every phase.
+func (e *env) hookedChart(mode string) string {
+	e.chart("", configMap("charted", `mode: "{{ .Values.mode }}"`), job(hook("prepare", "pre-install,pre-upgrade", goesOnSuccess), "hook", ""),
+		configMap(hook("done", "post-install,post-upgrade", goesOnSuccess), ""), configMap(hook("drain", "pre-delete", ""), ""), configMap(hook("bye", "post-delete", ""), ""))
+	return "charted: {namespace: $N, chart: {path: chart}, values: {mode: " + mode + "}}"
 }
 
 // story is a run to kill, and the release that is installed before it.

@@ -68,7 +68,7 @@ func (a *addonRun) runDeletePhase(ctx context.Context, w *waiter, rm *removal, p
 	}
 	for _, t := range hooks {
 		if _, recorded := a.record.Entries[t.ID]; !recorded {
-			a.record.Entries[t.ID] = record.Entry{ID: t.ID, Hook: true}
+			a.record.Entries[t.ID] = record.Entry{ID: t.ID}
 		}
 	}
 	if err := a.books.save(ctx, w, rm.record); err != nil {
@@ -88,8 +88,8 @@ func (a *addonRun) runDeletePhase(ctx context.Context, w *waiter, rm *removal, p
 func (m *remover) removeHookLeftovers(ctx context.Context, summary *Summary, removals []*removal) bool {
 	return m.removeEach(ctx, summary, removals, func(rm *removal) []record.Entry {
 		return slices.DeleteFunc(rm.record.Sorted(), func(entry record.Entry) bool {
-			doomed := slices.Contains(rm.entries, entry) || rm.farewell != nil
-			return !entry.Hook || !doomed || entry.GroupKind() == manifest.Namespace
+			doomed := (entry.Hook && slices.Contains(rm.entries, entry)) || (rm.farewell != nil && !entry.Kept)
+			return !doomed || entry.GroupKind() == manifest.Namespace
 		})
 	})
 }

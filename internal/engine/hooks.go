@@ -95,6 +95,10 @@ func (try *attempt) runHook(ctx context.Context, t *task) error {
 
 func (t *task) runsToEnd() bool { return t.is(manifest.Job) || t.is(manifest.Pod) }
 
+func (t *task) isDisposable() bool  { return !t.CreateOnly && !apply.HoldsData(t.ID.GroupKind()) }
+func (t *task) goesOnSuccess() bool { return t.isDisposable() && t.Hook().DeleteOnSuccess }
+func (t *task) goesOnFailure() bool { return t.isDisposable() && t.Hook().DeleteOnFailure }
+
 func judgeHook(_ context.Context, live *unstructured.Unstructured) health.Verdict {
 	verdict := health.Judge(live)
 	if live.GetKind() == manifest.Pod.Kind && verdict.State == health.Ready && manifest.Text(live.Object, "status", "phase") != string(corev1.PodSucceeded) {
@@ -124,7 +128,7 @@ func (try *attempt) placeHook(ctx context.Context, t *task, find mapping) (sight
 	case try.applier.OtherOwner(live) != "" || (!try.applier.Marked(live) && live.GetAnnotations()[manifest.HookAnnotation] == ""):
 		return sight{}, &kube.Refusal{Message: "it is a hook of the chart, but an object that is not ours has its name", Advice: "delete that object, or drop the hook with `exclude`"}
 	case live.GetAnnotations()[roundAnnotation] == t.desired.GetAnnotations()[roundAnnotation] && (!t.runsToEnd() || health.Judge(live).State != health.Failed):
-	case t.runsToEnd() || (t.Hook().DeleteBeforeCreation && !apply.HoldsData(t.ID.GroupKind())):
+	case t.runsToEnd() || (t.Hook().DeleteBeforeCreation && t.isDisposable()):
 		return sight{cause: health.Cause{Reason: "the one from an earlier run is being deleted"}}, apply.Delete(ctx, resource, t.ID, live.GetUID())
 	default:
 		live, err = try.applier.Write(ctx, resource, t.desired, live)
@@ -139,11 +143,7 @@ func (try *attempt) placeHook(ctx context.Context, t *task, find mapping) (sight
 // clearAway deletes, last first, the hooks whose policies ask for it. failed may be nil.
 func (try *attempt) clearAway(ctx context.Context, hooks []*task, failed *task) error {
 	for _, t := range slices.Backward(hooks) {
-		doomed := t.Hook().DeleteOnSuccess
-		if t == failed {
-			doomed = t.Hook().DeleteOnFailure
-		}
-		if !doomed || t.CreateOnly || apply.HoldsData(t.ID.GroupKind()) {
+		if (t != failed && !t.goesOnSuccess()) || (t == failed && !t.goesOnFailure()) {
 			continue
 		}
 		var resource *kube.Resource

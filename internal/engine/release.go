@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"bootstrap/internal/apply"
@@ -65,7 +66,7 @@ func (a *addonRun) noteRound() {
 func (a *addonRun) noteHooks(hooks []*task) {
 	for _, t := range hooks {
 		if !slices.ContainsFunc(a.tasks, func(ordinary *task) bool { return ordinary.ID == t.ID }) {
-			a.record.Entries[t.ID] = record.Entry{ID: t.ID, Hook: true}
+			a.record.Entries[t.ID] = record.Entry{ID: t.ID, Hook: !t.goesOnSuccess()} // What a kill leaves of the rest is pruned.
 		}
 	}
 }
@@ -81,9 +82,11 @@ func (a *addonRun) concludeRound() {
 	for _, t := range a.hooks() {
 		stays[t.ID] = t.uid != "" // The later phase decides.
 	}
-	for id, staying := range stays {
-		if !staying && a.record.Entries[id].Hook {
-			delete(a.record.Entries, id)
-		}
+	for _, t := range a.tasks {
+		stays[t.ID] = true
 	}
+	maps.DeleteFunc(a.record.Entries, func(id manifest.ID, _ record.Entry) bool {
+		staying, isHook := stays[id]
+		return isHook && !staying
+	})
 }
