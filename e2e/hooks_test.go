@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ func hook(name, phases, more string) string {
 
 const goesOnSuccess = "helm.sh/hook-delete-policy: hook-succeeded"
 
+var generatedName = regexp.MustCompile(`-[0-9a-f]{5}$`)
+
 // expectSteps checks the writes since the last call, as +NAME for an apply and -NAME for a deletion. Namespaces are left out.
 func (e *env) expectSteps(seen *int, want string) {
 	e.t.Helper()
@@ -23,7 +26,7 @@ func (e *env) expectSteps(seen *int, want string) {
 	all := e.writes("")
 	for _, r := range all[*seen:] {
 		if sign := map[string]string{"PATCH": "+", "DELETE": "-"}[r.Method]; r.Resource != "namespaces" {
-			steps = append(steps, sign+r.Name)
+			steps = append(steps, sign+generatedName.ReplaceAllString(r.Name, "-*"))
 		}
 	}
 	if *seen = len(all); strings.Join(slices.Compact(steps), " ") != want {
@@ -54,13 +57,13 @@ func TestHooksRunInTheirPhaseAndOrder(t *testing.T) {
 
 	e.chart("values: {mode: two}", templates...)
 	e.up()
-	e.expectSteps(&seen, "+migrate +main +notify-hook -notify-hook")
+	e.expectSteps(&seen, "+migrate +main +notify-* -notify-*")
 	e.expectSettled()
 
 	// A missing object calls for a round too: a hook may be what completes it.
 	e.delete(inNamespace(configMaps, "main"))
 	e.up("--no-wait")
-	e.expectSteps(&seen, "-migrate +migrate +main +notify-hook -notify-hook")
+	e.expectSteps(&seen, "-migrate +migrate +main +notify-* -notify-*")
 
 	e.delete(inNamespace(jobs, "migrate"))
 	e.chart("enabled: false", templates...)
@@ -79,12 +82,13 @@ func TestHooksRunInTheirPhaseAndOrder(t *testing.T) {
 func TestFailedHookStopsTheChartAndRunsAgain(t *testing.T) {
 	e := newEnv(t)
 	templates := []string{
-		configMap("main", `install: "{{ .Release.IsInstall }}"`),
+		configMap("main", `install: "{{ .Release.IsInstall }}"`), "{{ if .Release.IsUpgrade }}\n" + configMap("later", "") + "\n{{ end }}",
+		job(hook("upgrade", "pre-upgrade", ""), "sound", ""),
 		serviceAccount(hook("helper", "pre-install", goesOnSuccess)),
 		job(hook("migrate", "pre-install", "helm.sh/hook-delete-policy: hook-failed"), "{{ .Values.image }}", ""),
 	}
 	e.chart("values: {image: "+testcluster.ImageFailing+"}", templates...)
-	e.run("up").expectFailure("app", "chart/templates/all.yaml (rendered):5", "Job $N/migrate", testcluster.CrashLog[2])
+	e.run("up").expectFailure("app", "chart/templates/all.yaml (rendered):9", "Job $N/migrate", testcluster.CrashLog[2])
 	e.expectGone(inNamespace(configMaps, "main"), inNamespace(jobs, "migrate"), inNamespace(serviceAccounts, "helper"))
 
 	e.chart("values: {image: sound}", templates...)
@@ -158,4 +162,37 @@ func TestDeleteHooksThatCannotRun(t *testing.T) {
 	e.config(e.addon("other", "", configMap("other", "")))
 	e.up("-y").expect(0, "its chart has delete hooks, which can't run")
 	e.expectGone(inNamespace(configMaps, "main"), inNamespace(jobs, "veto"))
+}
+
+func TestRetriedInstallKeepsTheGeneratedPassword(t *testing.T) {
+	e := newEnv(t)
+	templates := []string{job("setup", "{{ .Values.image }}", ""), object("v1", "Secret", hook("password", "pre-install", ""), `stringData: {value: "{{ randAlphaNum 20 }}"}`)}
+	e.chart("values: {image: "+testcluster.ImageFailing+"}", templates...)
+	e.run("up").expectFailure("app", "Job $N/setup")
+	e.chart("values: {image: sound}", templates...)
+	e.up()
+	e.expectWrites("secrets", 1)
+}
+
+func TestChartWhoseNamespaceWasDeletedIsInstalledAnew(t *testing.T) {
+	e := newEnv(t)
+	needsAccount := strings.Replace(job(hook("check", "pre-upgrade,pre-delete", ""), "hook", ""), "restartPolicy", "serviceAccountName: own, restartPolicy", 1)
+	e.chart("", serviceAccount("own"), needsAccount, configMap(hook("seed", "pre-install", ""), ""))
+	e.up()
+	e.delete(inCluster(namespaces, "$N"))
+	e.up()
+	e.get(inNamespace(configMaps, "seed"))
+	e.delete(inCluster(namespaces, "$N"))
+	e.run("down", "-y").expect(0, "delete hooks, which can't run")
+}
+
+func TestInstallAfterAKilledRemovalRunsItsHooksAgain(t *testing.T) {
+	e := newEnv(t)
+	e.chart("", configMap("main", ""), job(hook("certify", "post-install", ""), "hook", ""))
+	e.up()
+	first := e.get(inNamespace(jobs, "certify")).GetUID()
+	e.killAt(1, true, "down", "-y").expect(-1)
+	if e.up(); e.get(inNamespace(jobs, "certify")).GetUID() == first {
+		t.Fatal("the first install's Job passed for this one's")
+	}
 }

@@ -82,9 +82,12 @@ func (a *Addon) configureChart(data templateData) (*chart.Configured, error) {
 func (d *draft) newRelease(ctx context.Context, setting Setting) (_ *graph.Release, err error) {
 	var patches []any
 	for _, patch := range d.patches {
-		patches = append(patches, patch.Body)
+		patches = append(patches, patch.Target.String(), patch.Body)
 	}
-	inputs, err := json.Marshal([]any{d.configured.Digest, d.chart.release, d.namespace(), patches, d.imageRepository, d.entry.TolerateControlPlane})
+	inputs, err := json.Marshal([]any{
+		d.configured.Digest, d.chart.release, d.namespace(), d.definition.Version, d.options,
+		patches, fmt.Sprint(d.entry.Include, d.entry.Exclude), d.imageRepository, d.entry.TolerateControlPlane,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +100,16 @@ func (d *draft) newRelease(ctx context.Context, setting Setting) (_ *graph.Relea
 		release.InHelm, err = setting.Cluster.HelmHas(ctx, d.namespace(), d.chart.release)
 	}
 	// Install hooks on a release that we adopt could replace its passwords.
-	if setting.Installed(d.Name()) || release.InHelm {
+	if release.InHelm || (setting.Installed(d.Name()) && !d.lostNamespace(ctx, setting.Cluster)) {
 		release.Pre, release.Post = manifest.PreUpgrade, manifest.PostUpgrade
 	}
 	return release, err
+}
+
+// lostNamespace makes the next run an install: upgrade hooks would wait for objects that went with it.
+func (d *draft) lostNamespace(ctx context.Context, cluster Cluster) bool {
+	live, err := cluster.Lookup(ctx, "v1", manifest.Namespace.Kind, "", d.namespace())
+	return err == nil && (len(live) == 0 || manifest.Text(live, "metadata", "deletionTimestamp") != "")
 }
 
 // renderChart gives the chart's objects under the kinds that are known so far.

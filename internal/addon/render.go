@@ -46,21 +46,26 @@ const mostPasses = 5
 func Render(ctx context.Context, addons []*Addon, setting Setting) ([]*graph.Stack, error) {
 	drafts := draftAll(addons, setting.Facts)
 	charts := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.configured == nil || d.err != nil })
-	kinds := sets.New(setting.APIVersions...)
 	// A chart's capabilities include the kinds that this run adds, and templates can add some.
+	// One that is not chosen is rendered as in a full run, so that it can't fail a partial one.
+	kinds, allKinds := sets.New(setting.APIVersions...), sets.New(setting.APIVersions...)
 	for pass := 0; pass < mostPasses && len(charts) > 0; pass++ {
-		before := kinds.Len()
+		before := kinds.Len() + allKinds.Len()
 		for _, d := range drafts {
-			if setting.Chosen(d.Name()) {
+			if allKinds.Insert(d.addedKinds()...); setting.Chosen(d.Name()) {
 				kinds.Insert(d.addedKinds()...)
 			}
 		}
-		if pass > 0 && kinds.Len() == before {
+		if pass > 0 && kinds.Len()+allKinds.Len() == before {
 			break
 		}
 		each(charts, func(d *draft) {
+			seen := allKinds
+			if setting.Chosen(d.Name()) {
+				seen = kinds
+			}
 			if pass == 0 || d.configured.SeesKinds() {
-				d.finish(d.renderChart(ctx, setting, sets.List(kinds)))
+				d.finish(d.renderChart(ctx, setting, sets.List(seen)))
 			}
 		})
 	}
@@ -131,13 +136,16 @@ func (d *draft) addedKinds() []string {
 	return added
 }
 
-// RenderDeleteHooks gives a stack of nothing but the hooks of an addon that is being removed.
+// RenderDeleteHooks gives a stack of nothing but the hooks of an addon that is being removed, or nil if its namespace is gone.
 func RenderDeleteHooks(ctx context.Context, a *Addon, setting Setting) (*graph.Stack, error) {
 	stacks, err := Render(ctx, []*Addon{a}, setting)
 	if err != nil {
 		return nil, err
 	}
 	full := stacks[0]
+	if full.Release.Pre == manifest.PreInstall {
+		return nil, nil
+	}
 	return &graph.Stack{
 		Name: full.Name, Position: full.Position, Namespace: full.Namespace,
 		Objects: slices.DeleteFunc(full.Objects, func(o *manifest.Object) bool { return o.Hook() == nil }),

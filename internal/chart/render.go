@@ -87,7 +87,11 @@ func (c *Configured) execute(ctx context.Context, release Release) (map[string]s
 func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
 	return manifest.ParseEach(names, func(name string) ([]*manifest.Object, error) {
-		return parseAll(c.shown(name)+" (rendered)", files[name], manifest.ChartTemplate)
+		var kept [][]byte
+		for i, document := range documents(files[name]) {
+			kept = append(kept, prepareHook(document, fmt.Sprint(name, i)))
+		}
+		return parseAll(c.shown(name)+" (rendered)", kept, manifest.ChartTemplate)
 	})
 }
 
@@ -99,11 +103,8 @@ func (c *Chart) shown(name string) string {
 	return name
 }
 
-func parseAll(file, text string, origin manifest.Origin) ([]*manifest.Object, error) {
-	return manifest.ParseEach(documents(text), func(document []byte) ([]*manifest.Object, error) {
-		if document = prepareHook(document); document == nil {
-			return nil, nil
-		}
+func parseAll(file string, documents [][]byte, origin manifest.Origin) ([]*manifest.Object, error) {
+	return manifest.ParseEach(documents, func(document []byte) ([]*manifest.Object, error) {
 		objects, err := manifest.Parse(file, document)
 		for _, o := range objects {
 			o.Origin = origin
@@ -113,8 +114,8 @@ func parseAll(file, text string, origin manifest.Origin) ([]*manifest.Object, er
 }
 
 // prepareHook gives nil for a hook that never runs here. One with generateName gets a
-// name, as a run that was killed must be able to find it.
-func prepareHook(document []byte) []byte {
+// name from its place, as a run that was killed must be able to find it.
+func prepareHook(document []byte, place string) []byte {
 	if !bytes.Contains(document, []byte(manifest.HookAnnotation)) {
 		return document
 	}
@@ -127,7 +128,7 @@ func prepareHook(document []byte) []byte {
 		return nil
 	case isHook && prefix != "" && metadata["name"] == nil:
 		delete(metadata, "generateName")
-		metadata["name"] = prefix + "hook"
+		metadata["name"] = prefix + download.Sum([]byte(place))[:5]
 		document, _ = yaml.Marshal(content) // It was read from YAML.
 	}
 	return document

@@ -44,7 +44,7 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]
 	at.Repo = strings.TrimSuffix(at.Repo, "/")
 	var archive *download.Item
 	item := download.Item{
-		Name: strings.TrimSpace(fmt.Sprintf("chart %s/%s %s", at.Repo, at.Name, at.Version)), SHA256: at.SHA256, Fixed: isExact(at.Version),
+		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: isExact(at.Version),
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },
 		Prepare: func(ctx context.Context) (err error) {
@@ -67,7 +67,7 @@ func locate(ctx context.Context, cache *download.Cache, at Location) (*download.
 	}
 	base, err := url.Parse(repo.URL)
 	if err != nil {
-		return nil, fmt.Errorf("the address of the repository %s is not a valid URL", download.Redact(at.Repo))
+		return nil, fmt.Errorf("the address of the repository %s is not a valid URL; a password in it must be percent-encoded", download.Redact(at.Repo))
 	}
 	client, err := repo.client()
 	if err != nil {
@@ -88,6 +88,9 @@ func locate(ctx context.Context, cache *download.Cache, at Location) (*download.
 	}
 	if address, err = address.Parse(found); err != nil {
 		return nil, fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
+	}
+	if !download.IsURL(found) {
+		address.RawQuery = cmp.Or(base.RawQuery, address.RawQuery) // It may be the repository's token.
 	}
 	if address.Scheme == "oci" {
 		return ociItem(cache, Location{Repo: address.String(), PlainHTTP: at.PlainHTTP})

@@ -124,7 +124,7 @@ func (c *Chart) Configure(layers []map[string]any) (*Configured, []Violation, er
 	}
 	for _, crd := range configured.enabled.CRDObjects() {
 		if c.crds[crd.File] == nil {
-			if c.crds[crd.File], err = parseAll(c.shown(crd.Filename), string(crd.File.Data), manifest.ChartCRD); err != nil {
+			if c.crds[crd.File], err = parseAll(c.shown(crd.Filename), documents(string(crd.File.Data)), manifest.ChartCRD); err != nil {
 				return nil, nil, err
 			}
 		}

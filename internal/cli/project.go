@@ -240,7 +240,7 @@ func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine)
 		}
 		setting.Installed = func(string) bool { return true }
 		stack, err := addon.RenderDeleteHooks(ctx, p.addons[0], setting)
-		if err != nil {
+		if stack == nil {
 			return nil, err
 		}
 		return graph.Build([]*graph.Stack{stack}, known.Facts, nil)

@@ -35,7 +35,7 @@ func archiveOf(t *testing.T, files map[string]string) string {
 }
 
 func TestFetchedCacheIsEnoughOffline(t *testing.T) {
-	served := map[string]string{"/pinned.yaml": configMap("pinned"), "/loose.yaml": configMap("loose"), "/base.yaml": configMap("base"), "/schema.json": `{"type": "integer"}`}
+	served := map[string]string{"/pinned.yaml": configMap("pinned"), "/loose.yaml": configMap("loose"), "/base.yaml": configMap("base"), "/note.txt": "noted", "/schema.json": `{"type": "integer"}`}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, served[r.URL.Path]) }))
 	defer server.Close()
 	served["/shop.tgz"] = archiveOf(t, map[string]string{
@@ -45,14 +45,17 @@ func TestFetchedCacheIsEnoughOffline(t *testing.T) {
 	inFolder(t, map[string]string{
 		"cluster.yml": fmt.Sprintf("addons: {app: {kustomize: overlay, chart: {path: '%s/shop.tgz'}, manifests: ['%[1]s/loose.yaml', {url: '%[1]s/pinned.yaml', sha256: '%s'}]}}",
 			server.URL, download.Sum([]byte(configMap("pinned")))),
-		"overlay/kustomization.yaml": "namePrefix: our-\nresources: ['" + server.URL + "/base.yaml']",
-		"git.yml":                    "addons: {app: {kustomize: git}}", "git/kustomization.yaml": "resources: ['" + server.URL + "/repo.git//dir?ref=v1']",
+		"overlay/kustomization.yaml": "namePrefix: our-\nresources: ['" + server.URL + "/base.yaml']\n" +
+			"configMapGenerator: [{name: made, files: ['" + server.URL + "/note.txt', 'other=" + server.URL + "/note.txt']}]",
+		"ssh.yml": "addons: {app: {kustomize: ssh}}", "ssh/kustomization.yaml": "resources: ['deploy@127.0.0.1:org/repo']",
+		"git.yml": "addons: {app: {kustomize: git}}", "git/kustomization.yaml": "resources: ['" + server.URL + "/repo.git//dir?ref=v1']",
 	})
 	t.Setenv("BOOTSTRAP_CACHE_DIR", "cache")
 	expect(t, "render --offline", 2, "loose.yaml is not in the cache", "pinned.yaml is not in the cache", "base.yaml is not in the cache", "shop.tgz is not in the cache")
-	expect(t, "fetch", 0, "files: 5", "loose.yaml is not pinned", download.Sum([]byte(configMap("loose"))))
+	expect(t, "fetch", 0, "files: 7", "loose.yaml is not pinned", download.Sum([]byte(configMap("loose"))))
 	server.Close()
-	expect(t, "render --offline", 0, "name: pinned", "name: loose", "name: our-base", "name: charted")
+	expect(t, "render --offline", 0, "name: pinned", "name: loose", "name: our-base", "name: charted", "note.txt: noted", "other: noted")
+	expect(t, "render --offline -c ssh.yml", 2, "is a git repository")
 	expect(t, "fetch -c git.yml", 2, "is a git repository, which can't be cached")
 }
 

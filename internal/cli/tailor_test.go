@@ -89,7 +89,7 @@ spec: {jobTemplate: {spec: {template: {spec: {
   volumes: [{name: v, image: {reference: "localhost:5000/data"}}],
   containers: [{name: main, image: "registry.k8s.io/main:1` + digest + `",
     args: [--solver-image=team/solver:2, --reloader=quay.io/team/reloader:3, --helper-image, "helper:4",
-      --listen=0.0.0.0:80, --url=https://a.test/b:1, --peer, "db:5432", --class=k8s.io/ingress-nginx, --image-pull-policy=Always],
+      --listen=0.0.0.0:80, --url=https://a.test/b:1, --peer, "db:5432", --class=k8s.io/ingress-nginx, --image-pull-policy=Always, "--taint=a.test/role:NoSchedule"],
     env: [{name: RELATED_IMAGE_DB, value: "postgres:5"}, {name: HOST, value: "redis:6379"}]}]}}}}}
 ---
 {apiVersion: x.test/v1, kind: Database, metadata: {name: a}, spec: {imageName: "ghcr.io/team/db:6", machine: {image: ubuntu}, containers: [{name: no-image}]}}

@@ -172,3 +172,16 @@ func TestProxyVariablesAreHonoured(t *testing.T) {
 		t.Fatalf("%d requests, %v:\n%s", requests.Load(), err, output)
 	}
 }
+
+func TestRedact(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://user:ab/cd@host/a":   "https://host/a",
+		"https://token@host/a@1?b=c":  "https://host/a@1?...",
+		"oci://host:5000/a@sha256:12": "oci://host:5000/a@sha256:12",
+		"http://[::1]:80/a@1":         "http://[::1]:80/a@1",
+	} {
+		if got := Redact(address); got != want {
+			t.Errorf("%s gave %s, want %s", address, got, want)
+		}
+	}
+}

@@ -15,14 +15,21 @@ import (
 // IsURL tells a URL from a path.
 func IsURL(text string) bool { return strings.Contains(text, "://") }
 
-var userInfo, query = regexp.MustCompile(`://[^/\s]*@`), regexp.MustCompile(`\?\S*`)
+var (
+	userInfo = regexp.MustCompile(`://[^/\s]*@`)
+	// unescapedUserInfo has a password with a slash, where a port would have digits.
+	unescapedUserInfo = regexp.MustCompile(`://[^/\s:\[]*:(\d*[^\d/\s]|/)\S*@`)
+	query             = regexp.MustCompile(`\?\S*`)
+)
 
 // Redact takes out the parts of a URL that can hold a password or token.
 func Redact(address string) string {
 	return query.ReplaceAllString(withoutLogin(address), "?...")
 }
 
-func withoutLogin(address string) string { return userInfo.ReplaceAllString(address, "://") }
+func withoutLogin(address string) string {
+	return unescapedUserInfo.ReplaceAllString(userInfo.ReplaceAllString(address, "://"), "://")
+}
 
 // NewClient makes a client that honours the proxy variables. config may be nil.
 func NewClient(config *tls.Config) *http.Client {
@@ -65,7 +72,7 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 	return Item{Name: address, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 		if err != nil || request.URL.Host == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
-			return nil, 0, Permanent(errors.New("it is not a valid http:// or https:// URL"))
+			return nil, 0, Permanent(errors.New("it is not a valid http:// or https:// URL; a password in it must be percent-encoded"))
 		}
 		request.Header.Set("User-Agent", "bootstrap")
 		if login != nil {

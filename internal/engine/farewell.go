@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"bootstrap/internal/graph"
 	"bootstrap/internal/health"
@@ -10,7 +11,7 @@ import (
 	"bootstrap/internal/record"
 )
 
-// Farewell renders the delete hooks of an addon's chart. It gives nil where the config no longer has the chart.
+// Farewell renders the delete hooks of an addon's chart. It gives nil where the config no longer has the chart, or the cluster its namespace.
 type Farewell func(ctx context.Context, addon string) (*graph.Graph, error)
 
 // prepareDeleteHooks renders before anything is deleted, while `lookup` still finds it.
@@ -25,7 +26,7 @@ func (m *remover) prepareDeleteHooks(ctx context.Context, summary *Summary) bool
 			return false
 		}
 		if rm.farewell == nil {
-			m.tell(EventWarning, rm.record.Addon, nil, "its chart has delete hooks, which can't run, as the chart has left the config; `enabled: false` would have run them")
+			m.tell(EventWarning, rm.record.Addon, nil, "its chart has delete hooks, which can't run: they need its namespace, and the chart in the config, as with `enabled: false`")
 		}
 	}
 	return true
@@ -46,9 +47,7 @@ func (m *remover) runDeleteHooks(ctx context.Context, summary *Summary, removals
 		err := m.step(ctx, a.Name, func(ctx context.Context, w *waiter) error { return a.runDeletePhase(ctx, w, rm, phase) })
 		if err != nil {
 			failure := AsFailure(err)
-			if failure.Advice == "" {
-				failure.Advice = skipAdvice(rm).Advice
-			}
+			failure.Advice = strings.TrimPrefix(failure.Advice+"; "+skipAdvice(rm).Advice, "; ")
 			if isPermanent(err) {
 				err = &failure
 			}

@@ -38,22 +38,19 @@ func phaseOf(id manifest.ID) phase {
 	return supplies
 }
 
-// waves orders removals so that an addon goes before those that it waited for, and the CNI last.
+func (rm *removal) takesCNI() bool {
+	return slices.ContainsFunc(rm.entries, func(entry record.Entry) bool { return entry.CNI })
+}
+
+// waves orders removals so that an addon goes before those that it waited for.
 func waves(removals []*removal) [][]*removal {
 	var ordered [][]*removal
 	for rest := slices.Clone(removals); len(rest) > 0; {
-		isCNI := func(rm *removal) bool {
-			return slices.ContainsFunc(rm.entries, func(entry record.Entry) bool { return entry.CNI })
-		}
-		candidates := slices.DeleteFunc(slices.Clone(rest), isCNI)
-		if len(candidates) == 0 {
-			candidates = slices.Clone(rest)
-		}
-		wave := slices.DeleteFunc(slices.Clone(candidates), func(rm *removal) bool {
-			return slices.ContainsFunc(candidates, func(other *removal) bool { return slices.Contains(other.record.After, rm.record.Addon) })
+		wave := slices.DeleteFunc(slices.Clone(rest), func(rm *removal) bool {
+			return slices.ContainsFunc(rest, func(other *removal) bool { return slices.Contains(other.record.After, rm.record.Addon) })
 		})
 		if len(wave) == 0 {
-			wave = candidates // They wait for each other, so only the phases order them.
+			wave = slices.Clone(rest) // They wait for each other, so only the phases order them.
 		}
 		ordered = append(ordered, wave)
 		rest = slices.DeleteFunc(rest, func(rm *removal) bool { return slices.Contains(wave, rm) })

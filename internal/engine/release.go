@@ -21,7 +21,7 @@ func (a *addonRun) decideOnHooks(ctx context.Context) {
 		return t.live != nil && a.applier.OtherOwner(t.live) != ""
 	}))
 	a.hasRound = !handedOver && (a.record.Chart.Inputs != a.Release.Inputs || slices.ContainsFunc(templated, func(t *task) bool {
-		if !t.surveyed || t.live != nil {
+		if _, recorded := a.record.Entries[t.ID]; !recorded || !t.surveyed || t.live != nil {
 			return false
 		}
 		result, _ := a.needsNoWrite(ctx, t, nil) // With no object there is nothing to fail on.
@@ -29,6 +29,13 @@ func (a *addonRun) decideOnHooks(ctx context.Context) {
 	}))
 	if !a.hasRound {
 		skipHooks(a.hooks())
+	}
+	// An install that is tried again may have data already, under a password that such a hook made.
+	begun := slices.ContainsFunc(templated, func(t *task) bool { return t.live != nil })
+	for _, t := range a.before {
+		if begun && !t.runsToEnd() && !t.goesOnSuccess() && !slices.Contains(t.Hook().Phases, manifest.PreUpgrade) {
+			t.CreateOnly = true
+		}
 	}
 }
 
@@ -59,6 +66,7 @@ func (a *addonRun) noteRound() {
 	}
 	if a.hasRound {
 		a.record.Chart.Inputs = ""
+		a.record.Chart.Installed = a.record.Chart.Installed && a.Release.Pre != manifest.PreInstall
 		a.noteHooks(a.hooks())
 	}
 }
@@ -76,7 +84,7 @@ func (a *addonRun) concludeRound() {
 	if !a.hasRound {
 		return
 	}
-	a.record.Chart.Inputs = a.Release.Inputs
+	a.record.Chart.Inputs, a.record.Chart.Installed = a.Release.Inputs, true
 	a.record.Chart.Rounds++
 	stays := map[manifest.ID]bool{}
 	for _, t := range a.hooks() {

@@ -60,14 +60,9 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 			m.Emit(Event{Type: EventStart, Addon: rm.record.Addon, Total: len(rm.entries)})
 		}
 	}
-	ok := m.prepareDeleteHooks(ctx, summary) && m.runDeleteHooks(ctx, summary, m.removals, manifest.PreDelete) && m.recordIntent(ctx, summary) &&
-		m.runPhase(ctx, summary, m.removals, customObjects) && m.runPhase(ctx, summary, m.removals, definitions)
-	for _, wave := range waves(m.removals) {
-		for p := webhooks; ok && p < namespaces; p++ {
-			ok = m.runPhase(ctx, summary, wave, p)
-		}
-		ok = ok && m.runDeleteHooks(ctx, summary, wave, manifest.PostDelete) && m.removeHookLeftovers(ctx, summary, wave)
-	}
+	// The CNI is not touched before the rest is gone, as finalizers and hooks need pods.
+	others, cnis := slices.DeleteFunc(slices.Clone(m.removals), (*removal).takesCNI), slices.DeleteFunc(slices.Clone(m.removals), func(rm *removal) bool { return !rm.takesCNI() })
+	ok := m.prepareDeleteHooks(ctx, summary) && m.removeGroup(ctx, summary, others) && m.removeGroup(ctx, summary, cnis)
 	ok = ok && m.runPhase(ctx, summary, m.removals, namespaces)
 
 	saving := ctx
@@ -86,15 +81,28 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 	}
 }
 
+// removeGroup removes all but Namespaces.
+func (m *remover) removeGroup(ctx context.Context, summary *Summary, group []*removal) bool {
+	ok := m.runDeleteHooks(ctx, summary, group, manifest.PreDelete) && m.recordIntent(ctx, summary, group) &&
+		m.runPhase(ctx, summary, group, customObjects) && m.runPhase(ctx, summary, group, definitions)
+	for _, wave := range waves(group) {
+		for p := webhooks; ok && p < namespaces; p++ {
+			ok = m.runPhase(ctx, summary, wave, p)
+		}
+		ok = ok && m.runDeleteHooks(ctx, summary, wave, manifest.PostDelete) && m.removeHookLeftovers(ctx, summary, wave)
+	}
+	return ok
+}
+
 // recordIntent forgets that Jobs completed. After a kill, one that we deleted would pass for one that deleted itself.
-func (m *remover) recordIntent(ctx context.Context, summary *Summary) bool {
-	return inParallel(m.removals, func(rm *removal) error {
+func (m *remover) recordIntent(ctx context.Context, summary *Summary, removals []*removal) bool {
+	return inParallel(removals, func(rm *removal) error {
 		for _, entry := range rm.entries {
 			entry.Completed = ""
 			rm.record.Entries[entry.ID] = entry
 		}
-		if rm.whole && len(rm.entries) > 0 {
-			rm.record.Chart.Rounds, rm.record.Chart.Inputs = 0, "" // From here on, the next `up` is an install.
+		if chart := &rm.record.Chart; rm.whole && len(rm.entries) > 0 && (chart.Installed || len(chart.DeleteHooks) > 0) {
+			chart.Installed, chart.Inputs, chart.Rounds = false, "", chart.Rounds+1 // From here on, the next `up` is an install.
 		}
 		err := m.save(ctx, rm)
 		if err != nil {

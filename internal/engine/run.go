@@ -33,7 +33,7 @@ type run struct {
 
 // prepareRun renders the config, and looks at the cluster.
 func (e *Engine) prepareRun(ctx context.Context, blueprint Blueprint, b *books, adopt bool) (*run, error) {
-	g, err := blueprint(ctx, func(addon string) bool { return b.records[addon] != nil && b.records[addon].Chart.Rounds > 0 })
+	g, err := blueprint(ctx, func(addon string) bool { return b.records[addon] != nil && b.records[addon].Chart.Installed })
 	if err != nil {
 		return nil, err
 	}

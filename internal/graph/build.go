@@ -67,6 +67,7 @@ func Build(stacks []*Stack, facts Facts, chosen func(addon string) bool) (*Graph
 		return nil, err
 	}
 	b.linkWebhooks()
+	b.linkPreHooks()
 	b.linkPostHooks()
 	return b.graph, nil
 }

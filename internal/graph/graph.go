@@ -89,8 +89,9 @@ type Node struct {
 
 	pod *corev1.PodTemplateSpec
 	// readyAfter is what the object's pods need at run time, though it can be written without.
-	readyAfter    []*Node
-	behindWebhook bool
+	readyAfter []*Node
+	// awaitsPostHooks marks an object behind a webhook that a post hook may have yet to complete.
+	awaitsPostHooks bool
 }
 
 // Until is how far an object must have come for an edge to open.

@@ -73,6 +73,22 @@ func (n *Node) afterHook(hook *Node) {
 	n.Edges = append(n.Edges, Edge{To: hook, Until: Written, Reason: "a " + string(hook.Phase) + " hook"})
 }
 
+// linkPreHooks puts them after crds/ and the addon's other sources. A custom object is left out: the chart may be what brings its kind.
+func (b *builder) linkPreHooks() {
+	for _, a := range b.graph.Addons {
+		for _, n := range a.Nodes {
+			if len(a.Before) == 0 || n.IsTemplated() || !manifest.IsBuiltIn(n.ID.GroupKind()) || mayWaitFor(n, slices.Concat(a.Before, a.After)) {
+				continue
+			}
+			until := Written
+			if n.ID.GroupKind() == manifest.CRD {
+				until = Ready
+			}
+			a.Before[0].after(until, "comes before the "+string(a.Release.Pre)+" hooks", n)
+		}
+	}
+}
+
 // linkPostHooks puts them after the ordinary writes, except those that may wait for a post hook in turn:
 // such a hook often gives a webhook its certificate.
 func (b *builder) linkPostHooks() {
@@ -82,7 +98,7 @@ func (b *builder) linkPostHooks() {
 		}
 		var earlier []*Node
 		for _, n := range a.Nodes {
-			if !mayWaitFor(n, a.After) {
+			if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.After) {
 				earlier = append(earlier, n)
 			}
 		}
@@ -93,7 +109,7 @@ func (b *builder) linkPostHooks() {
 func mayWaitFor(n *Node, hooks []*Node) bool {
 	for needed := range reach(n) {
 		account := manifest.NewID(manifest.ServiceAccount, needed.ID.Namespace, needed.OutsideServiceAccount)
-		if needed.behindWebhook || slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == needed || hook.ID == account }) {
+		if needed.awaitsPostHooks || slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == needed || hook.ID == account }) {
 			return true
 		}
 	}

@@ -55,6 +55,7 @@ type walker struct {
 var (
 	// imageKey matches the fields, flags and variables that say they hold an image.
 	imageKey = regexp.MustCompile(`(?i)image([-_]?(name|ref|reference))?$|^RELATED_IMAGE_`)
+	taint    = regexp.MustCompile(`:(NoSchedule|PreferNoSchedule|NoExecute)$`)
 	// imageLine finds the images of a manifest that a ConfigMap holds as text.
 	imageLine = regexp.MustCompile(`(?m)^([ \t-]*"?image"?: +["']?)([^\s"',]+)`)
 )
@@ -136,7 +137,7 @@ func (w walker) guess(key, text string) string {
 	if slices.Contains(w.declared, text) {
 		return w.visit(text)
 	}
-	if !strings.ContainsAny(text, "/:") {
+	if !strings.ContainsAny(text, "/:") || taint.MatchString(text) {
 		return text
 	}
 	named, err := reference.ParseNormalizedNamed(text)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -24,6 +25,11 @@ func (t Target) Matches(o *Object, fallback string) bool {
 		fits(t.Name, o.GetName()) && fits(t.Namespace, namespace) &&
 		(t.Labels == nil || t.Labels.Matches(labels.Set(o.GetLabels()))) &&
 		(t.Annotations == nil || t.Annotations.Matches(labels.Set(o.GetAnnotations())))
+}
+
+// String leaves the position out, so that equal targets read the same.
+func (t Target) String() string {
+	return fmt.Sprint(t.Group, t.Version, t.Kind, t.Name, t.Namespace, t.Labels, t.Annotations)
 }
 
 // Unmatched is the error for a target under key that matches no object.

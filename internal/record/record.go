@@ -59,7 +59,8 @@ type Header struct {
 
 // Chart is what a record says of the addon's chart.
 type Chart struct {
-	// Rounds counts the installs and upgrades that have succeeded, and Inputs is the last one's hash.
+	Installed bool `json:"installed,omitempty"`
+	// Rounds counts the installs and upgrades that have succeeded and the removals begun. Inputs is the last success's hash.
 	Rounds int    `json:"rounds,omitempty"`
 	Inputs string `json:"inputs,omitempty"`
 	// DeleteHooks are the phases that a removal has yet to run.

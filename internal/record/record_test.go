@@ -38,7 +38,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		t.Fatalf("the second part gave %+v", widget)
 	}
 	seed := records["seed"]
-	if chart := fmt.Sprint(seed.Chart); chart != "{2 "+strings.Repeat("5", 32)+" [pre-delete]}" || !seed.Entries[manifest.NewID(manifest.Job, "fixture", "hook")].Hook {
+	if chart := fmt.Sprint(seed.Chart); chart != "{true 2 "+strings.Repeat("5", 32)+" [pre-delete]}" || !seed.Entries[manifest.NewID(manifest.Job, "fixture", "hook")].Hook {
 		t.Fatalf("the chart's record is %s with %v", chart, seed.Entries)
 	}
 	job := app.Entries[manifest.NewID(manifest.Job, "fixture", "migrate")]

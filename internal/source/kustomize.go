@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -71,55 +72,68 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return data, nil // kustomize has better words for it.
 	}
-	remotes := slices.DeleteFunc(references(root), func(node *yaml.Node) bool {
-		return !isRemote(node.Value) || f.Exists(filepath.Join(filepath.Dir(path), node.Value))
-	})
-	if len(remotes) == 0 {
-		return data, nil
-	}
-	for _, node := range remotes {
-		if f.err = f.localize(filepath.Dir(path), node); f.err != nil {
-			return nil, f.err
+	changed := false
+	for _, ref := range references(root) {
+		if isRemote(ref.address()) && !f.Exists(filepath.Join(filepath.Dir(path), ref.address())) {
+			if changed, f.err = true, f.localize(filepath.Dir(path), ref); f.err != nil {
+				return nil, f.err
+			}
 		}
+	}
+	if !changed {
+		return data, nil
 	}
 	text, err := root.String()
 	return []byte(text), err
 }
 
-func (f *cachingFS) localize(dir string, node *yaml.Node) error {
-	address, err := url.Parse(node.Value)
-	if err != nil || !strings.HasPrefix(address.Scheme, "http") || !IsManifestName(address.Path) {
+func (f *cachingFS) localize(dir string, ref reference) error {
+	address, err := url.Parse(ref.address())
+	if err != nil || !strings.HasPrefix(address.Scheme, "http") || (ref.mayBeFolder && !IsManifestName(address.Path)) {
 		if f.cache.Offline || f.cache.MustStore {
-			return fmt.Errorf("%s is a git repository, which can't be cached; copy it in with `kustomize localize`", download.Redact(node.Value))
+			return fmt.Errorf("%s is a git repository, which can't be cached; copy it in with `kustomize localize`", download.Redact(ref.address()))
 		}
 		return nil
 	}
-	data, err := f.cache.Get(f.ctx, download.URL(node.Value, nil, nil))
-	node.Value = ".remote-" + download.Sum(data)[:12] + "-" + filepath.Base(address.Path)
-	f.downloaded[filepath.Join(dir, node.Value)] = data
+	data, err := f.cache.Get(f.ctx, download.URL(ref.address(), nil, nil))
+	// The file keeps its name, which a generator takes for a key.
+	local := filepath.Join(".remote-"+download.Sum(data)[:12], filepath.Base(address.Path))
+	ref.Value = strings.TrimSuffix(ref.Value, ref.address()) + local
+	f.downloaded[filepath.Join(dir, local)] = data
 	return err
 }
 
-// references lists the places where a kustomization names a file or folder.
-func references(root *yaml.RNode) []*yaml.Node {
-	var found []*yaml.Node
-	for _, key := range []string{
-		"resources", "bases", "components", "crds", "configurations", "generators", "transformers", "validators",
-		"patches", "patchesStrategicMerge", "patchesJson6902", "replacements",
-	} {
-		if field := root.Field(key); field != nil {
-			for _, item := range field.Value.Content() {
-				if path := yaml.NewRNode(item).Field("path"); path != nil {
-					item = path.Value.YNode()
-				}
-				found = append(found, item)
+// reference is a place where a kustomization names a file.
+type reference struct {
+	*yaml.Node
+	mayBeFolder bool
+}
+
+var generatorKey = regexp.MustCompile(`^[\w.-]+=`)
+
+func (r reference) address() string { return generatorKey.ReplaceAllString(r.Value, "") }
+
+func references(root *yaml.RNode) []reference {
+	var found []reference
+	var collect func(node *yaml.Node, mayBeFolder bool)
+	collect = func(node *yaml.Node, mayBeFolder bool) {
+		for i, child := range node.Content {
+			if node.Kind == yaml.SequenceNode || (i%2 == 1 && slices.Contains([]string{"path", "files", "envs", "env"}, node.Content[i-1].Value)) {
+				collect(child, mayBeFolder)
 			}
+		}
+		if node.Kind == yaml.ScalarNode {
+			found = append(found, reference{node, mayBeFolder})
+		}
+	}
+	folders := []string{"resources", "bases", "components", "generators", "transformers", "validators"}
+	files := []string{"crds", "configurations", "openapi", "patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "configMapGenerator", "secretGenerator"}
+	for _, key := range slices.Concat(folders, files) {
+		if field := root.Field(key); field != nil {
+			collect(field.Value.YNode(), slices.Contains(folders, key))
 		}
 	}
 	return found
 }
 
-func isRemote(reference string) bool {
-	return !strings.Contains(reference, "\n") &&
-		(download.IsURL(reference) || strings.HasPrefix(reference, "github.com/") || strings.HasPrefix(reference, "git@"))
-}
+var isRemote = regexp.MustCompile(`^(\S+://|(git::)?github\.com[/:]|[\w.:-]+@[\w.-]+[:/])\S*$`).MatchString

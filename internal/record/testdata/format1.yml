@@ -30,5 +30,5 @@ metadata:
   namespace: kube-system
   labels: {bootstrap/name: fixture, bootstrap/addon: seed}
 stringData:
-  sha256: fe8e647816aeb5994f9f07d2a46cc527be240ef9d5606d18e55a44ec3fb957a4
-  record: '{"format":1,"name":"fixture","addon":"seed","part":0,"handover":true,"chart":{"rounds":2,"inputs":"55555555555555555555555555555555","deleteHooks":["pre-delete"]},"objects":[{"kind":"ConfigMap","namespace":"fixture","name":"seed"},{"group":"batch","kind":"Job","namespace":"fixture","name":"hook","hook":true}]}'
+  sha256: 5a2bc5a82e3bdf3e2ac442fc9dac447482cd76e40e79cffb46c8cc723feb0b6b
+  record: '{"format":1,"name":"fixture","addon":"seed","part":0,"handover":true,"chart":{"installed":true,"rounds":2,"inputs":"55555555555555555555555555555555","deleteHooks":["pre-delete"]},"objects":[{"kind":"ConfigMap","namespace":"fixture","name":"seed"},{"group":"batch","kind":"Job","namespace":"fixture","name":"hook","hook":true}]}'
