@@ -153,8 +153,8 @@ func TestDeleteHooksThatCannotRun(t *testing.T) {
 	templates := []string{configMap("main", ""), job(hook("veto", "pre-delete", ""), testcluster.ImageFailing, "")}
 	e.chart("", templates...)
 	e.up()
-	e.run("down", "-y").expectFailure("app", "Job $N/veto", testcluster.CrashLog[2])
-	e.expectSettled()
+	e.run("down", "-y").expectFailure("app", "Job $N/veto", testcluster.CrashLog[2], "down --no-hooks app")
+	e.up().expect(0, "deleted Job $N/veto").expectNot("created")
 	e.run("down", "-y", "--no-hooks").expect(0)
 	e.expectGone(inNamespace(configMaps, "main"), inNamespace(jobs, "veto"))
 
