@@ -23,16 +23,7 @@ func TestCertificateOfAnotherAddonIsIssuedInTheFirstUp(t *testing.T) {
 	if err != nil {
 		t.Fatalf("parse the certificate and its key: %v", err)
 	}
-
-	ca, err := cluster.core.Secrets("cert-manager").Get(t.Context(), "cluster-ca", metav1.GetOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca.Data[corev1.TLSCertKey]) {
-		t.Fatal("the CA's Secret holds no certificate")
-	}
-	if _, err := pair.Leaf.Verify(x509.VerifyOptions{DNSName: "shop.example.com", Roots: roots}); err != nil {
+	if _, err := pair.Leaf.Verify(x509.VerifyOptions{DNSName: "shop.example.com", Roots: clusterCA(t)}); err != nil {
 		t.Errorf("verify the certificate against the cluster's CA: %v", err)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // succeed runs a command on the first up's config, with these variables, and returns all that it printed.
@@ -51,20 +50,12 @@ func TestSecondUpChangesNothing(t *testing.T) {
 }
 
 func TestUpgradingAndDisablingCertManagerLeavesCertificatesInPlace(t *testing.T) {
-	t.Parallel()
-	others.Wait()
+	inStage(t, dayTwo)
 	issuers, certificates := resource("cert-manager.io", "v1", "issuers"), resource("cert-manager.io", "v1", "certificates")
-	for plural, object := range map[string]string{
-		issuers.Resource:      "kind: Issuer, spec: {selfSigned: {}}",
-		certificates.Resource: "kind: Certificate, spec: {secretName: own-tls, dnsNames: [own.example.com], issuerRef: {name: own}}",
-	} {
-		body := []byte("{apiVersion: cert-manager.io/v1, metadata: {name: own}, " + object + "}")
-		_, err := cluster.dynamic.Resource(resource("cert-manager.io", "v1", plural)).Namespace("default").
-			Patch(t.Context(), "own", types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: "a-user"})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	const own = "apiVersion: cert-manager.io/v1, metadata: {name: own}"
+	apply(t, issuers, "default", "own", "{"+own+", kind: Issuer, spec: {selfSigned: {}}}")
+	apply(t, certificates, "default", "own",
+		"{"+own+", kind: Certificate, spec: {secretName: own-tls, dnsNames: [own.example.com], issuerRef: {name: own}}}")
 	issued := map[[2]string][]byte{{"default", "own-tls"}: nil, {"shop", "shop-tls"}: nil, {"cert-manager", "cluster-ca"}: nil}
 	read := func(ctx context.Context, secret [2]string) ([]byte, error) {
 		found, err := cluster.core.Secrets(secret[0]).Get(ctx, secret[1], metav1.GetOptions{})

@@ -2,6 +2,7 @@ package kind_test
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"sync"
 	"testing"
@@ -11,21 +12,35 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // patience is long enough for a busy machine. A passing test never uses it up.
 const patience = 5 * time.Minute
 
-// others counts the tests that need the cluster as the first `up` left it.
-var others sync.WaitGroup
+// The tests share one cluster, so they run in stages.
+const (
+	asInstalled = iota // the cluster is as the first `up` left it
+	afterUse           // each addon has done its work
+	dayTwo             // cert-manager is changed and removed
+	afterAll           // everything is removed
+	stageCount
+)
 
-// inParallel is t.Parallel for such a test. All of them have called it before any goes on.
-func inParallel(t *testing.T) {
-	others.Add(1)
-	t.Cleanup(others.Done)
+var stages [stageCount]sync.WaitGroup
+
+// inStage returns once the tests of earlier stages have ended. All tests have called it before any goes on.
+func inStage(t *testing.T, stage int) {
+	stages[stage].Add(1)
+	t.Cleanup(stages[stage].Done)
 	t.Parallel()
+	for earlier := range stage {
+		stages[earlier].Wait()
+	}
 }
+
+func inParallel(t *testing.T) { inStage(t, asInstalled) }
 
 // eventually waits until check returns nil, and fails with its last complaint.
 func eventually(t *testing.T, check func(ctx context.Context) error) {
@@ -81,4 +96,28 @@ func podLog(ctx context.Context, namespace, name string, options corev1.PodLogOp
 		return "", fmt.Errorf("read the log of %s/%s: %w", namespace, name, err)
 	}
 	return string(text), nil
+}
+
+// apply writes an object as a user would. The YAML must bear the name.
+func apply(t *testing.T, kind schema.GroupVersionResource, namespace, name, yaml string) {
+	t.Helper()
+	_, err := cluster.dynamic.Resource(kind).Namespace(namespace).
+		Patch(t.Context(), name, types.ApplyPatchType, []byte(yaml), metav1.PatchOptions{FieldManager: "a-user"})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// clusterCA holds the CA that cert-manager made, and no other.
+func clusterCA(t *testing.T) *x509.CertPool {
+	t.Helper()
+	ca, err := cluster.core.Secrets("cert-manager").Get(t.Context(), "cluster-ca", metav1.GetOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(ca.Data[corev1.TLSCertKey]) {
+		t.Fatal("the CA's Secret holds no certificate")
+	}
+	return roots
 }

@@ -80,6 +80,13 @@ func createAndInstall(ctx context.Context) error {
 		return err
 	}
 	created := time.Now()
+	address, err := freeAddress(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.Setenv("LOAD_BALANCER_IP", address.String()); err != nil {
+		return err
+	}
 	up, err := startUp(ctx, "testdata/cluster.yml", "10m", os.Stderr)
 	if err != nil {
 		return err

@@ -17,14 +17,18 @@ var permissionError = regexp.MustCompile(
 	`(?i)forbidden|unauthorized|permission denied|not permitted|read-only file system|(missing|insufficient) .*permission`)
 
 func TestNoAddonLogsAPermissionError(t *testing.T) {
-	inParallel(t)
+	inStage(t, afterUse)
 	requirePatternToMatchARealRefusal(t)
 	// Once it has been scraped, each program has used the permissions it needs.
 	waitForTargets(t)
 
-	for _, namespace := range []string{"kube-flannel", "cert-manager", "monitoring"} {
+	for namespace, selector := range map[string]string{
+		"kube-flannel": "", "cert-manager": "", "monitoring": "", "traefik": "", "metallb-system": "",
+		"kube-system": "k8s-app=metrics-server",
+		"storage":     "app=local-path-provisioner", // Its helper pods come and go, and it copies their logs to its own.
+	} {
 		lines := 0
-		for _, pod := range listPods(t, namespace, "") {
+		for _, pod := range listPods(t, namespace, selector) {
 			for _, container := range append(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses...) {
 				for line := range strings.Lines(wholeLog(t, pod, container)) {
 					lines++

@@ -22,7 +22,7 @@ offline)
 	# shellcheck source=e2e/kind/offline/lib.sh
 	source offline/lib.sh
 	archive=$(offline/build-node.sh "$PWD/testdata/cluster.yml")
-	export E2E_NODE_IMAGE=$node_image
+	export E2E_NODE_IMAGE=$node_image BOOTSTRAP_CACHE_DIR=$downloads
 	# The tests are compiled out here, where modules can be fetched.
 	flags+=(-exec "'$offline/engine.sh' '$archive'")
 	;;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Gathers the programs of Kubernetes itself, and prints the folder that holds them.
+# Gathers the programs of Kubernetes itself and Traefik, which come packaged, and
+# prints the folder that holds them.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=e2e/kind/offline/lib.sh
@@ -11,8 +12,8 @@ etcd=../../../tools/etcd
 build() {
 	local out=$1
 	micromamba create --quiet --yes --prefix "$out/conda" --channel conda-forge \
-		kubernetes-{server,node,client}="$version" coredns=1.8.4
-	mv "$out"/conda/bin/{kube-{apiserver,controller-manager,scheduler,proxy},kubeadm,kubelet,kubectl,coredns} "$out"
+		kubernetes-{server,node,client}="$version" coredns=1.8.4 traefik=3.7.1
+	mv "$out"/conda/bin/{kube-{apiserver,controller-manager,scheduler,proxy},kubeadm,kubelet,kubectl,coredns,traefik} "$out"
 	rm -rf "$out/conda"
 	# The packaged etcd 3.4 is too old for this API server. The flags are those of
 	# the test cluster, which has usually compiled it already.

@@ -11,14 +11,13 @@ source "$offline/archive.sh"
 # shellcheck source=e2e/kind/offline/recipes.sh
 source "$offline/recipes.sh"
 
-# list_images prints the images of kubeadm and of the configs. The operator gets
-# the reloader's image as a flag; the ACME solver's is a flag too, but never runs.
+# list_images prints the images of kubeadm and of the configs. The ACME solver
+# never runs, so it has no recipe.
 list_images() {
 	local config
 	"$kubernetes/kubeadm" config images list --kubernetes-version "$version"
 	for config; do
-		"$BOOTSTRAP_BIN" render -c "$config" |
-			sed -nE 's/^[ -]*(image: |--prometheus-config-reloader=)"?([^" ]+)"?$/\2/p'
+		"$BOOTSTRAP_BIN" images -c "$config" --offline --cache-dir "$downloads" | grep -v acmesolver
 	done
 }
 
@@ -70,6 +69,7 @@ build() {
 debian=$("$offline/build-debian.sh")
 kubernetes=$("$offline/build-kubernetes.sh")
 programs=$("$offline/build-programs.sh")
+"$offline/seed-downloads.sh"
 version=$("$kubernetes/kubeadm" version --output short)
 images=$(list_images "$@" | sort -u)
 sources=$(digest build-node.sh archive.sh recipes.sh pause.sh coredns.sh node)

@@ -7,9 +7,10 @@ source "$(dirname "$0")/lib.sh"
 
 # compile DIR PACKAGE... builds with the go.mod in DIR. The programs are in one
 # module so that what they share is compiled once. Optimisation and Prometheus's
-# cloud discovery are off, as both take long to compile.
+# cloud discovery are off, as both take long to compile. GOGC spares the
+# compiler a fifth of its time.
 compile() {
-	CGO_ENABLED=0 go build -modfile "$1/go.mod" -buildvcs=false -tags remove_all_sd,enable_kubernetes_sd \
+	GOGC=400 CGO_ENABLED=0 go build -modfile "$1/go.mod" -buildvcs=false -tags remove_all_sd,enable_kubernetes_sd \
 		-gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o "$1/" "${@:2}"
 }
 
@@ -19,22 +20,34 @@ hold_back() {
 	go mod download -modfile "$1/go.mod" "$2"
 }
 
-build() {
-	local out=$1 alertmanager=$cache/alertmanager-source
-	cd "$offline/programs"
+# writable DIR MODULE has the go.mod in DIR use a copy of the module, and prints its folder.
+writable() {
+	local copy=$cache/${2##*/}-source
+	go mod download "$2"
+	rm -rf "$copy"
+	cp -r --no-preserve=mode "$(go list -m -f '{{.Dir}}' "$2")" "$copy"
+	go mod edit -replace "$2=$copy" "$1/go.mod"
+	echo "$copy"
+}
 
-	# Alertmanager embeds a web UI that its module lacks, so it compiles only
-	# from a copy with a page in that place.
-	go mod download github.com/prometheus/alertmanager
-	rm -rf "$alertmanager"
-	cp -r --no-preserve=mode "$(go list -m -f '{{.Dir}}' github.com/prometheus/alertmanager)" "$alertmanager"
+build() {
+	local out=$1 alertmanager metallb
+	cd "$offline/programs"
+	cp go.mod go.sum "$out"
+
+	# Alertmanager embeds a web UI that its module lacks, so it needs a page in that place.
+	alertmanager=$(writable "$out" github.com/prometheus/alertmanager)
 	mkdir "$alertmanager/ui/app/dist"
 	echo "This build has no web UI." >"$alertmanager/ui/app/dist/index.html"
-	cp go.mod go.sum "$out"
-	go mod edit -replace "github.com/prometheus/alertmanager=$alertmanager" "$out/go.mod"
+
+	# One call takes a further argument in the controller-runtime that the others need.
+	metallb=$(writable "$out" go.universe.tf/metallb)
+	sed -i 's/NewWebhookHandler(mgr.GetScheme()/&, mgr.GetConverterRegistry()/' "$metallb/internal/k8s/webhook.go"
 
 	compile "$out" ./... github.com/flannel-io/flannel/cmd/install_conf \
-		github.com/prometheus-operator/prometheus-operator/cmd/{operator,prometheus-config-reloader}
+		github.com/prometheus-operator/prometheus-operator/cmd/{operator,prometheus-config-reloader} \
+		sigs.k8s.io/metrics-server/cmd/metrics-server github.com/rancher/local-path-provisioner \
+		go.universe.tf/metallb/{controller,speaker}
 
 	# The operator brings two libraries at versions that break the others.
 	hold_back "$out" github.com/KimMachineGun/automemlimit v0.7.5

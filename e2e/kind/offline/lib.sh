@@ -4,7 +4,7 @@
 offline=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bootstrap-test/kind
 # shellcheck disable=SC2034 # for the scripts that source this
-node_image=localhost/bootstrap-node:offline
+node_image=localhost/bootstrap-node:offline downloads=$cache/downloads
 
 # digest PATH... prints a short hash of the names and contents of files under
 # the paths, which are relative to this folder.

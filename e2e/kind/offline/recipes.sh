@@ -63,6 +63,25 @@ recipe() {
 		entrypoint="/$name --port=8080 --telemetry-port=8081"
 		put "$programs/$name" "/$name"
 		;;
+	metrics-server)
+		module=sigs.k8s.io/metrics-server user=65534
+		program "$programs/$name" "/$name"
+		;;
+	local-path-provisioner)
+		module=github.com/rancher/local-path-provisioner
+		put "$programs/$name" "/usr/bin/$name"
+		;;
+	controller | speaker)
+		module=go.universe.tf/metallb
+		program "$programs/$name" "/$name"
+		;;
+	traefik)
+		if ! grep -qE "^Version: +v?${1##*:v}$" <("$kubernetes/traefik" version); then
+			echo "the addons use $1, but build-kubernetes.sh names another version" >&2
+			return 1
+		fi
+		program "$kubernetes/traefik" /usr/local/bin/traefik
+		;;
 	*)
 		echo "no recipe for the image $1: add one to ${BASH_SOURCE[0]}" >&2
 		return 1

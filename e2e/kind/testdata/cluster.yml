@@ -23,6 +23,26 @@ addons:
     manifests: [echo.yaml]
     tolerate_control_plane: true
 
+  notes:
+    namespace: notes
+    manifests: [notes.yaml]
+
+  traefik: {}
+
+  metallb:
+    address_pools:
+      # The tests set this to a free address on the nodes' network.
+      - {name: nodes, addresses: ["${LOAD_BALANCER_IP:-192.0.2.1}/32"]}
+
+  metrics-server:
+    verify_kubelet_tls: false
+
+  local-path-storage:
+    # kind's own node image runs another copy, under the default names.
+    namespace: storage
+    provisioner_name: example.com/local-path
+    path: /var/volumes
+
   prometheus:
     scrape_interval: 10s
     # As on a lone control plane. The pods that the operator makes must tolerate it too.

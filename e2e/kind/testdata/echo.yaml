@@ -42,3 +42,20 @@ spec:
   selector: {app: echo}
   ports:
     - port: 8080
+---
+# It names no class, and its Secret is left to cert-manager.
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: echo
+  annotations: {cert-manager.io/cluster-issuer: cluster-ca}
+spec:
+  tls:
+    - {hosts: [echo.example.com], secretName: echo-tls}
+  rules:
+    - host: echo.example.com
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend: {service: {name: echo, port: {number: 8080}}}

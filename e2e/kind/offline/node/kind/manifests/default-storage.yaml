@@ -1,5 +1,5 @@
-# kind applies this file to every cluster. The tests claim no volume, so the
-# class has no provisioner.
+# kind applies this file to every cluster. The tests bring their own class, so
+# this one has no provisioner.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:

@@ -1,0 +1,126 @@
+package kind_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+)
+
+// The cluster is made bare again, which is far cheaper than a second one.
+func TestJobInsideABareClusterInstallsItsCNI(t *testing.T) {
+	inStage(t, afterAll)
+	image := loadOwnImage(t)
+	t.Log(succeed(t, nil, "down", "-y"))
+	removePodNetwork(t)
+
+	example, err := os.ReadFile("../../configs/in-cluster-job.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifests := strings.Replace(string(example), "image: bootstrap:latest", "image: "+image, 1)
+	if output, err := cluster.onNode(cluster.name+"-control-plane", "kubectl apply -f - <<'END'\n"+manifests+"\nEND"); err != nil {
+		t.Fatalf("apply the example: %v: %s", err, output)
+	}
+	var pod corev1.Pod
+	eventually(t, func(context.Context) error {
+		// A retry by the Job would hide a failure, so the first pod to end decides.
+		for _, pod = range listPods(t, "kube-system", "job-name=bootstrap") {
+			if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+				return nil
+			}
+		}
+		return fmt.Errorf("the Job's pod has not ended: %v", pod.Status)
+	})
+	output, err := podLog(t.Context(), pod.Namespace, pod.Name, corev1.PodLogOptions{})
+	t.Log(output)
+	if err != nil || pod.Status.Phase != corev1.PodSucceeded {
+		t.Fatalf("the Job's pod has %s (%v)", pod.Status.Phase, err)
+	}
+
+	waitForNodes(t, corev1.ConditionTrue)
+	webhook := get(t, resource("apps", "v1", "deployments"), "cert-manager", "cert-manager-webhook")
+	if ready, _, _ := unstructured.NestedInt64(webhook.Object, "status", "readyReplicas"); ready != 1 {
+		t.Errorf("cert-manager's webhook has %d ready pods after the Job, want 1", ready)
+	}
+	get(t, resource("cert-manager.io", "v1", "clusterissuers"), "", "cluster-ca")
+}
+
+// loadOwnImage builds the Dockerfile around the binary under test, puts the image on the nodes, and returns its name.
+func loadOwnImage(t *testing.T) string {
+	t.Helper()
+	dir, image := t.TempDir(), "localhost/bootstrap:"+cluster.name
+	run := func(program string, args ...string) []byte {
+		var problems bytes.Buffer
+		command := exec.Command(program, args...) // With no context, since it also cleans up.
+		command.Stderr = &problems
+		output, err := command.Output()
+		if err != nil {
+			t.Fatalf("%s %v: %v\n%s", program, args, err, &problems)
+		}
+		return output
+	}
+	run("mkdir", filepath.Join(dir, "bin"))
+	run("cp", os.Getenv("BOOTSTRAP_BIN"), filepath.Join(dir, "bin", "bootstrap"))
+	run("cp", "../../Dockerfile", "../../.dockerignore", "../../LICENSE", "../../NOTICE", dir)
+	run("docker", "build", "--quiet", "--target", "prebuilt", "--tag", image, dir)
+	defer run("docker", "image", "rm", image)
+	archive := run("docker", "save", image)
+
+	nodes, err := cluster.provider.ListNodes(cluster.name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, node := range nodes {
+		if err := nodeutils.LoadImageArchive(node, bytes.NewReader(archive)); err != nil {
+			t.Fatalf("load the image into %s: %v", node, err)
+		}
+	}
+	return image
+}
+
+// removePodNetwork removes what flannel leaves on the nodes, once the pods that need it to stop are gone.
+func removePodNetwork(t *testing.T) {
+	t.Helper()
+	eventually(t, func(context.Context) error {
+		for _, namespace := range []string{"kube-flannel", "cert-manager"} {
+			if pods := listPods(t, namespace, ""); len(pods) > 0 {
+				return fmt.Errorf("%d pods are left in %s", len(pods), namespace)
+			}
+		}
+		return nil
+	})
+	for _, role := range []string{"-control-plane", "-worker"} {
+		if output, err := cluster.onNode(cluster.name+role, "rm /etc/cni/net.d/10-flannel.conflist /run/flannel/subnet.env"); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+	}
+	waitForNodes(t, corev1.ConditionFalse)
+}
+
+func waitForNodes(t *testing.T, ready corev1.ConditionStatus) {
+	t.Helper()
+	eventually(t, func(ctx context.Context) error {
+		nodes, err := cluster.core.Nodes().List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, node := range nodes.Items {
+			for _, condition := range node.Status.Conditions {
+				if condition.Type == corev1.NodeReady && condition.Status != ready {
+					return fmt.Errorf("%s has Ready=%s, want %s", node.Name, condition.Status, ready)
+				}
+			}
+		}
+		return nil
+	})
+}
