@@ -48,6 +48,10 @@ func (c *kindCluster) create() error {
 	err := c.provider.Create(c.name,
 		kind.CreateWithV1Alpha4Config(&v1alpha4.Cluster{
 			Networking: v1alpha4.Networking{DisableDefaultCNI: true},
+			KubeadmConfigPatches: []string{
+				noLeaderElection("v1beta3", `{leader-elect: "false"}`),
+				noLeaderElection("v1beta4", `[{name: leader-elect, value: "false"}]`),
+			},
 			Nodes: []v1alpha4.Node{
 				{Role: v1alpha4.ControlPlaneRole, ExtraMounts: bridge},
 				{Role: v1alpha4.WorkerRole, ExtraMounts: bridge},
@@ -69,6 +73,15 @@ func (c *kindCluster) create() error {
 	}
 	c.dynamic, err = dynamic.NewForConfig(c.config)
 	return err
+}
+
+// noLeaderElection keeps a busy machine from costing the controller manager and the scheduler
+// their Leases, at which they would restart. kind applies the patch whose version it uses.
+func noLeaderElection(version, args string) string {
+	return fmt.Sprintf(`apiVersion: kubeadm.k8s.io/%s
+kind: ClusterConfiguration
+controllerManager: {extraArgs: %[2]s}
+scheduler: {extraArgs: %[2]s}`, version, args)
 }
 
 // requireBridgeNetfilter loads a kernel module that flannel needs, and that

@@ -45,7 +45,7 @@ func expectSettled(t *testing.T, variables ...string) {
 }
 
 func TestSecondUpChangesNothing(t *testing.T) {
-	inParallel(t)
+	inStage(t, afterUse)
 	expectSettled(t)
 }
 

@@ -93,8 +93,9 @@ func fetchBeside(t *testing.T, neighbour corev1.Pod, host string) (answer, clien
 			NodeName:      neighbour.Spec.NodeName,
 			RestartPolicy: corev1.RestartPolicyOnFailure,
 			Containers: []corev1.Container{{
-				Name:  "client",
-				Image: neighbour.Spec.Containers[0].Image,
+				Name:      "client",
+				Image:     neighbour.Spec.Containers[0].Image,
+				Resources: neighbour.Spec.Containers[0].Resources,
 				// Debian's BusyBox crashes on wget's own -T. The exit keeps wget from
 				// becoming PID 1, which would ignore the signal of timeout.
 				Command: []string{"sh", "-c", "timeout 10 wget -qO- http://" + host + ":8080/cgi-bin/echo; exit $?"},

@@ -33,7 +33,7 @@ func TestClaimWithNoClassGetsAFolderThatGoesWithIt(t *testing.T) {
 	claims := cluster.core.PersistentVolumeClaims("default")
 	// The annotation is what the scheduler would set for the claim's first pod.
 	apply(t, resource("", "v1", "persistentvolumeclaims"), "default", "scratch", `{apiVersion: v1, kind: PersistentVolumeClaim,
-  metadata: {name: scratch, annotations: {volume.kubernetes.io/selected-node: `+cluster.name+`-control-plane}},
+  metadata: {name: scratch, annotations: {volume.kubernetes.io/selected-node: `+cluster.name+`-worker}},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`)
 	var claim *corev1.PersistentVolumeClaim
 	eventually(t, func(ctx context.Context) (err error) {

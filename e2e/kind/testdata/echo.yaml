@@ -16,9 +16,12 @@ spec:
           command: [httpd, -f, -p, "0.0.0.0:8080", -h, /www]
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+          # With no request it would get next to no CPU on a busy machine.
+          resources: {requests: {cpu: 50m}}
           readinessProbe:
             tcpSocket: {port: 8080}
-            periodSeconds: 1
+            periodSeconds: 2
+            timeoutSeconds: 5
           volumeMounts:
             - {name: script, mountPath: /www/cgi-bin}
       volumes:
