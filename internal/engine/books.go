@@ -20,11 +20,9 @@ type books struct {
 
 func (e *Engine) readBooks(ctx context.Context, store *record.Store) (*books, error) {
 	b := &books{store: store}
-	return b, e.step(ctx, "", func(ctx context.Context, w *waiter) error {
-		return w.insist(ctx, "the record", func(ctx context.Context) (err error) {
-			b.records, err = store.Load(ctx)
-			return err
-		})
+	return b, e.insist(ctx, "the record", func(ctx context.Context) (err error) {
+		b.records, err = store.Load(ctx)
+		return err
 	})
 }
 

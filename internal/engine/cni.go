@@ -29,21 +29,19 @@ func (r *run) checkCNI(ctx context.Context) error {
 		return nil
 	}
 	for id, addon := range former {
-		err := r.step(ctx, "", func(ctx context.Context, w *waiter) error {
-			return w.insist(ctx, "a look at "+id.String(), func(ctx context.Context) error {
-				resource, err := r.mappingOf(id.GroupKind().WithVersion(""))(ctx)
-				if err != nil {
-					return err
-				}
-				if live, err := resource.GetMetadata(ctx, id.Namespace, id.Name); live == nil {
-					return err
-				}
-				return new(Failure{
-					Message: fmt.Sprintf("%s of addon %s is this cluster's CNI, and `up` never swaps it for another", id, addon),
-					Cause: health.Cause{Advice: fmt.Sprintf("run `bootstrap down %s` first; pods have no network until the new CNI runs. "+
-						"If it is only renamed, delete %s yourself", addon, id)},
-				}.about(nodes[i]))
-			})
+		err := r.insist(ctx, "a look at "+id.String(), func(ctx context.Context) error {
+			resource, err := r.mappingOf(id.GroupKind().WithVersion(""))(ctx)
+			if err != nil {
+				return err
+			}
+			if live, err := resource.GetMetadata(ctx, id.Namespace, id.Name); live == nil {
+				return err
+			}
+			return new(Failure{
+				Message: fmt.Sprintf("%s of addon %s is this cluster's CNI, and `up` never swaps it for another", id, addon),
+				Cause: health.Cause{Advice: fmt.Sprintf("run `bootstrap down %s` first; pods have no network until the new CNI runs. "+
+					"If it is only renamed, delete %s yourself", addon, id)},
+			}.about(nodes[i]))
 		})
 		if err != nil {
 			return err

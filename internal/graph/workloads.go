@@ -2,9 +2,7 @@ package graph
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -114,7 +112,7 @@ func markCNI(addons []*Addon) {
 		recognised := false
 		for _, n := range a.Nodes {
 			if n.ID.GroupKind() == manifest.DaemonSet && n.pod.Spec.HostNetwork && (a.IsProvider || !hasProvider) {
-				n.IsCNI = slices.ContainsFunc(n.pod.Spec.Volumes, isCNIConfigDir)
+				n.IsCNI = manifest.ConfiguresCNI(&n.pod.Spec)
 				onHost, recognised = append(onHost, n), recognised || n.IsCNI
 			}
 		}
@@ -125,14 +123,6 @@ func markCNI(addons []*Addon) {
 			n.RunsNetwork = n.IsCNI || (a.IsProvider && len(onHost) == 0 && n.ID.GroupKind() == manifest.Deployment)
 		}
 	}
-}
-
-func isCNIConfigDir(volume corev1.Volume) bool {
-	if volume.HostPath == nil {
-		return false
-	}
-	dir := path.Clean(volume.HostPath.Path)
-	return strings.HasSuffix(dir, "/cni/net.d") || strings.HasSuffix(dir, "/etc/cni")
 }
 
 // linkCNI holds back whatever needs pod networking.

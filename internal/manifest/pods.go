@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,6 +40,17 @@ func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 		return nil
 	}
 	return As[corev1.PodTemplateSpec](Map(u.Object, path...))
+}
+
+// ConfiguresCNI reports whether pods are on the host's network, with its CNI configuration mounted.
+func ConfiguresCNI(pod *corev1.PodSpec) bool {
+	return pod.HostNetwork && slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool {
+		if volume.HostPath == nil {
+			return false
+		}
+		dir := filepath.Clean(volume.HostPath.Path)
+		return strings.HasSuffix(dir, "/cni/net.d") || strings.HasSuffix(dir, "/etc/cni")
+	})
 }
 
 // ControlPlaneTaints are the keys that kubeadm, k3s and k0s put on control-plane nodes.

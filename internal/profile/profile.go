@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,6 +14,7 @@ import (
 
 	"bootstrap/internal/health"
 	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
 	"bootstrap/internal/podnetwork"
 	"bootstrap/internal/record"
 )
@@ -136,17 +136,13 @@ func (p *Profile) has(addon, why string) {
 
 func takesOrdinaryPods(node corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule &&
-			(taint.Key == "node-role.kubernetes.io/control-plane" || taint.Key == "node-role.kubernetes.io/master")
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && slices.Contains(manifest.ControlPlaneTaints, taint.Key)
 	})
 }
 
 func findCNI(daemonSets []appsv1.DaemonSet, nodes []corev1.Node) string {
 	for _, set := range daemonSets {
-		pod := set.Spec.Template.Spec
-		if pod.HostNetwork && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
-			return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/cni/net.d")
-		}) {
+		if manifest.ConfiguresCNI(&set.Spec.Template.Spec) {
 			return "the cluster runs DaemonSet " + set.Namespace + "/" + set.Name
 		}
 	}
