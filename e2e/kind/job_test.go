@@ -99,6 +99,11 @@ func removePodNetwork(t *testing.T) {
 		}
 		return nil
 	})
+	// A bare cluster has none, and cert-manager's new pods would wait a minute for these to lapse.
+	leases := cluster.dynamic.Resource(resource("coordination.k8s.io", "v1", "leases")).Namespace("cert-manager")
+	if err := leases.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+		t.Fatal(err)
+	}
 	for _, role := range []string{"-control-plane", "-worker"} {
 		if output, err := cluster.onNode(cluster.name+role, "rm /etc/cni/net.d/10-flannel.conflist /run/flannel/subnet.env"); err != nil {
 			t.Fatalf("%v: %s", err, output)
