@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -152,4 +153,24 @@ func TestLoneControlPlaneHasWaysOut(t *testing.T) {
 	up := e.start("up").says("tolerant: ready", "patient: waiting for Deployment $N/patient to be ready", "every node has a taint")
 	must(t, e.cluster.AddNode(t.Context(), testcluster.Node{Name: "worker"}))
 	up.expect(0)
+}
+
+func TestCauseSurvivesAServerTooSlowToTellItAgain(t *testing.T) {
+	e := newEnv(t)
+	e.config(e.addon("app", "timeout: 15s", deployment("web", testcluster.ImageMissing)))
+	up := e.start("up").says("ImagePullBackOff")
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.Resource == "pods" {
+			<-req.Context().Done()
+		}
+		next.ServeHTTP(w, req)
+	})
+	up.expectFailure("app", "ImagePullBackOff")
+}
+
+func TestClaimThatIsBeingProvisionedGetsNoWrongAdvice(t *testing.T) {
+	e := newEnv(t)
+	e.stack(object("storage.k8s.io/v1", "StorageClass", "$N", "provisioner: $N.test/slow, volumeBindingMode: WaitForFirstConsumer"), claim("data", "storageClassName: $N"),
+		pod("user", "user", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"))
+	e.start("up").says("claim data waits for its provisioner").interrupt().expectNot("kube-scheduler")
 }

@@ -2,7 +2,9 @@ package addon
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -50,6 +52,7 @@ func newTemplateSet() *template.Template {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
 	}
+	functions["toJson"] = toJSON
 	functions["required"] = func(message string, value any) (any, error) {
 		if value == nil || value == "" {
 			return nil, errors.New(message)
@@ -57,6 +60,14 @@ func newTemplateSet() *template.Template {
 		return value, nil
 	}
 	return set.Funcs(functions)
+}
+
+// unfitForYAML is what JSON leaves raw, but YAML refuses or takes for a line end.
+var unfitForYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+func toJSON(value any) (string, error) {
+	text, err := json.Marshal(value)
+	return unfitForYAML.ReplaceAllStringFunc(string(text), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }), err
 }
 
 func execute(set *template.Template, name string, data templateData) ([]byte, error) {

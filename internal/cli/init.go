@@ -105,10 +105,10 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 		s.tell(engine.EventInfo)("using " + target.String())
 		cluster, err = readProfile(c.Context, target, c.Duration("wait"))
 	}
-	if err != nil && c.Context.Err() == nil {
+	if err != nil && c.Err() == nil {
 		s.tell(engine.EventWarning)("the file is fitted to no cluster: " + kube.Describe(err))
 	}
-	return cluster, c.Context.Err()
+	return cluster, c.Err()
 }
 
 func readProfile(ctx context.Context, target *kube.Target, limit time.Duration) (*profile.Profile, error) {

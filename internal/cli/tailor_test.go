@@ -120,3 +120,9 @@ func TestEveryImageOfTheBuiltInAddonsMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestControlCharactersInAnOptionSurvive(t *testing.T) {
+	inFolder(t, map[string]string{"cluster.yml": `addons: {traefik: {extra_args: ["--x=a\u007f\u0085\u2028b"]}}`, "tabs.yml": "addons:\n\ta: {}"})
+	expect(t, "render -o json", 0, `"--x=a\u007f\u0085\u2028b"`)
+	expect(t, "render -c tabs.yml", 2, "tabs.yml:2", "not tabs")
+}

@@ -70,7 +70,8 @@ type waiter struct {
 type wait struct {
 	gate
 	since time.Time
-	cause health.Cause
+	cause health.Cause // from the last look
+	found health.Cause // from the last explanation
 
 	// The narrator's own.
 	explained, told time.Time
@@ -192,14 +193,20 @@ func (w *waiter) pending() []*wait {
 	})
 }
 
+// explain falls back on its last finding where the server is too slow for a new one.
 func (w *waiter) explain(ctx context.Context, x *wait) health.Cause {
+	var found health.Cause
 	if x.explain != nil {
-		if cause := x.explain(ctx); cause.Reason != "" {
-			return cause
-		}
+		found = x.explain(ctx)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if ctx.Err() == nil || x.found.Reason == "" {
+		x.found = found
+	}
+	if x.found.Reason != "" {
+		return x.found
+	}
 	return x.cause
 }
 

@@ -39,9 +39,12 @@ func (d Doctor) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict
 	return verdict
 }
 
+// selectedNode is how the scheduler asks for a claim's volume.
+const selectedNode = "volume.kubernetes.io/selected-node"
+
 func (d Doctor) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstructured) bool {
 	name := manifest.Text(claim.Object, "spec", "storageClassName")
-	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()["volume.kubernetes.io/selected-node"] != "" {
+	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()[selectedNode] != "" {
 		return false
 	}
 	class, err := d.Client.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
@@ -102,6 +105,9 @@ func (d Doctor) diagnoseClaim(ctx context.Context, namespace, name string) Cause
 		return Cause{}
 	}
 	event := d.LastEvent(ctx, namespace, claim.UID, func(corev1.Event) bool { return true })
+	if node := claim.Annotations[selectedNode]; node != "" {
+		return Cause{Reason: join("claim "+name+" waits for its provisioner to make a volume on node "+node, event)}
+	}
 	return Cause{
 		Reason: join("claim "+name+" is not bound", event),
 		Advice: "install a storage provisioner and make its StorageClass the default, or create a PersistentVolume that fits",

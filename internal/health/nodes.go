@@ -50,7 +50,9 @@ func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause 
 			return cause
 		}
 	}
-	if scheduled.Status == "" && time.Since(pod.CreationTimestamp.Time) < schedulingTime {
+	// The scheduler leaves no trace on a pod while it waits for a volume.
+	hasClaim := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	if scheduled.Status == "" && (hasClaim || time.Since(pod.CreationTimestamp.Time) < schedulingTime) {
 		return Cause{Reason: "it is not scheduled yet"}
 	}
 	if scheduled.Status == "" {

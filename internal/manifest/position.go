@@ -54,6 +54,9 @@ func SyntaxError(start Position, err error) error {
 	if strings.Contains(message, "anchor '") {
 		message = "an alias has no anchor; put a value that starts with * in quotes"
 	}
+	if strings.Contains(message, "cannot start any token") {
+		message += "; indent with spaces, not tabs, and put a value that starts with a symbol in quotes"
+	}
 	// Some of the parser's messages quote the input, which may be a secret.
 	return start.Errorf("invalid YAML: %s", quotedValue.ReplaceAllString(message, "..."))
 }
