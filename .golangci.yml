@@ -3,6 +3,8 @@ run:
   timeout: 20m
 linters:
   default: standard
+  disable:
+    - govet # tools/lint.sh runs go vet itself.
   enable:
     - depguard
     - errorlint

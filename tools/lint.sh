@@ -43,11 +43,12 @@ echo "lint: shellcheck and actionlint pass"
 # Each module is checked with the flags that it is built with, so that its dependencies are compiled once.
 check_module() (
 	cd "$1"
-	export CGO_ENABLED=0
+	export CGO_ENABLED=0 GOGC=400 GOMEMLIMIT=4GiB
 	go vet ./...
-	golangci-lint run --allow-parallel-runners --config "$root/.golangci.yml" ./...
+	golangci-lint run --allow-parallel-runners --config "$root/.golangci.yml" "${@:2}" ./...
 	echo "lint: go vet and golangci-lint pass in $1"
 )
 check_module .
-check_module e2e/kind
-GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'" check_module e2e/kind/offline/programs
+# staticcheck analyses every dependency from source, which takes minutes for each further module.
+check_module e2e/kind --disable staticcheck
+GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'" check_module e2e/kind/offline/programs --disable staticcheck

@@ -24,7 +24,7 @@ func TestKubectlTopAnswers(t *testing.T) {
 		eventually(t, func(context.Context) error {
 			output, err := cluster.onNode(cluster.name+"-control-plane", command)
 			if rows := regexp.MustCompile(row).FindAllString(output, -1); err != nil || len(rows) != nodeCount {
-				return fmt.Errorf("%s gives %d rows with figures, want %d (%v):\n%s", command, len(rows), nodeCount, err, output)
+				return fmt.Errorf("%s gives %d rows with figures, want %d (%s):\n%s", command, len(rows), nodeCount, fmt.Sprint(err), output)
 			}
 			return nil
 		})

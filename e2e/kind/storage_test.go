@@ -22,7 +22,7 @@ func TestClaimOfTheFirstUpBindsAndItsPodWritesToIt(t *testing.T) {
 	node, folder := folderOf(t, claim)
 	eventually(t, func(context.Context) error {
 		if text, err := cluster.onNode(node, "cat "+folder+"/note"); text != "written by 1234\n" {
-			return fmt.Errorf("the node's disk holds %q (%v), want what the pod wrote", text, err)
+			return fmt.Errorf("the node's disk holds %q (%s), want what the pod wrote", text, fmt.Sprint(err))
 		}
 		return nil
 	})
