@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -46,7 +48,9 @@ func TestTerminatingNamespaceAndCRDAreAwaitedAndMadeAnew(t *testing.T) {
 	e.create(widget("held, finalizers: [$N.test/hold]", ""))
 	e.startDeleting(inCluster(namespaces, "$N"))
 	e.startDeleting(theWidgetCRD)
-	e.eventually("the namespace to name what holds it", func() bool { return e.find(inNamespace(configMaps, "settings")) == nil })
+	e.eventually("the namespace to name what holds it", func() bool {
+		return strings.Contains(fmt.Sprint(e.find(inCluster(namespaces, "$N")).Object["status"]), e.expand("$N.test/hold"))
+	})
 
 	e.config(e.addon("app", "timeout: 10s", stack...))
 	e.run("up").expectFailure("app", "Namespace $N to finish terminating", "finalizers kubernetes", "$N.test/hold",

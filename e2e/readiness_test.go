@@ -174,3 +174,12 @@ func TestClaimThatIsBeingProvisionedGetsNoWrongAdvice(t *testing.T) {
 		pod("user", "user", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"))
 	e.start("up").says("claim data waits for its provisioner").interrupt().expectNot("kube-scheduler")
 }
+
+func TestDaemonSetWaitsForNodesThatAreNotReadyYet(t *testing.T) {
+	e := newEnvWith(t, testcluster.Options{NeedCNI: true})
+	e.stack(workload("DaemonSet", "agent", "agent", "", ""))
+	up := e.start("up").says("waiting for DaemonSet $N/agent to be ready", "has no CNI")
+	e.create(cni("network", "network"))
+	up.expect(0).expectNot("matches no node")
+	e.expectField(inNamespace(daemonSets, "agent"), "1", "status", "numberReady")
+}

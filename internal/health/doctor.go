@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,6 +36,11 @@ func (d Doctor) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict
 	verdict := Judge(u)
 	if verdict.State == Pending && u.GroupVersionKind().GroupKind() == manifest.Claim && d.awaitsFirstPod(ctx, u) {
 		return Verdict{Ready, "it stays Pending until a pod uses it (WaitForFirstConsumer)"}
+	}
+	if verdict.State == Ready && u.GroupVersionKind().GroupKind() == manifest.DaemonSet && MatchesNoNode(u) {
+		if node := d.futureNode(ctx, manifest.PodTemplate(u)); node != nil {
+			return Verdict{Pending, cmp.Or(DiagnoseNode(node).Reason, "it has no pod on node "+node.Name+" yet")}
+		}
 	}
 	return verdict
 }

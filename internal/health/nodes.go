@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"bootstrap/internal/manifest"
 )
@@ -60,6 +61,24 @@ func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause 
 	}
 	message, _, _ := strings.Cut(scheduled.Message, " preemption:")
 	return Cause{Reason: join(scheduled.Reason, message)}
+}
+
+// futureNode finds a node that a DaemonSet will run on, though its controller doesn't count it yet.
+// Just after the CNI starts, every node still has the taint of one that is not ready.
+func (d Doctor) futureNode(ctx context.Context, template *corev1.PodTemplateSpec) *corev1.Node {
+	nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil
+	}
+	pod := &corev1.Pod{Spec: template.Spec}
+	for _, node := range nodes.Items {
+		fits, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&node) // A malformed term matches nothing.
+		lasting := slices.ContainsFunc(untolerated(pod, node.Spec.Taints), func(key string) bool { return key != corev1.TaintNodeNotReady })
+		if fits && !lasting && (pod.Spec.NodeName == "" || pod.Spec.NodeName == node.Name) {
+			return &node
+		}
+	}
+	return nil
 }
 
 // diagnoseTaints gives a cause only when every node keeps the pod off.
