@@ -51,6 +51,8 @@ func (c *kindCluster) create() error {
 			KubeadmConfigPatches: []string{
 				noLeaderElection("v1beta3", `{leader-elect: "false"}`),
 				noLeaderElection("v1beta4", `[{name: leader-elect, value: "false"}]`),
+				// MetalLB's webhook starts once the kubelet has refreshed its Secret, which by default takes over a minute.
+				"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nsyncFrequency: 10s",
 			},
 			Nodes: []v1alpha4.Node{
 				{Role: v1alpha4.ControlPlaneRole, ExtraMounts: bridge},
