@@ -3,6 +3,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BIN := $(CURDIR)/bin/bootstrap
 TESTCLUSTER := bin/testcluster
+# These only render files, which the race detector would slow tenfold.
+TEMPLATE_TESTS := bootstrap/addons bootstrap/tools/docgen
 PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -32,7 +34,8 @@ cluster: build $(TESTCLUSTER) ## Leave such a cluster running, to try things on
 	$(TESTCLUSTER) serve -kubeconfig bin/kubeconfig
 
 test: ## Run the tests, with the race detector and a real control plane
-	go test -race -vet=off -count=1 -timeout 30m ./...
+	CGO_ENABLED=0 go test -vet=off -count=1 $(TEMPLATE_TESTS)
+	go test -race -vet=off -count=1 -timeout 30m $(filter-out $(TEMPLATE_TESTS),$(shell go list ./...))
 
 soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
 	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200
