@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"bootstrap/e2e/testcluster"
 )
 
@@ -51,6 +53,13 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 				"get namespaces, get customresourcedefinitions, get deployments, get services, "+
 				"list configmaps, list widgets, list roles, list deployments", ", ") {
 				want[what] = 1
+			}
+			// Before Kubernetes 1.30 discovery falls back on a request for each group.
+			if server, err := e.typed.ServerVersion(); err == nil && version.MustParseGeneric(server.GitVersion).LessThan(version.MajorMinor(1, 30)) {
+				maps.DeleteFunc(got, func(what string, n int) bool {
+					return n == 1 && (what == "get /api/v1" || strings.HasPrefix(what, "get /apis/"))
+				})
+				want["get /api"], want["get /apis"] = 2, 2
 			}
 			if !maps.Equal(got, want) {
 				t.Errorf("the requests are\n%v, want\n%v", got, want)
