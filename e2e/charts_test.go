@@ -63,6 +63,15 @@ func TestRandomValuesOfAChart(t *testing.T) {
 	e.expectSettled()
 }
 
+func TestChartThatLooksUpItsOwnSecretIsSettledAtOnce(t *testing.T) {
+	e := newEnv(t)
+	e.write("chart/templates/_password.tpl",
+		`{{ define "password" }}{{ dig "data" "password" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "own") }}{{ end }}`)
+	e.chart("", object("v1", "Secret", "own", `data: {password: '{{ include "password" . }}'}`), configMap("user", `checksum: '{{ include "password" . | sha256sum }}'`))
+	e.up().expectNot("warning")
+	e.expectSettled()
+}
+
 func TestChartThatFailsToRenderWritesNothing(t *testing.T) {
 	e := newEnv(t)
 	e.chart("", configMap("a", `host: '{{ required "give a host" .Values.host }}'`))

@@ -16,6 +16,48 @@ import (
 // chancy matches the template functions that give another result each time.
 var chancy = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)|uuidv4|shuffle|now|bcrypt|htpasswd|encryptAES|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?)\b`)
 
+// settled renders again as if the chart's new Secrets were there. A chart that looks its Secret up draws a
+// password at each use until then, so a checksum of it would be wrong, and restart the pods on the next run.
+func (r *Rendering) settled(ctx context.Context) *Rendering {
+	isSecret := func(o *manifest.Object) bool { return o.GroupKind() == manifest.Secret }
+	if r.release.Lookup == nil || !slices.ContainsFunc(r.Objects, isSecret) || !r.chart.mentions(chancy) {
+		return r
+	}
+	release, foundOwn := r.release, false
+	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		live, err := r.release.Lookup(apiVersion, kind, namespace, name)
+		if own := r.own(apiVersion, kind, name); err == nil && len(live) == 0 && own != nil && isSecret(own) {
+			foundOwn = true
+			return asStored(own), nil
+		}
+		return live, err
+	}
+	second, err := r.chart.renderOnce(ctx, release)
+	if err != nil || !foundOwn {
+		return r
+	}
+	// The first rendering says which objects there are: a chart may leave out a Secret that it finds.
+	objects := slices.Clone(r.Objects)
+	for i, o := range objects {
+		if j := slices.IndexFunc(second.Objects, func(twin *manifest.Object) bool {
+			return twin.ID() == o.ID() && reflect.DeepEqual(twin.Hook(), o.Hook())
+		}); j >= 0 {
+			objects[i] = second.Objects[j]
+		}
+	}
+	second.Objects, second.release = objects, r.release
+	return second
+}
+
+func (r *Rendering) own(apiVersion, kind, name string) *manifest.Object {
+	for _, o := range r.Objects {
+		if o.GetAPIVersion() == apiVersion && o.GetKind() == kind && o.GetName() == name {
+			return o
+		}
+	}
+	return nil
+}
+
 // Random lists the objects that come out differently on every rendering, even once the chart is installed.
 func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
 	if !r.chart.mentions(chancy) {
@@ -24,11 +66,9 @@ func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
 	// Many charts look their own Secret up, to keep its password. So `lookup` now finds what this rendering gives.
 	release, foundOwn := r.release, false
 	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		for _, o := range r.Objects {
-			if o.GetAPIVersion() == apiVersion && o.GetKind() == kind && o.GetName() == name {
-				foundOwn = true
-				return asStored(o), nil
-			}
+		if o := r.own(apiVersion, kind, name); o != nil {
+			foundOwn = true
+			return asStored(o), nil
 		}
 		if r.release.Lookup == nil {
 			return map[string]any{}, nil

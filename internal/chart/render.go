@@ -47,6 +47,14 @@ func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSe
 
 // Render renders the templates.
 func (c *Configured) Render(ctx context.Context, release Release) (*Rendering, error) {
+	first, err := c.renderOnce(ctx, release)
+	if err != nil {
+		return nil, err
+	}
+	return first.settled(ctx), nil
+}
+
+func (c *Configured) renderOnce(ctx context.Context, release Release) (*Rendering, error) {
 	files, err := c.execute(ctx, release)
 	if err != nil {
 		return nil, err
