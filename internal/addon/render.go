@@ -52,8 +52,9 @@ func Render(ctx context.Context, addons []*Addon, setting Setting) ([]*graph.Sta
 	for pass := 0; pass < mostPasses && len(charts) > 0; pass++ {
 		before := kinds.Len() + allKinds.Len()
 		for _, d := range drafts {
-			if allKinds.Insert(d.addedKinds()...); setting.Chosen(d.Name()) {
-				kinds.Insert(d.addedKinds()...)
+			added := d.addedKinds()
+			if allKinds.Insert(added...); setting.Chosen(d.Name()) {
+				kinds.Insert(added...)
 			}
 		}
 		if pass > 0 && kinds.Len()+allKinds.Len() == before {

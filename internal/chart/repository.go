@@ -144,7 +144,7 @@ func findRepository(address string) (repository, error) {
 		}
 	}
 	if !download.IsURL(address) {
-		return repository{}, fmt.Errorf("Helm knows no repository %s; run `helm repo add`", address) //nolint:staticcheck // A name.
+		return repository{}, fmt.Errorf("the repository %s is not one that Helm knows; run `helm repo add`", address)
 	}
 	return repository{URL: address}, nil
 }

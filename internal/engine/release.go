@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"bootstrap/internal/apply"
@@ -67,12 +66,12 @@ func (a *addonRun) noteRound() {
 	if a.hasRound {
 		a.record.Chart.Inputs = ""
 		a.record.Chart.Installed = a.record.Chart.Installed && a.Release.Pre != manifest.PreInstall
-		a.noteHooks(a.hooks())
+		a.noteHooks()
 	}
 }
 
-func (a *addonRun) noteHooks(hooks []*task) {
-	for _, t := range hooks {
+func (a *addonRun) noteHooks() {
+	for _, t := range a.hooks() {
 		if !slices.ContainsFunc(a.tasks, func(ordinary *task) bool { return ordinary.ID == t.ID }) {
 			a.record.Entries[t.ID] = record.Entry{ID: t.ID, Hook: !t.goesOnSuccess()} // What a kill leaves of the rest is pruned.
 		}
@@ -91,10 +90,11 @@ func (a *addonRun) concludeRound() {
 		stays[t.ID] = t.uid != "" // The later phase decides.
 	}
 	for _, t := range a.tasks {
-		stays[t.ID] = true
+		delete(stays, t.ID) // An ordinary object of the same identity keeps the entry.
 	}
-	maps.DeleteFunc(a.record.Entries, func(id manifest.ID, _ record.Entry) bool {
-		staying, isHook := stays[id]
-		return isHook && !staying
-	})
+	for id, staying := range stays {
+		if !staying {
+			delete(a.record.Entries, id)
+		}
+	}
 }
