@@ -1,11 +1,11 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -20,7 +20,7 @@ type document struct {
 	isJSON bool
 }
 
-var newline = []byte("\n")
+var newline, crlf = []byte("\n"), []byte("\r\n")
 
 // ToUTF8 decodes a file as kubectl does: UTF-8, unless a byte order mark says UTF-16.
 func ToUTF8(file string, data []byte) ([]byte, error) {
@@ -67,35 +67,31 @@ func split(file string, text []byte) ([]document, error) {
 	return append(documents, rest...), err
 }
 
+// splitYAML copies nothing, where apimachinery's YAMLReader copies every line twice.
 func splitYAML(start Position, text []byte) ([]document, error) {
+	if len(text) > 0 && !bytes.HasSuffix(text, newline) {
+		text = slices.Concat(text, newline)
+	}
+	if bytes.Contains(text, crlf) {
+		text = bytes.ReplaceAll(text, crlf, newline)
+	}
 	var documents []document
-	// The reader can lose a last line that has no line end.
-	input := io.Reader(bytes.NewReader(text))
-	if !bytes.HasSuffix(text, newline) {
-		input = io.MultiReader(input, bytes.NewReader(newline))
-	}
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(input))
-	for next := start; ; {
-		chunk, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return documents, badSeparator(start, text).Errorf("a document separator (---) must stand alone on its line")
-		}
-		documents = append(documents, document{text: chunk, start: next})
-		next.Line += bytes.Count(chunk, newline) + 1
-	}
-}
-
-func badSeparator(at Position, text []byte) Position {
+	at, from, to := start, 0, 0
 	for line := range bytes.Lines(text) {
-		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && !isBlank(rest) {
-			break
+		rest, separates := bytes.CutPrefix(line, []byte("---"))
+		if separates && !isBlank(rest) {
+			return documents, at.Errorf("a document separator (---) must stand alone on its line")
 		}
-		at.Line++
+		if at.Line++; separates && to > from {
+			documents = append(documents, document{text: text[from:to], start: start})
+			start, from = at, to+len(line)
+		}
+		to += len(line)
 	}
-	return at
+	if to > from {
+		documents = append(documents, document{text: text[from:to], start: start})
+	}
+	return documents, nil
 }
 
 func isBlank(line []byte) bool {

@@ -2,6 +2,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -58,15 +59,23 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, cannotRead(path, err)
 	}
 	defer file.Close()
-	return ReadAll(path, file)
+	var size int64
+	if info, err := file.Stat(); err == nil {
+		size = info.Size()
+	}
+	return readAbout(size, path, file)
 }
 
 // ReadAll reads a stream of at most MaxFileSize.
-func ReadAll(name string, in io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(in, MaxFileSize+1))
-	if err != nil {
+func ReadAll(name string, in io.Reader) ([]byte, error) { return readAbout(0, name, in) }
+
+// readAbout takes the likely size, as a buffer that grows costs more than the reading.
+func readAbout(size int64, name string, in io.Reader) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, min(size, MaxFileSize)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(in, MaxFileSize+1)); err != nil {
 		return nil, cannotRead(name, err)
 	}
+	data := buffer.Bytes()
 	if len(data) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFileSize>>20)
 	}
