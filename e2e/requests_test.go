@@ -68,23 +68,23 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 	}
 }
 
-func TestStaleSurveyIsRecheckedByListAndStillSparesWhatOthersMade(t *testing.T) {
+func TestFirstInstallReadsNoNewObjectByItself(t *testing.T) {
 	e := newEnv(t)
-	release := e.cluster.HoldImage(e.expand("$N-db"))
-	var stack []string
+	stack := []string{namespace("$N"), widgetCRD, widget("one", ""), service("web", "web", ""), serviceAccount("robot"), role("Role", "read")}
 	for i := range 10 {
-		stack = append(stack, configMap(fmt.Sprint("o", i), "a: ours"))
+		stack = append(stack, configMap(fmt.Sprint("o", i), ""))
 	}
-	e.config(e.addon("app", "needs: [db]", stack...), e.addon("db", "", deployment("db", "$N-db")))
-	up := e.start("up").says("waiting for addon db to be ready")
-	e.eventually("the first addon to be written", func() bool { return e.find(inNamespace(deployments, "db")) != nil })
-	e.create(configMap("o5, annotations: {meta.helm.sh/release-name: theirs}", "a: theirs"))
-	release()
-
-	up.expectFailure("app", "ConfigMap $N/o5", "it belongs to Helm (theirs)")
-	e.expectField(inNamespace(configMaps, "o5"), "theirs", "data", "a")
-	e.expectWrites("configmaps", 9)
-	if reads := tally(e.proxy.Requests())["get configmaps"]; reads != 1 {
-		t.Errorf("%d ConfigMaps were read one by one, want only the one that exists", reads)
+	e.stack(stack...)
+	e.up().expect(0, fmt.Sprint(len(stack), " created"))
+	e.expectWrites("configmaps", 10)
+	got := tally(e.proxy.Requests())
+	// The survey finds the Namespace and the CRD absent, and so all that lies in them.
+	for resource, want := range map[string]int{"namespaces": 1, "customresourcedefinitions": 1, "configmaps": 0, "services": 0, "serviceaccounts": 0, "roles": 0} {
+		if reads := got["get "+resource]; reads != want {
+			t.Errorf("%d reads of %s, want %d", reads, resource, want)
+		}
+	}
+	if lists := got["list customresourcedefinitions"]; lists != 0 {
+		t.Errorf("CRDs were listed %d times, though a watch can start from the write", lists)
 	}
 }

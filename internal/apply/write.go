@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"bootstrap/internal/kube"
@@ -54,42 +53,32 @@ func New(client *kube.Client, name string) *Applier {
 }
 
 // Write makes the object what the manifest says. live is the object as just read, or nil.
+// Of a new object whose status doesn't matter, it gives only the metadata.
 func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	body, err := a.body(ctx, resource, d, live)
 	if err != nil {
 		return nil, err
 	}
-	if d.Implied && live == nil {
-		// Created, not applied: an apply would take away the labels of a manifest that declares it.
-		created, err := resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Manager})
-		if apierrors.IsAlreadyExists(err) {
-			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
-		}
-		return created, err
+	if live == nil {
+		return a.create(ctx, resource, d, body)
 	}
-	if live != nil {
-		// A killed run may have left this undone.
-		if live, err = a.foldOwnUpdate(ctx, resource, live); err != nil {
-			return nil, err
-		}
+	// A killed run may have left this undone.
+	if live, err = a.foldOwnUpdate(ctx, resource, live); err != nil {
+		return nil, err
 	}
-	force := metav1.PatchOptions{Force: new(true)}
-	if live == nil && resource.Kind.GroupKind() == manifest.CRD {
-		return a.createCRD(ctx, resource, body, force)
-	}
-	written, rejection := a.send(ctx, resource, body, force)
-	if live != nil {
-		if cleared, err := a.clearDefaults(ctx, resource, body, live, rejection); err != nil {
-			return nil, err
-		} else if cleared {
-			written, rejection = a.send(ctx, resource, body, force)
-		}
+	written, rejection := a.send(ctx, resource, body, forced())
+	if cleared, err := a.clearDefaults(ctx, resource, body, live, rejection); err != nil {
+		return nil, err
+	} else if cleared {
+		written, rejection = a.send(ctx, resource, body, forced())
 	}
 	if rejection != nil {
 		return nil, rejection
 	}
 	return a.foldOwnUpdate(ctx, resource, written)
 }
+
+func forced() metav1.PatchOptions { return metav1.PatchOptions{Force: new(true)} }
 
 func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
 	data, err := body.MarshalJSON()
@@ -102,24 +91,6 @@ func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstr
 func (a *Applier) strictly(options metav1.PatchOptions) metav1.PatchOptions {
 	options.FieldManager, options.FieldValidation = a.Manager, metav1.FieldValidationStrict
 	return options
-}
-
-// createCRD asks for only the metadata in reply: the rest is large, and a new CRD has no status to read.
-func (a *Applier) createCRD(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
-	data, err := body.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	reply, err := resource.Metadata("").Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(options))
-	if err != nil {
-		return nil, err
-	}
-	written := &unstructured.Unstructured{}
-	if written.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(reply); err != nil {
-		return nil, err
-	}
-	written.SetGroupVersionKind(resource.Kind)
-	return a.foldOwnUpdate(ctx, resource, written)
 }
 
 // body is the manifest with our mark, and without the placeholders that a controller has filled.

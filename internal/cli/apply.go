@@ -39,11 +39,11 @@ func applyCommand(s *session) *cli.Command {
 				return err
 			}
 			stack := &graph.Stack{Name: "apply", Objects: objects, Namespace: cmp.Or(c.String("namespace"), target.Namespace)}
-			e, err := s.connect(c, target)
+			e, err := s.newEngine(c, target)
 			if err != nil {
 				return err
 			}
-			facts, err := e.Facts(c.Context)
+			facts, err := e.Open(c.Context, nil)
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,10 @@ func downCommand(s *session) *cli.Command {
 					return badInputf("down needs a yes, and there is no terminal to ask on; pass -y")
 				}
 			}
-			e, err := s.connectTo(c, cfg)
+			e, err := s.engineFor(c, cfg)
+			if err == nil {
+				err = e.Connect(c.Context)
+			}
 			if err != nil {
 				return err
 			}

@@ -17,9 +17,17 @@ import (
 	"bootstrap/internal/record"
 )
 
-// open reads and checks the project while it connects, and gives it a blueprint with the cluster's own facts.
-// With installing set, it also refuses a cluster on which the chosen CNI can't work.
-func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engine, error) {
+// purpose is what a project is opened for.
+type purpose int
+
+const (
+	toInspect purpose = iota
+	toPlan            // also refuses a cluster on which the chosen CNI can't work
+	toInstall         // will also take the Lease
+)
+
+// open reads and checks the project while it connects, and gives it a store and a blueprint with the cluster's own facts.
+func (s *session) open(c *cli.Context, why purpose) (*project, *engine.Engine, error) {
 	cfg, err := s.readConfig(c)
 	if cfg == nil {
 		return nil, nil, asBadInput(err)
@@ -32,12 +40,12 @@ func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engin
 	if err != nil {
 		return nil, nil, asBadInput(errors.Join(err, read())) // A config with a fault may name the wrong cluster.
 	}
-	e, known, err := s.connectWhile(c, cfg, read)
+	e, known, err := s.connectWhile(c, p, why, read)
 	if err != nil {
 		return nil, nil, err
 	}
 	kinds := known.Facts
-	setting, err := p.settingOf(c.Context, e, known, installing)
+	setting, err := p.settingOf(c.Context, e, known, why != toInspect)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -60,7 +68,7 @@ func (s *session) open(c *cli.Context, installing bool) (*project, *engine.Engin
 
 // connectWhile connects and gets the cluster's facts, which writes nothing, while read runs.
 // A problem that read finds ends the wait for the cluster, and is the one to tell.
-func (s *session) connectWhile(c *cli.Context, cfg *config.Config, read func() error) (e *engine.Engine, known engine.Facts, err error) {
+func (s *session) connectWhile(c *cli.Context, p *project, why purpose, read func() error) (e *engine.Engine, known engine.Facts, err error) {
 	ctx, cancel := context.WithCancel(c.Context)
 	defer cancel()
 	var reading errgroup.Group
@@ -71,10 +79,12 @@ func (s *session) connectWhile(c *cli.Context, cfg *config.Config, read func() e
 		}
 		return err
 	})
-	cancellable := *c
-	cancellable.Context = ctx
-	if e, err = s.connectTo(&cancellable, cfg); err == nil {
-		known, err = e.Facts(ctx)
+	if e, err = s.engineFor(c, p.config); err == nil {
+		var locked *record.Store
+		if p.store = storeOf(p.config, e); why == toInstall {
+			locked = p.store
+		}
+		known, err = e.Open(ctx, locked)
 	}
 	return e, known, cmp.Or(asBadInput(reading.Wait()), err)
 }
@@ -121,12 +131,12 @@ func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine)
 	}
 }
 
-func (s *session) connectTo(c *cli.Context, cfg *config.Config) (*engine.Engine, error) {
+func (s *session) engineFor(c *cli.Context, cfg *config.Config) (*engine.Engine, error) {
 	target, err := s.findTarget(c, cfg.Context)
 	if err != nil {
 		return nil, err
 	}
-	return s.connect(c, target)
+	return s.newEngine(c, target)
 }
 
 func storeOf(cfg *config.Config, e *engine.Engine) *record.Store {

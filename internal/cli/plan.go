@@ -15,11 +15,11 @@ func planCommand(s *session) *cli.Command {
   bootstrap plan --exit-code --output json`,
 		Flags: configFlags(switchFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), timeoutFlag()),
 		Action: func(c *cli.Context) error {
-			p, e, err := s.open(c, true)
+			p, e, err := s.open(c, toPlan)
 			if err != nil {
 				return err
 			}
-			plan, err := e.Plan(c.Context, p.blueprint, storeOf(p.config, e), engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
+			plan, err := e.Plan(c.Context, p.blueprint, p.store, engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
 			if err != nil {
 				return err
 			}

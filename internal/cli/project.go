@@ -18,17 +18,21 @@ import (
 	"bootstrap/internal/engine"
 	"bootstrap/internal/graph"
 	"bootstrap/internal/podnetwork"
+	"bootstrap/internal/record"
 	"bootstrap/internal/source"
 	"bootstrap/internal/spelling"
 )
 
 // project is a cluster.yml with its addons read, and their graph.
 type project struct {
-	config    *config.Config
-	addons    []*addon.Addon
-	chosen    func(addon string) bool
-	graph     *graph.Graph
-	blueprint engine.Blueprint // once it is open
+	config *config.Config
+	addons []*addon.Addon
+	chosen func(addon string) bool
+	graph  *graph.Graph
+
+	// Once it is open.
+	store     *record.Store
+	blueprint engine.Blueprint
 }
 
 func defaultConfigFile() string {

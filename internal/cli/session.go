@@ -69,8 +69,8 @@ func (s *session) findTarget(c *cli.Context, configContext string) (*kube.Target
 	return target, asBadInput(err)
 }
 
-// connect waits until the target's API server is up.
-func (s *session) connect(c *cli.Context, target *kube.Target) (*engine.Engine, error) {
+// newEngine sends nothing yet.
+func (s *session) newEngine(c *cli.Context, target *kube.Target) (*engine.Engine, error) {
 	s.tell(engine.EventInfo)("using " + target.String())
 	hooks := kube.Hooks{Warning: s.tell(engine.EventWarning)}
 	if s.printer.Debug {
@@ -81,8 +81,7 @@ func (s *session) connect(c *cli.Context, target *kube.Target) (*engine.Engine, 
 		return nil, asBadInput(err)
 	}
 	s.cleanups = append(s.cleanups, client.Close)
-	e := &engine.Engine{Client: client, Emit: s.emit, Timeout: c.Duration("timeout")}
-	return e, e.Connect(c.Context)
+	return &engine.Engine{Client: client, Emit: s.emit, Timeout: c.Duration("timeout")}, nil
 }
 
 // confirmer asks on the terminal. It is nil where there is none.

@@ -10,11 +10,11 @@ func statusCommand(s *session) *cli.Command {
   bootstrap status --only prometheus`,
 		Flags: configFlags(timeoutFlag()),
 		Action: func(c *cli.Context) error {
-			p, e, err := s.open(c, false)
+			p, e, err := s.open(c, toInspect)
 			if err != nil {
 				return err
 			}
-			statuses, err := e.Status(c.Context, p.blueprint, storeOf(p.config, e), p.chosen)
+			statuses, err := e.Status(c.Context, p.blueprint, p.store, p.chosen)
 			if err == nil {
 				s.printer.Status(statuses)
 			}

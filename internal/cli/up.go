@@ -26,11 +26,11 @@ func upCommand(s *session) *cli.Command {
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			p, e, err := s.open(c, true)
+			p, e, err := s.open(c, toInstall)
 			if err != nil {
 				return err
 			}
-			summary, err := e.Up(c.Context, p.blueprint, storeOf(p.config, e), engine.Options{
+			summary, err := e.Up(c.Context, p.blueprint, p.store, engine.Options{
 				Chosen: p.chosen, Wait: !c.Bool("no-wait"), Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt"),
 				Yes: c.Bool("yes"), Confirm: s.confirmer(c), Farewell: s.farewell(c, p.config, e),
 			})

@@ -36,7 +36,10 @@ Examples:
 			if err != nil {
 				return err
 			}
-			e, err := s.connect(c, target)
+			e, err := s.newEngine(c, target)
+			if err == nil {
+				err = e.Connect(c.Context)
+			}
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,9 @@ type addonRun struct {
 
 	outcome *Outcome // readable once ended closes
 	ended   chan struct{}
-	written time.Time // when its writes ended
+
+	writesEnded chan struct{}
+	written     time.Time // when they did
 
 	// doomed ends at the first permanent failure, which ends every wait of the addon.
 	doomed context.Context
@@ -163,6 +165,7 @@ func (a *addonRun) converge(ctx context.Context) bool {
 	}
 	err := a.writeAll(ctx)
 	a.written = time.Now()
+	close(a.writesEnded)
 	if err == nil {
 		a.record.Version = a.Version
 		err = a.recordResults(ctx)

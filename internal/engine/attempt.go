@@ -127,6 +127,14 @@ func (try *attempt) passGates(ctx context.Context, t *task) (resource *kube.Reso
 			return nil, err
 		}
 	}
+	// One answer of discovery can then open the gates of all an operator's CRDs.
+	for _, edge := range t.Edges {
+		if crd := try.taskOf[edge.To]; edge.Until == graph.Ready && crd.is(manifest.CRD) {
+			if err := try.await(ctx, try.healthGate(crd, try.doctor().Judge, nil)); err != nil {
+				return nil, err
+			}
+		}
+	}
 	for _, edge := range t.Edges {
 		if edge.Until != graph.Written {
 			if err := try.await(ctx, try.stageGate(t, edge)); err != nil {

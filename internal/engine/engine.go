@@ -26,11 +26,6 @@ type Engine struct {
 	Timeout time.Duration
 }
 
-// Connect waits until the API server is up.
-func (e *Engine) Connect(ctx context.Context) error {
-	return e.step(ctx, "", func(ctx context.Context, w *waiter) error { return w.await(ctx, e.apiGate()) })
-}
-
 // step runs work under the time limit, and tells of its long waits.
 func (e *Engine) step(ctx context.Context, addon string, work func(context.Context, *waiter) error) error {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
@@ -69,18 +64,18 @@ func (e *Engine) mappingBy(find func(*kube.API) (*kube.Resource, error)) mapping
 	// Any answer since the last miss will do, so that many waiters share one request.
 	lastMiss := time.Now()
 	return func(ctx context.Context) (*kube.Resource, error) {
-		api, err := e.Client.API(ctx, time.Time{})
+		api, err := e.Client.APIWith(ctx, lastMiss, func(api *kube.API) bool {
+			_, err := find(api)
+			return err == nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		if resource, err := find(api); err == nil {
-			return resource, nil
+		resource, err := find(api)
+		if err != nil {
+			lastMiss = time.Now()
 		}
-		if api, err = e.Client.API(ctx, lastMiss); err != nil {
-			return nil, err
-		}
-		lastMiss = time.Now()
-		return find(api)
+		return resource, err
 	}
 }
 

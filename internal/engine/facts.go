@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,7 +23,7 @@ func (e *Engine) Facts(ctx context.Context) (Facts, error) {
 	facts := Facts{Facts: graph.Facts{Kinds: map[schema.GroupKind]graph.Kind{}, NamespaceLabels: map[string]map[string]string{}}}
 	reads := map[string]func(context.Context) error{
 		"discovery": func(ctx context.Context) error {
-			api, err := e.Client.API(ctx, time.Time{})
+			api, err := e.Client.API(ctx)
 			if err != nil {
 				return err
 			}

@@ -29,6 +29,12 @@ func (a *addonRun) awaitReady(ctx context.Context, t *task) error {
 	if t.uid == "" {
 		return nil
 	}
+	if t.is(manifest.CRD) {
+		if err := a.waiter.awaitUntil(ctx, a.doomed.Done(), a.healthGate(t, a.doctor().Judge, nil)); err != nil {
+			return err
+		}
+		<-a.writesEnded // One answer of discovery will then do for all its CRDs.
+	}
 	var note string
 	if err := a.waiter.awaitUntil(ctx, a.doomed.Done(), a.readyGate(t, &note)); err != nil {
 		return err

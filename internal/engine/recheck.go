@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"bootstrap/internal/apply"
 	"bootstrap/internal/kube"
 	"bootstrap/internal/manifest"
 )
@@ -14,15 +15,20 @@ import (
 // mostRelisted is the length from which a list costs more than the reads that it spares.
 const mostRelisted = 2000
 
-// recheck drops what the survey saw of an object, unless that can still be trusted.
-// Someone may have made the object since. For some, even a moment ago is too long to risk.
+// recheck drops what the survey saw of an object, unless that can still be trusted. Someone may have made the object since.
 func (r *run) recheck(ctx context.Context, t *task, resource *kube.Resource) {
 	switch {
-	case t.CreateOnly || (t.is(manifest.Namespace) && !t.Implied):
-		t.surveyed = false
+	case t.isWrittenUnread():
+	case t.CreateOnly:
+		t.surveyed = false // Even a moment ago is too long to risk.
 	case t.surveyed && time.Since(r.surveyedAt) > longWait:
 		t.surveyed = t.absentees != nil && t.absentees.lacks(ctx, resource, t.ID)
 	}
+}
+
+// isWrittenUnread marks an object that the survey didn't find, and whose write can itself check that it is still absent.
+func (t *task) isWrittenUnread() bool {
+	return t.surveyed && t.live == nil && apply.CanWriteIfAbsent(t.desired)
 }
 
 // absentees are many objects of one kind and namespace that the survey didn't find. One list rechecks them all.

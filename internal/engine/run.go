@@ -52,7 +52,7 @@ func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
 		r.applier = apply.New(e.Client, books.store.Name)
 	}
 	for _, addon := range g.Addons {
-		a := &addonRun{run: r, Addon: addon, ended: make(chan struct{}), record: record.New("", addon.Name)}
+		a := &addonRun{run: r, Addon: addon, ended: make(chan struct{}), writesEnded: make(chan struct{}), record: record.New("", addon.Name)}
 		if books != nil {
 			a.record = books.recordOf(addon.Name)
 		}
@@ -101,6 +101,7 @@ func (r *run) announce() {
 // install runs all addons at once.
 func (r *run) install(ctx context.Context) *Summary {
 	r.measureChains()
+	r.slots.giveHeadStart(r.allTasks())
 	summary := &Summary{}
 	for _, a := range r.addons {
 		a.outcome = summary.outcome(a.Name, "")

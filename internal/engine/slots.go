@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"bootstrap/internal/manifest"
 )
@@ -18,6 +19,9 @@ const (
 	// What follows a write, counted in writes.
 	establishingCost = 3 // for each slot of the CRD
 	podStartCost     = 100
+
+	// mostHeadStart keeps a CNI that is stuck at a gate from holding others up.
+	mostHeadStart = 500 * time.Millisecond
 )
 
 // slots bound the writes under way, and go first to the task with the longest chain behind it.
@@ -25,6 +29,20 @@ type slots struct {
 	mu      sync.Mutex
 	taken   int
 	waiting []*slotRequest // the most urgent last
+
+	// Until headStart ends, CRDs with a shorter chain than the leader's get no slot.
+	leader       *task
+	headStart    context.Context
+	endHeadStart context.CancelFunc
+}
+
+// giveHeadStart lets a CNI go before the CRDs, which would slow each of the few writes that lead up to it.
+// The server then has the time that its pods take to start for those.
+func (s *slots) giveHeadStart(tasks []*task) {
+	if i := slices.IndexFunc(tasks, func(t *task) bool { return t.IsCNI && !t.isDone() }); i >= 0 {
+		s.leader = tasks[i]
+		s.headStart, s.endHeadStart = context.WithTimeout(context.Background(), mostHeadStart)
+	}
 }
 
 type slotRequest struct {
@@ -37,6 +55,11 @@ func (t *task) weight() int { return min(max(1, t.desired.Size/slotBytes), mostS
 func compareUrgency(a, b *task) int { return cmp.Or(a.chain-b.chain, b.place-a.place) }
 
 func (s *slots) take(ctx context.Context, t *task) error {
+	if t == s.leader {
+		defer s.endHeadStart()
+	} else if s.leader != nil && t.is(manifest.CRD) && t.chain < s.leader.chain {
+		<-s.headStart.Done()
+	}
 	request := &slotRequest{t, make(chan struct{})}
 	s.change(func() {
 		i, _ := slices.BinarySearchFunc(s.waiting, t, func(r *slotRequest, t *task) int { return compareUrgency(r.task, t) })

@@ -5,8 +5,13 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"bootstrap/internal/apply"
+	"bootstrap/internal/graph"
+	"bootstrap/internal/manifest"
 )
 
 func TestSlotsGoToTheLongestChainAndCountLargeObjectsAsSeveral(t *testing.T) {
@@ -50,4 +55,31 @@ func TestSlotsGoToTheLongestChainAndCountLargeObjectsAsSeveral(t *testing.T) {
 		giveUp()
 		expect(1)
 	})
+}
+
+func TestCRDsGiveTheCNIAHeadStartUnlessItNeedsThem(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind           schema.GroupKind
+		chain          int
+		cniComes, want time.Duration
+	}{
+		"a CRD":                    {manifest.CRD, 100, time.Millisecond, time.Millisecond},
+		"a CRD, beside a slow CNI": {manifest.CRD, 100, time.Hour, mostHeadStart},
+		"a CRD that the CNI needs": {manifest.CRD, 300, time.Hour, 0},
+		"any other kind":           {manifest.ConfigMap, 100, time.Hour, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cni := &task{Node: &graph.Node{IsCNI: true}, chain: 200, desired: &apply.Desired{}}
+				other := &task{Node: &graph.Node{ID: manifest.NewID(c.kind, "", "a")}, chain: c.chain, desired: &apply.Desired{}}
+				var s slots
+				s.giveHeadStart([]*task{other, cni})
+				defer time.AfterFunc(c.cniComes, func() { _ = s.take(t.Context(), cni) }).Stop()
+				start := time.Now()
+				if err := s.take(t.Context(), other); err != nil || time.Since(start) != c.want {
+					t.Fatalf("it got its slot after %s with error %v, want %s", time.Since(start), err, c.want)
+				}
+			})
+		})
+	}
 }

@@ -84,7 +84,7 @@ func (r *run) surveyAll(ctx context.Context, tasks []*task) {
 		namespace string
 	}
 	var api *kube.API
-	if briefly(ctx, func(ctx context.Context) (err error) { api, err = r.Client.API(ctx, time.Time{}); return err }) != nil {
+	if briefly(ctx, func(ctx context.Context) (err error) { api, err = r.Client.API(ctx); return err }) != nil {
 		return
 	}
 	shelves := map[shelf][]*task{}

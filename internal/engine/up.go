@@ -27,8 +27,16 @@ type Options struct {
 
 // Up makes the cluster match a graph. An error means that no addon was started.
 func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*Summary, error) {
+	prepare := func(ctx context.Context, b *books) (*run, error) {
+		return e.prepareRun(ctx, blueprint, b, options.Adopt)
+	}
+	if store.SeemsNew() {
+		var stop func()
+		prepare, stop = startAsFirstRun(ctx, store, prepare)
+		defer stop()
+	}
 	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*Summary, error) {
-		r, err := e.prepareRun(ctx, blueprint, b, options.Adopt)
+		r, err := prepare(ctx, b)
 		if err != nil {
 			return nil, err
 		}

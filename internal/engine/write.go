@@ -49,7 +49,7 @@ func (try *attempt) write(ctx context.Context, t *task, resource *kube.Resource)
 		if kube.IsSchemaError(err) && try.schemaJustChanged(t) {
 			return errors.New(kube.Describe(err)) // Without its status it counts as transient.
 		}
-		if !errors.Is(err, record.ErrLapsed) {
+		if !errors.Is(err, record.ErrLapsed) && !errors.Is(err, apply.ErrReadFirst) {
 			return err
 		}
 	}
@@ -95,7 +95,7 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 			return err
 		}
 	}
-	written, err := a.applier.Write(ctx, resource, t.desired, live)
+	written, err := a.send(ctx, t, resource, live)
 	if field := apply.ImmutableField(err); field != "" && live != nil {
 		t.note = "recreated, because " + field + " can't change"
 		return a.recreate(ctx, t, resource, live, field)
@@ -113,9 +113,8 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	if health.NeedsTime(written) {
 		t.reply = written
 	}
-	// An operator passes its CRDs' gates one by one, and each would start with a round trip.
-	if t.is(manifest.CRD) && t.isAwaited && health.Judge(written).State == health.Pending {
-		resource.StartWatch("", t.ID.Name)
+	if t.is(manifest.CRD) && (t.isAwaited || a.awaitsReadiness()) && health.Judge(written).State == health.Pending {
+		resource.WatchFrom(written)
 	}
 	t.writtenAt = time.Now()
 	result := a.applier.Outcome(t.before, written)
@@ -130,6 +129,18 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 		Bundles: t.desired.Bundles, Shared: !a.applier.Marked(written),
 	})
 	return nil
+}
+
+func (a *addonRun) send(ctx context.Context, t *task, resource *kube.Resource, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if !t.isWrittenUnread() {
+		return a.applier.Write(ctx, resource, t.desired, live)
+	}
+	t.surveyed = false // A second try starts with a read.
+	written, err := a.applier.WriteIfAbsent(ctx, resource, t.desired)
+	if errors.Is(err, apply.ErrReadFirst) {
+		t.hasBefore = false
+	}
+	return written, err
 }
 
 func (a *addonRun) read(ctx context.Context, t *task, resource *kube.Resource) (live *unstructured.Unstructured, err error) {

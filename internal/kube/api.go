@@ -30,10 +30,16 @@ type API struct {
 // Reset drops the memoized discovery, REST mapper and per-resource clients.
 func (c *Client) Reset() { c.api.Store(nil) }
 
-// API gives the memoized view of what the server serves, unless that was asked for before since.
+// API gives the memoized view of what the server serves.
+func (c *Client) API(ctx context.Context) (*API, error) {
+	return c.APIWith(ctx, time.Time{}, func(*API) bool { return true })
+}
+
+// APIWith gives a view that has what is wanted, or else one that was asked for no earlier than since.
 // Callers that arrive together share one discovery.
-func (c *Client) API(ctx context.Context, since time.Time) (*API, error) {
-	if api := c.api.Load(); api != nil && !api.asked.Before(since) {
+func (c *Client) APIWith(ctx context.Context, since time.Time, wanted func(*API) bool) (*API, error) {
+	suffices := func(api *API) bool { return api != nil && (!api.asked.Before(since) || wanted(api)) }
+	if api := c.api.Load(); suffices(api) {
 		return api, nil
 	}
 	select {
@@ -42,7 +48,7 @@ func (c *Client) API(ctx context.Context, since time.Time) (*API, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if api := c.api.Load(); api != nil && !api.asked.Before(since) {
+	if api := c.api.Load(); suffices(api) {
 		return api, nil
 	}
 	api := &API{client: c, asked: time.Now()}
@@ -57,7 +63,7 @@ func (c *Client) API(ctx context.Context, since time.Time) (*API, error) {
 
 // Resource maps a kind by the memoized view. With no version it takes the preferred one.
 func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (*Resource, error) {
-	api, err := c.API(ctx, time.Time{})
+	api, err := c.API(ctx)
 	if err != nil {
 		return nil, err
 	}

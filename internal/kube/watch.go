@@ -43,18 +43,26 @@ func (r *Resource) watchKey(namespace, name string) watchKey {
 	key := watchKey{resource: r.name, namespace: r.Scope(namespace)}
 	// These kinds are too large, or too many, to list for the sake of one.
 	if kind := r.Kind.GroupKind(); kind == manifest.CRD || kind == manifest.Secret || kind == manifest.ConfigMap {
-		key.fields = fields.OneTermEqualSelector("metadata.name", name).String()
+		key.fields = byName(name)
 	}
 	return key
 }
 
-// StartWatch spares a later Watch of the object the wait for its first answer.
-func (r *Resource) StartWatch(namespace, name string) { r.client.watcher(r.watchKey(namespace, name)) }
+func byName(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
+
+// WatchFrom starts the watch of a CRD at the reply to its write, which spares both ends a list of the whole schema.
+func (r *Resource) WatchFrom(reply *unstructured.Unstructured) {
+	first := &unstructured.UnstructuredList{Items: []unstructured.Unstructured{*reply.DeepCopy()}}
+	first.SetResourceVersion(reply.GetResourceVersion())
+	key := r.watchKey(reply.GetNamespace(), reply.GetName())
+	key.fields = byName(reply.GetName())
+	r.client.watcher(key, first)
+}
 
 // Watch follows one object, by a watch that its whole kind shares within the namespace.
 func (r *Resource) Watch(ctx context.Context, namespace, name string) (View, error) {
 	key := r.watchKey(namespace, name)
-	view, err := r.client.watcher(key).view(ctx, types.NamespacedName{Namespace: key.namespace, Name: name})
+	view, err := r.client.watcher(key, nil).view(ctx, types.NamespacedName{Namespace: key.namespace, Name: name})
 	if !apierrors.IsForbidden(err) {
 		return view, err
 	}
@@ -67,7 +75,7 @@ func (r *Resource) Watch(ctx context.Context, namespace, name string) (View, err
 
 // WatchAll follows the objects that match a label selector. An empty namespace means all.
 func (r *Resource) WatchAll(ctx context.Context, namespace, selector string) (View, error) {
-	return r.client.watcher(watchKey{resource: r.name, namespace: r.Scope(namespace), labels: selector}).view(ctx, everything)
+	return r.client.watcher(watchKey{resource: r.name, namespace: r.Scope(namespace), labels: selector}, nil).view(ctx, everything)
 }
 
 type watchKey struct {
@@ -90,7 +98,8 @@ type watcher struct {
 	signals map[types.NamespacedName]chan struct{}
 }
 
-func (c *Client) watcher(key watchKey) *watcher {
+// watcher starts one if there is none yet. first, unless nil, stands in for its first list.
+func (c *Client) watcher(key watchKey, first runtime.Object) *watcher {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watches[key] == nil {
@@ -100,7 +109,7 @@ func (c *Client) watcher(key watchKey) *watcher {
 			signals:  map[types.NamespacedName]chan struct{}{},
 		}
 		c.watches[key] = w
-		c.running.Go(func() { c.reflect(key, w) })
+		c.running.Go(func() { c.reflect(key, w, first) })
 	}
 	return c.watches[key]
 }
@@ -110,9 +119,13 @@ type plainLists struct{}
 
 func (plainLists) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (c *Client) reflect(key watchKey, w *watcher) {
+func (c *Client) reflect(key watchKey, w *watcher, first runtime.Object) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if list := first; list != nil {
+				first = nil
+				return list, nil
+			}
 			// With no resourceVersion the list is at least as new as our own writes.
 			options.ResourceVersion, options.LabelSelector, options.FieldSelector = "", key.labels, key.fields
 			list, err := c.list(ctx, key, options)

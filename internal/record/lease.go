@@ -23,6 +23,7 @@ const (
 	writeWindow  = 10 * time.Second
 	renewEvery   = 2 * time.Second
 	retryEvery   = 200 * time.Millisecond
+	peekLimit    = time.Second
 	releaseLimit = 3 * time.Second
 )
 
@@ -30,6 +31,10 @@ const (
 type Lease struct {
 	store *Store
 	lock  *resourcelock.LeaseLock
+
+	// seenFree is how to take the Lease as a peek saw it, and nil once that is tried.
+	seenFree   func(context.Context) error
+	seenAbsent bool
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -40,8 +45,24 @@ type Lease struct {
 	changed chan struct{}
 }
 
+// PeekAtLease spares the next Lease its first read. However old the peek, the write that takes the Lease checks it.
+func (s *Store) PeekAtLease(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, peekLimit)
+	defer cancel()
+	l := s.NewLease()
+	l.seenFree, _, _ = l.look(ctx) // TryAcquire reads again, and tells of a holder or an error.
+	s.peeked = l
+}
+
+// SeemsNew reports whether the peek found no Lease at all, as before a config's first run.
+func (s *Store) SeemsNew() bool { return s.peeked != nil && s.peeked.seenAbsent }
+
 // NewLease prepares the config's Lease, not yet held.
 func (s *Store) NewLease() *Lease {
+	if l := s.peeked; l != nil {
+		s.peeked = nil
+		return l
+	}
 	host, _ := os.Hostname()
 	identity := fmt.Sprintf("%s pid %d (%s)", host, os.Getpid(), rand.Text()[:6])
 	return &Lease{store: s, changed: make(chan struct{}), lock: &resourcelock.LeaseLock{
@@ -56,15 +77,11 @@ func (s *Store) NewLease() *Lease {
 // meanwhile runs beside the write that takes it. That write fails if another run has held the Lease
 // since we saw it free, so after a success what meanwhile has read is as good as read under the Lease.
 func (l *Lease) TryAcquire(ctx context.Context, onLost func(error), meanwhile func()) (holder string, err error) {
-	take := l.create
-	switch current, _, err := l.lock.Get(ctx); {
-	case kube.IsGone(err):
-	case err != nil:
-		return "", l.store.explain(err)
-	case l.isHeldByOther(current):
-		return current.HolderIdentity, nil
-	default:
-		take = func(ctx context.Context) error { return l.write(ctx, l.lock.Update) }
+	take := l.seenFree
+	if l.seenFree = nil; take == nil {
+		if take, holder, err = l.look(ctx); take == nil {
+			return holder, err
+		}
 	}
 	var reading sync.WaitGroup
 	reading.Go(meanwhile)
@@ -77,6 +94,20 @@ func (l *Lease) TryAcquire(ctx context.Context, onLost func(error), meanwhile fu
 	l.stop, l.stopped = stop, make(chan struct{})
 	go l.keep(keeping, onLost)
 	return "", nil
+}
+
+// look reads the Lease. It gives the write that takes it, or else its holder.
+func (l *Lease) look(ctx context.Context) (take func(context.Context) error, holder string, _ error) {
+	switch current, _, err := l.lock.Get(ctx); {
+	case kube.IsGone(err):
+		l.seenAbsent = true
+		return l.create, "", nil
+	case err != nil:
+		return nil, "", l.store.explain(err)
+	case l.isHeldByOther(current):
+		return nil, current.HolderIdentity, nil
+	}
+	return func(ctx context.Context) error { return l.write(ctx, l.lock.Update) }, "", nil
 }
 
 // isHeldByOther goes by the server's clock, as every holder does, so machines need not agree on the time.

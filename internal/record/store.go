@@ -28,6 +28,8 @@ type Store struct {
 	Client    *kube.Client
 	Namespace string
 	Name      string
+
+	peeked *Lease
 }
 
 func secretName(name, addon string, part int) string {

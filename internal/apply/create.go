@@ -1,0 +1,82 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"bootstrap/internal/health"
+	"bootstrap/internal/kube"
+	"bootstrap/internal/manifest"
+)
+
+// noObjectsVersion is the revision of an empty etcd. An apply that names it conflicts
+// with any object that exists, and the server doesn't look at it where there is none.
+const noObjectsVersion = "1"
+
+// ErrReadFirst says that WriteIfAbsent has changed nothing, and that the object may exist.
+var ErrReadFirst = errors.New("the object has to be read before it is written")
+
+// CanWriteIfAbsent leaves out custom kinds: their webhooks may take a resourceVersion for the sign of an update.
+func CanWriteIfAbsent(d *Desired) bool {
+	return manifest.IsBuiltIn(d.GroupVersionKind().GroupKind()) && !d.Implied
+}
+
+// WriteIfAbsent is Write with no read before it. It never touches an object that exists.
+func (a *Applier) WriteIfAbsent(ctx context.Context, resource *kube.Resource, d *Desired) (*unstructured.Unstructured, error) {
+	body, err := a.body(ctx, resource, d, nil)
+	if err != nil {
+		return nil, err
+	}
+	body.SetResourceVersion(noObjectsVersion)
+	written, err := a.create(ctx, resource, d, body)
+	// The API doesn't promise to take a version on a new object, and old servers refused a Service with one.
+	if apierrors.IsConflict(err) || (err != nil && strings.Contains(err.Error(), "resourceVersion")) {
+		return nil, ErrReadFirst
+	}
+	return written, err
+}
+
+func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *Desired, body *unstructured.Unstructured) (written *unstructured.Unstructured, err error) {
+	switch {
+	case d.Implied:
+		// Created, not applied: an apply would take away the labels of a manifest that declares it.
+		written, err = resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Manager})
+		if apierrors.IsAlreadyExists(err) {
+			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
+		}
+		return written, err
+	case health.NeedsTime(body) && resource.Kind.GroupKind() != manifest.CRD: // A new CRD has no status to read.
+		written, err = a.send(ctx, resource, body, forced())
+	default:
+		written, err = a.sendForMetadata(ctx, resource, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.foldOwnUpdate(ctx, resource, written)
+}
+
+// sendForMetadata spares both ends a reply that repeats the manifest.
+func (a *Applier) sendForMetadata(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	data, err := body.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	reply, err := resource.Metadata(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(forced()))
+	if err != nil {
+		return nil, err
+	}
+	written := &unstructured.Unstructured{}
+	if written.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(reply); err != nil {
+		return nil, err
+	}
+	written.SetGroupVersionKind(resource.Kind)
+	return written, nil
+}
