@@ -19,21 +19,16 @@ var chancy = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)
 // settled renders again as if the chart's new Secrets were there. A chart that looks its Secret up draws a
 // password at each use until then, so a checksum of it would be wrong, and restart the pods on the next run.
 func (r *Rendering) settled(ctx context.Context) *Rendering {
-	isSecret := func(o *manifest.Object) bool { return o.GroupKind() == manifest.Secret }
-	if r.release.Lookup == nil || !slices.ContainsFunc(r.Objects, isSecret) || !r.chart.mentions(chancy) {
-		return r
-	}
-	release, foundOwn := r.release, false
+	release := r.release
 	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		live, err := r.release.Lookup(apiVersion, kind, namespace, name)
-		if own := r.own(apiVersion, kind, name); err == nil && len(live) == 0 && own != nil && isSecret(own) {
-			foundOwn = true
+		if own := r.own(apiVersion, kind, name); err == nil && len(live) == 0 && own != nil && own.GroupKind() == manifest.Secret {
 			return asStored(own), nil
 		}
 		return live, err
 	}
 	second, err := r.chart.renderOnce(ctx, release)
-	if err != nil || !foundOwn {
+	if err != nil {
 		return r
 	}
 	// The first rendering says which objects there are: a chart may leave out a Secret that it finds.

@@ -47,11 +47,27 @@ func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSe
 
 // Render renders the templates.
 func (c *Configured) Render(ctx context.Context, release Release) (*Rendering, error) {
-	first, err := c.renderOnce(ctx, release)
+	noting := release
+	var missed []string
+	if release.Lookup != nil {
+		noting.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+			live, err := release.Lookup(apiVersion, kind, namespace, name)
+			if len(live) == 0 && kind == manifest.Secret.Kind {
+				missed = append(missed, name)
+			}
+			return live, err
+		}
+	}
+	first, err := c.renderOnce(ctx, noting)
 	if err != nil {
 		return nil, err
 	}
-	return first.settled(ctx), nil
+	first.release = release
+	isOwn := func(name string) bool { return first.own("v1", manifest.Secret.Kind, name) != nil }
+	if slices.ContainsFunc(missed, isOwn) && c.mentions(chancy) {
+		return first.settled(ctx), nil
+	}
+	return first, nil
 }
 
 func (c *Configured) renderOnce(ctx context.Context, release Release) (*Rendering, error) {
