@@ -39,6 +39,16 @@ func TestNamespaceAndServiceAccountFromOutsideAreAwaited(t *testing.T) {
 	e.expectWrites("pods", 1)
 }
 
+func TestTimeoutBlamesNoCRDThatIsSound(t *testing.T) {
+	e := newEnv(t)
+	stack := []string{configMap("stuck, namespace: $N-never", "")}
+	for i := range 9 {
+		stack = append(stack, crd(fmt.Sprint("Kind", i), fmt.Sprint("kind", i, "s"), "Namespaced", crdVersion("v1", true, "")))
+	}
+	e.config(e.addon("app", "timeout: 20s", stack...))
+	e.run("up").expectFailure("app", "timed out waiting for Namespace $N-never").expectNot("timed out waiting for CustomResourceDefinition")
+}
+
 func TestTerminatingNamespaceAndCRDAreAwaitedAndMadeAnew(t *testing.T) {
 	e := newEnv(t)
 	stack := []string{widgetCRD, widget("one", ""), configMap("settings", "a: b")}

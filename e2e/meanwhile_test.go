@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -52,6 +51,13 @@ func TestNamespaceAndCreateOnlyObjectMadeSinceTheSurveyStayTheirs(t *testing.T) 
 	e := newEnv(t)
 	up, release := e.holdSurveyedRun("create_only: [{name: password}]", namespace("$N-shared"), configMap("password", "a: ours"))
 	e.create(namespace("$N-shared"), configMap("password", "a: theirs"))
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.IsWrite && r.Name == "password" {
+			refuse(w, http.StatusForbidden, "a mutating webhook allows no update")
+			return
+		}
+		next.ServeHTTP(w, req)
+	})
 	release()
 	up.expect(0).expectNot("created Namespace $N-shared", "created ConfigMap")
 	e.expectField(inNamespace(configMaps, "password"), "theirs", "data", "a")
@@ -77,6 +83,25 @@ func TestServerThatRefusesAVersionOnANewObjectGetsAPlainWrite(t *testing.T) {
 	e.expectWrites("configmaps", 2)
 }
 
+const heldByOther = `spec: {holderIdentity: quicker, leaseDurationSeconds: 15, renewTime: "2999-01-01T00:00:00.000000Z"}`
+
+var heldLease = object("coordination.k8s.io/v1", "Lease", "bootstrap.$N, namespace: kube-system", heldByOther)
+
+// holdLease keeps the write that takes the Lease at the proxy until release is called.
+func (e *env) holdLease(verb string) (release func()) {
+	released := make(chan struct{})
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.Verb == verb && r.Resource == "leases" {
+			select {
+			case <-released:
+			case <-req.Context().Done():
+			}
+		}
+		next.ServeHTTP(w, req)
+	})
+	return func() { close(released) }
+}
+
 func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {
 	t.Parallel()
 	for name, verb := range map[string]string{"on a first run": "create", "on a rerun": "update"} {
@@ -86,28 +111,15 @@ func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {
 			if verb == "update" {
 				e.up()
 			}
-			asked, taken := make(chan struct{}), make(chan struct{})
-			hold := sync.OnceFunc(func() {
-				close(asked)
-				<-taken
-			})
-			e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-				if r.Verb == verb && r.Resource == "leases" {
-					hold()
-				}
-				next.ServeHTTP(w, req)
-			})
-			writes := len(e.writes(""))
+			release, writes := e.holdLease(verb), len(e.writes(""))
 			e.stack(configMap("settings", "a: new"))
-			up := e.start("up")
-			<-asked
-			held := `spec: {holderIdentity: quicker, leaseDurationSeconds: 15, renewTime: "2999-01-01T00:00:00.000000Z"}`
+			up := e.start("up", "--debug").says("GET /api/v1/namespaces/kube-system/secrets") // It is read beside that write.
 			if verb == "update" {
-				e.patch("quicker", theLease, held)
+				e.patch("quicker", theLease, heldByOther)
 			} else {
-				e.create(object("coordination.k8s.io/v1", "Lease", "bootstrap.$N, namespace: kube-system", held))
+				e.create(heldLease)
 			}
-			close(taken)
+			release()
 
 			up.says("another run holds it: quicker")
 			e.expectWrites("", writes)
@@ -116,6 +128,20 @@ func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {
 			e.expectField(inNamespace(configMaps, "settings"), "new", "data", "a")
 		})
 	}
+}
+
+func TestFirstRunThatWaitedForTheLeaseSurveysAgain(t *testing.T) {
+	e := newEnv(t)
+	e.create(namespace("$N"), configMap("password", "a: old"))
+	e.config(e.addon("app", "create_only: [{name: password}]", configMap("password", "a: new")))
+	release := e.holdLease("create")
+	up := e.start("up", "--debug").says("GET /api/v1/namespaces/$N/configmaps/password")
+	e.create(heldLease)
+	release()
+	up.says("another run holds it: quicker")
+	e.delete(inNamespace(configMaps, "password"))
+	e.patch("quicker", theLease, `spec: {holderIdentity: ""}`)
+	up.expect(0, "created ConfigMap $N/password")
 }
 
 func TestRecordCountsThoughItsLeaseIsGone(t *testing.T) {

@@ -40,6 +40,12 @@ func (a *Applier) WriteIfAbsent(ctx context.Context, resource *kube.Resource, d 
 	if apierrors.IsConflict(err) || (err != nil && strings.Contains(err.Error(), "resourceVersion")) {
 		return nil, ErrReadFirst
 	}
+	// Mutating webhooks come before the conflict, so a refusal may be about the update of an object that exists.
+	if kube.IsPermanent(err) {
+		if live, _ := resource.GetMetadata(ctx, body.GetNamespace(), body.GetName()); live != nil {
+			return nil, ErrReadFirst
+		}
+	}
 	return written, err
 }
 

@@ -29,6 +29,7 @@ type project struct {
 	addons []*addon.Addon
 	chosen func(addon string) bool
 	graph  *graph.Graph
+	warned []string // A first run may be rendered twice.
 
 	// Once it is open.
 	store     *record.Store
@@ -115,7 +116,8 @@ func (p *project) offlineSetting() addon.Setting {
 func (s *session) build(ctx context.Context, p *project, setting addon.Setting, kinds graph.Facts) error {
 	stacks, renderErr := addon.Render(ctx, p.addons, setting)
 	for _, stack := range stacks {
-		if stack.Warning != "" {
+		if warning := stack.Name + stack.Warning; stack.Warning != "" && !slices.Contains(p.warned, warning) {
+			p.warned = append(p.warned, warning)
 			s.emit(engine.Event{Type: engine.EventWarning, Addon: stack.Name, Message: stack.Warning})
 		}
 	}

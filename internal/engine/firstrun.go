@@ -10,7 +10,7 @@ import (
 type preparer func(context.Context, *books) (*run, error)
 
 // startAsFirstRun prepares a run with no record while the Lease is being taken, as preparing only reads.
-// The preparer that it returns gives that run if there is indeed no record.
+// The preparer that it returns gives that run if there is indeed no record, and no other run came between.
 func startAsFirstRun(ctx context.Context, store *record.Store, prepare preparer) (_ preparer, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var guess *run
@@ -22,7 +22,7 @@ func startAsFirstRun(ctx context.Context, store *record.Store, prepare preparer)
 		guessing.Wait()
 	}
 	return func(ctx context.Context, b *books) (*run, error) {
-		if len(b.records) > 0 {
+		if len(b.records) > 0 || !b.lease.IsNew() {
 			stop()
 			return prepare(ctx, b)
 		}

@@ -34,6 +34,9 @@ func (a *addonRun) awaitReady(ctx context.Context, t *task) error {
 			return err
 		}
 		<-a.writesEnded // One answer of discovery will then do for all its CRDs.
+		if ctx.Err() != nil || a.doomed.Err() != nil {
+			return errGaveUp // A look would fail, and blame a CRD that is sound.
+		}
 	}
 	var note string
 	if err := a.waiter.awaitUntil(ctx, a.doomed.Done(), a.readyGate(t, &note)); err != nil {

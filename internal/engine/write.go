@@ -136,11 +136,7 @@ func (a *addonRun) send(ctx context.Context, t *task, resource *kube.Resource, l
 		return a.applier.Write(ctx, resource, t.desired, live)
 	}
 	t.surveyed = false // A second try starts with a read.
-	written, err := a.applier.WriteIfAbsent(ctx, resource, t.desired)
-	if errors.Is(err, apply.ErrReadFirst) {
-		t.hasBefore = false
-	}
-	return written, err
+	return a.applier.WriteIfAbsent(ctx, resource, t.desired)
 }
 
 func (a *addonRun) read(ctx context.Context, t *task, resource *kube.Resource) (live *unstructured.Unstructured, err error) {
@@ -149,7 +145,8 @@ func (a *addonRun) read(ctx context.Context, t *task, resource *kube.Resource) (
 			return nil, err
 		}
 	}
-	if !t.hasBefore {
+	madeByOther := t.before == nil && live != nil && !a.applier.HasApplied(live)
+	if !t.hasBefore || madeByOther {
 		t.before, t.hasBefore = live, true
 	}
 	return live, nil

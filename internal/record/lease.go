@@ -33,8 +33,8 @@ type Lease struct {
 	lock  *resourcelock.LeaseLock
 
 	// seenFree is how to take the Lease as a peek saw it, and nil once that is tried.
-	seenFree   func(context.Context) error
-	seenAbsent bool
+	seenFree func(context.Context) error
+	isNew    bool
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -50,12 +50,17 @@ func (s *Store) PeekAtLease(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, peekLimit)
 	defer cancel()
 	l := s.NewLease()
+	l.isNew = false
 	l.seenFree, _, _ = l.look(ctx) // TryAcquire reads again, and tells of a holder or an error.
 	s.peeked = l
 }
 
 // SeemsNew reports whether the peek found no Lease at all, as before a config's first run.
-func (s *Store) SeemsNew() bool { return s.peeked != nil && s.peeked.seenAbsent }
+func (s *Store) SeemsNew() bool { return s.peeked != nil && s.peeked.isNew }
+
+// IsNew reports whether the Lease was created on the word of the peek, in a namespace that was there.
+// No other run has then written since the peek.
+func (l *Lease) IsNew() bool { return l.isNew }
 
 // NewLease prepares the config's Lease, not yet held.
 func (s *Store) NewLease() *Lease {
@@ -79,7 +84,8 @@ func (s *Store) NewLease() *Lease {
 func (l *Lease) TryAcquire(ctx context.Context, onLost func(error), meanwhile func()) (holder string, err error) {
 	take := l.seenFree
 	if l.seenFree = nil; take == nil {
-		if take, holder, err = l.look(ctx); take == nil {
+		take, holder, err = l.look(ctx)
+		if l.isNew = false; take == nil {
 			return holder, err
 		}
 	}
@@ -100,7 +106,7 @@ func (l *Lease) TryAcquire(ctx context.Context, onLost func(error), meanwhile fu
 func (l *Lease) look(ctx context.Context) (take func(context.Context) error, holder string, _ error) {
 	switch current, _, err := l.lock.Get(ctx); {
 	case kube.IsGone(err):
-		l.seenAbsent = true
+		l.isNew = true
 		return l.create, "", nil
 	case err != nil:
 		return nil, "", l.store.explain(err)
@@ -121,6 +127,7 @@ func (l *Lease) create(ctx context.Context) error {
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
+	l.isNew = false
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: l.store.Namespace}}
 	if _, err := l.store.Client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 		return err
