@@ -93,11 +93,12 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
-	start := time.Now()
+	start, before := time.Now(), readTicks()
 	if err := measure(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("Measured in %s on %d cores, %s/%s.\n", time.Since(start).Round(time.Second), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	fmt.Printf("Measured in %s on %d cores, %s/%s, with %.0f%% of the CPU time stolen by the hypervisor.\n",
+		time.Since(start).Round(time.Second), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, percentStolenSince(before))
 	return nil
 }
 

@@ -61,6 +61,7 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 		kubeconfig = line.Kubeconfig
 	}
 
+	before := readTicks()
 	for pass, name := range passNames {
 		if err := cluster.AwaitIdle(ctx); err != nil {
 			return result, err
@@ -80,7 +81,8 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 		}
 		result[pass] = used
 	}
-	fmt.Fprintf(os.Stderr, "%s, %d objects, %s added: %s s\n", t.name, len(w.items), via.roundTrip, pair([]trial{result}, "%.2f", wallSeconds))
+	fmt.Fprintf(os.Stderr, "%s, %d objects, %s added: %s s, %.0f%% stolen\n",
+		t.name, len(w.items), via.roundTrip, pair([]trial{result}, "%.2f", wallSeconds), percentStolenSince(before))
 	return result, nil
 }
 
