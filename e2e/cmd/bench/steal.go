@@ -16,7 +16,7 @@ func readTicks() ticks {
 	return ticks{user + nice + system + irq + softirq, steal}
 }
 
-// percentStolenSince tells a slow spell of a virtual machine from a slow tool.
+// percentStolenSince is one sign that a virtual machine was slow, and not the tool.
 func percentStolenSince(before ticks) float64 {
 	now := readTicks()
 	stolen := now.stolen - before.stolen
