@@ -104,9 +104,13 @@ func TestWorkloadWaitsForAllThatItsPodsNeed(t *testing.T) {
 
 // holdWrites keeps writes to a resource at the proxy until release is called.
 func (e *env) holdWrites(resource string) (release func()) {
+	return e.hold(func(r testcluster.Request) bool { return r.IsWrite && r.Resource == resource && !isBookkeeping(r) })
+}
+
+func (e *env) hold(matches func(testcluster.Request) bool) (release func()) {
 	released := make(chan struct{})
 	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-		if r.IsWrite && r.Resource == resource && !isBookkeeping(r) {
+		if matches(r) {
 			select {
 			case <-released:
 			case <-req.Context().Done():

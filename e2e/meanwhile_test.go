@@ -40,6 +40,9 @@ func TestObjectOfAnotherInstallerMadeSinceTheSurveyIsSpared(t *testing.T) {
 
 			up.expectFailure("app", kind+" $N/o5", "it belongs to Helm (theirs)")
 			e.expectField(inNamespace(c.resource, "o5"), theirs, "metadata", "resourceVersion")
+			for i := range 10 {
+				e.get(inNamespace(c.resource, fmt.Sprint("o", i))) // The other nine are written all the same.
+			}
 			if reads := tally(e.proxy.Requests())[c.reads]; reads != 1 {
 				t.Errorf("%d were read one by one, want only the one that exists", reads)
 			}
@@ -89,17 +92,7 @@ var heldLease = object("coordination.k8s.io/v1", "Lease", "bootstrap.$N, namespa
 
 // holdLease keeps the write that takes the Lease at the proxy until release is called.
 func (e *env) holdLease(verb string) (release func()) {
-	released := make(chan struct{})
-	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-		if r.Verb == verb && r.Resource == "leases" {
-			select {
-			case <-released:
-			case <-req.Context().Done():
-			}
-		}
-		next.ServeHTTP(w, req)
-	})
-	return func() { close(released) }
+	return e.hold(func(r testcluster.Request) bool { return r.Verb == verb && r.Resource == "leases" })
 }
 
 func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {

@@ -43,20 +43,16 @@ func (r *Resource) watchKey(namespace, name string) watchKey {
 	key := watchKey{resource: r.name, namespace: r.Scope(namespace)}
 	// These kinds are too large, or too many, to list for the sake of one.
 	if kind := r.Kind.GroupKind(); kind == manifest.CRD || kind == manifest.Secret || kind == manifest.ConfigMap {
-		key.fields = byName(name)
+		key.fields = fields.OneTermEqualSelector("metadata.name", name).String()
 	}
 	return key
 }
-
-func byName(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
 
 // WatchFrom starts the watch of a CRD at the reply to its write, which spares both ends a list of the whole schema.
 func (r *Resource) WatchFrom(reply *unstructured.Unstructured) {
 	first := &unstructured.UnstructuredList{Items: []unstructured.Unstructured{*reply.DeepCopy()}}
 	first.SetResourceVersion(reply.GetResourceVersion())
-	key := r.watchKey(reply.GetNamespace(), reply.GetName())
-	key.fields = byName(reply.GetName())
-	r.client.watcher(key, first)
+	r.client.watcher(r.watchKey("", reply.GetName()), first)
 }
 
 // Watch follows one object, by a watch that its whole kind shares within the namespace.

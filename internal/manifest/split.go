@@ -67,7 +67,7 @@ func split(file string, text []byte) ([]document, error) {
 	return append(documents, rest...), err
 }
 
-// splitYAML copies nothing, where apimachinery's YAMLReader copies every line twice.
+// splitYAML slices the text, where apimachinery's YAMLReader copies every line twice.
 func splitYAML(start Position, text []byte) ([]document, error) {
 	if len(text) > 0 && !bytes.HasSuffix(text, newline) {
 		text = slices.Concat(text, newline)
