@@ -18,36 +18,36 @@ linters:
         output:
           list-mode: lax
           files: ["**/internal/report/**", "**/internal/scaffold/**", "!$test"]
-          allow: [bootstrap/internal/engine, bootstrap/internal/profile, bootstrap/internal/addon, bootstrap/internal/config, bootstrap/internal/graph, bootstrap/internal/apply, bootstrap/internal/record, bootstrap/internal/chart, bootstrap/internal/source, bootstrap/internal/yamltree, bootstrap/internal/images, bootstrap/internal/health, bootstrap/internal/podnetwork, bootstrap/internal/kube, bootstrap/internal/manifest, bootstrap/internal/download, bootstrap/internal/condition, bootstrap/internal/spelling]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          allow: [example.com/bootstrap/internal/engine, example.com/bootstrap/internal/profile, example.com/bootstrap/internal/addon, example.com/bootstrap/internal/config, example.com/bootstrap/internal/graph, example.com/bootstrap/internal/apply, example.com/bootstrap/internal/record, example.com/bootstrap/internal/chart, example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         runs:
           list-mode: lax
           files: ["**/internal/engine/**", "**/internal/profile/**", "**/internal/addon/**", "!$test"]
-          allow: [bootstrap/internal/config, bootstrap/internal/graph, bootstrap/internal/apply, bootstrap/internal/record, bootstrap/internal/chart, bootstrap/internal/source, bootstrap/internal/yamltree, bootstrap/internal/images, bootstrap/internal/health, bootstrap/internal/podnetwork, bootstrap/internal/kube, bootstrap/internal/manifest, bootstrap/internal/download, bootstrap/internal/condition, bootstrap/internal/spelling]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          allow: [example.com/bootstrap/internal/config, example.com/bootstrap/internal/graph, example.com/bootstrap/internal/apply, example.com/bootstrap/internal/record, example.com/bootstrap/internal/chart, example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         parts:
           list-mode: lax
           files: ["**/internal/config/**", "**/internal/graph/**", "**/internal/apply/**", "**/internal/record/**", "**/internal/chart/**", "!$test"]
-          allow: [bootstrap/internal/source, bootstrap/internal/yamltree, bootstrap/internal/images, bootstrap/internal/health, bootstrap/internal/podnetwork, bootstrap/internal/kube, bootstrap/internal/manifest, bootstrap/internal/download, bootstrap/internal/condition, bootstrap/internal/spelling]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          allow: [example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         readers:
           list-mode: lax
           files: ["**/internal/source/**", "**/internal/yamltree/**", "**/internal/images/**", "**/internal/health/**", "**/internal/podnetwork/**", "!$test"]
-          allow: [bootstrap/internal/kube, bootstrap/internal/manifest, bootstrap/internal/download, bootstrap/internal/condition, bootstrap/internal/spelling]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          allow: [example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         ground:
           list-mode: lax
           files: ["**/internal/kube/**", "!$test"]
-          allow: [bootstrap/internal/manifest, bootstrap/internal/download, bootstrap/internal/condition, bootstrap/internal/spelling]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          allow: [example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         bottom:
           list-mode: lax
           files: ["**/internal/manifest/**", "**/internal/download/**", "**/internal/condition/**", "**/internal/spelling/**", "!$test"]
-          deny: [{pkg: bootstrap/internal, desc: imports run one way}]
+          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
         product:
           list-mode: lax
           files: ["**/internal/**", "**/cmd/bootstrap/**", "!$test"]
-          deny: [{pkg: bootstrap/e2e, desc: the product knows nothing of the simulation}]
+          deny: [{pkg: example.com/bootstrap/e2e, desc: the product knows nothing of the simulation}]
   exclusions:
     presets:
       # Errors from closing a reader or printing to a terminal have no remedy.

@@ -29,7 +29,7 @@ COPY addons addons
 COPY cmd cmd
 COPY internal internal
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X bootstrap/internal/cli.version=$VERSION" ./cmd/bootstrap
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/bootstrap/internal/cli.version=$VERSION" ./cmd/bootstrap
 
 FROM base
 COPY --from=compiler /src/bootstrap /etc/ssl/certs/ca-certificates.crt /opt/bootstrap/

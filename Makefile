@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BIN := $(CURDIR)/bin/bootstrap
 TESTCLUSTER := bin/testcluster
 # These only render files, which the race detector would slow tenfold.
-TEMPLATE_TESTS := bootstrap/addons bootstrap/tools/docgen
+TEMPLATE_TESTS := example.com/bootstrap/addons example.com/bootstrap/tools/docgen
 PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -15,7 +15,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/bootstrap
-	CGO_ENABLED=0 go build -ldflags '-X bootstrap/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/bootstrap
+	CGO_ENABLED=0 go build -ldflags '-X example.com/bootstrap/internal/cli.version=$(VERSION)' -o '$(BIN)' ./cmd/bootstrap
 
 install: build ## Install it in PREFIX/bin, by default ~/.local/bin
 	install -d '$(DESTDIR)$(PREFIX)/bin'

@@ -1,4 +1,4 @@
-module bootstrap
+module example.com/bootstrap
 
 go 1.26.0
 

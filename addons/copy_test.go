@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"bootstrap/addons"
+	"example.com/bootstrap/addons"
 )
 
 func definition(t *testing.T, addon string) map[string]any {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"bootstrap/internal/cli"
+	"example.com/bootstrap/internal/cli"
 )
 
 // stack is what `bootstrap render` prints, by "Kind/name".

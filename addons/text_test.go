@@ -14,7 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"bootstrap/addons"
+	"example.com/bootstrap/addons"
 )
 
 // awkward are formats of texts that YAML reads as something else, unless they are quoted with care.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 func TestApplyReplacesKubectlApply(t *testing.T) {

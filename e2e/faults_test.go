@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 func TestAPIServerStartsLateAndRestartsMidRun(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"bootstrap/e2e/testcluster"
-	"bootstrap/e2e/testcluster/programs"
+	"example.com/bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster/programs"
 )
 
 var charts = flag.String("charts", "", "a folder of charts, as folders or archives, each with an optional NAME.values.yaml")

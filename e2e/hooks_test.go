@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // hook is the metadata of a hook. more are further annotations.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // initialized runs `init` in a new folder, and checks the file. An unwanted text starts with "!".

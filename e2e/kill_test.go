@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // releases are configs that between them add, change, move, recreate and drop objects and whole addons, a chart among them.

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // These tests change the cluster between a read that a run makes early, and the write that rests on it.

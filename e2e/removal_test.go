@@ -10,7 +10,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 func TestWhatLeavesTheConfigIsRemoved(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 func tally(requests []testcluster.Request) map[string]int {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/e2e/testcluster"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/e2e/testcluster"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func TestClusterEndsAsTheManifestSays(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // admitted records what the webhook behind $N/hook is shown, and lets it pass.

@@ -28,7 +28,7 @@ for platform; do
 	echo "dist: $name"
 	mkdir "$stage/$name"
 	GOOS=${platform%/*} GOARCH=${platform#*/} GOAMD64=v1 GOARM64=v8.0 CGO_ENABLED=0 \
-		go build -trimpath -buildvcs=false -ldflags "-s -w -X bootstrap/internal/cli.version=$version" \
+		go build -trimpath -buildvcs=false -ldflags "-s -w -X example.com/bootstrap/internal/cli.version=$version" \
 		-o "$stage/$name/bootstrap" ./cmd/bootstrap
 	cp LICENSE NOTICE README.md configs/cluster.schema.json "$stage/$name"
 	"$tar" --create --directory "$stage" --format=ustar --sort=name --mtime="@$epoch" \

@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"syscall"
 
-	"bootstrap/cmd/bootstrap/ballast"
-	"bootstrap/internal/cli"
+	"example.com/bootstrap/cmd/bootstrap/ballast"
+	"example.com/bootstrap/internal/cli"
 )
 
 func main() {

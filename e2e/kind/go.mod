@@ -1,4 +1,4 @@
-module bootstrap/e2e/kind
+module example.com/bootstrap/e2e/kind
 
 go 1.26.0
 

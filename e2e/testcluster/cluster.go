@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"bootstrap/e2e/testcluster/programs"
+	"example.com/bootstrap/e2e/testcluster/programs"
 )
 
 // PodCIDR is the range from which nodes get their pod CIDRs.

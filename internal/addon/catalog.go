@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bootstrap/addons"
-	"bootstrap/internal/config"
+	"example.com/bootstrap/addons"
+	"example.com/bootstrap/internal/config"
 )
 
 // Catalog holds the definitions that a cluster.yml can name.

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"bootstrap/internal/chart"
-	"bootstrap/internal/config"
-	"bootstrap/internal/download"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // chartSource is an addon's chart, and the values that cluster.yml gives it.

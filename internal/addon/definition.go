@@ -12,11 +12,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/condition"
-	"bootstrap/internal/config"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 const (

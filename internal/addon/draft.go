@@ -10,11 +10,11 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"bootstrap/internal/chart"
-	"bootstrap/internal/config"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // draft is an addon on its way to a stack. One with a chart may be finished several times.

@@ -11,12 +11,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"bootstrap/internal/config"
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
-	"bootstrap/internal/spelling"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // Addon is an addon with its files read. Only its templates wait for the cluster's facts.

@@ -16,8 +16,8 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"bootstrap/internal/config"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // maxOptionDepth ends the filling of defaults under a schema that includes itself.

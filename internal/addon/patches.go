@@ -4,10 +4,10 @@ import (
 	"errors"
 	"regexp"
 
-	"bootstrap/internal/config"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // resolvePatches reads the bodies that stand in files or in text, and gives each patch a target.

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bootstrap/internal/chart"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Setting is all that rendering depends on besides the files.

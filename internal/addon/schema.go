@@ -10,8 +10,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/spelling"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // rootKeywords are what a schema of options can start with. Anything else is an option in the wrong place.

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/images"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // tailor applies the keys that change objects, whatever their source. It leaves the stack's former objects as they were.

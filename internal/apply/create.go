@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bootstrap/internal/health"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // noObjectsVersion is the revision of an empty etcd. An apply that names it conflicts

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // FieldChange is one difference. From is absent for an added field, and To for a removed one.

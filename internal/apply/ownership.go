@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // OwnerAnnotation holds the name of the config that an object belongs to.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Result is what a run did to an object.

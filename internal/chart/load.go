@@ -23,9 +23,9 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 )
 
 // Location says where a chart is: at Path, or else in Repo.

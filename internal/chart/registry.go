@@ -23,7 +23,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
-	"bootstrap/internal/download"
+	"example.com/bootstrap/internal/download"
 )
 
 // chartLayers are the media types under which Helm has stored a chart.

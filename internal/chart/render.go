@@ -16,8 +16,8 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Lookup answers a template's `lookup`: an object, a list for an empty name, or an empty mapping.

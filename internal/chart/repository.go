@@ -19,8 +19,8 @@ import (
 	"gopkg.in/yaml.v3"
 	"helm.sh/helm/v4/pkg/helmpath"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // repository is an entry of the file that `helm repo add` writes.

@@ -19,9 +19,9 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2/util"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 )
 
 // ReadValues reads a values file as Helm does. With a dotted key it takes that part of the one document that has it.

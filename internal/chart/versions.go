@@ -8,7 +8,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"bootstrap/internal/download"
+	"example.com/bootstrap/internal/download"
 )
 
 // isExact tells one version from a range.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/config"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/spelling"
 )
 
 type addonInfo struct {

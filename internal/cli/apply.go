@@ -7,10 +7,10 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 )
 
 func applyCommand(s *session) *cli.Command {

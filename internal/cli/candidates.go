@@ -10,10 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/config"
-	"bootstrap/internal/report"
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/report"
+	"example.com/bootstrap/internal/source"
 )
 
 // anyFile, as the only candidate, leaves the completion to the shell.

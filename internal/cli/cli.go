@@ -11,8 +11,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"bootstrap/internal/report"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/report"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // The exit statuses.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/source"
 )
 
 // inFolder runs the test in a new folder with these files, where no cluster can be found.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/spelling"
 )
 
 //go:embed completion

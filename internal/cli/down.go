@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/engine"
 )
 
 func downCommand(s *session) *cli.Command {

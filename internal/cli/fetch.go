@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/engine"
 )
 
 func fetchCommand(s *session) *cli.Command {

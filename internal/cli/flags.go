@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/addon"
+	"example.com/bootstrap/internal/addon"
 )
 
 const defaultTimeout = 10 * time.Minute

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/report"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/report"
+	"example.com/bootstrap/internal/spelling"
 )
 
 func graphCommand(s *session) *cli.Command {

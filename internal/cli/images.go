@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/images"
+	"example.com/bootstrap/internal/images"
 )
 
 func imagesCommand(s *session) *cli.Command {

@@ -12,12 +12,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/engine"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/profile"
-	"bootstrap/internal/record"
-	"bootstrap/internal/scaffold"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/profile"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/scaffold"
 )
 
 // initResult is the JSON of both forms.

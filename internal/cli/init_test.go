@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/profile"
-	"bootstrap/internal/scaffold"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/profile"
+	"example.com/bootstrap/internal/scaffold"
 )
 
 func check(t *testing.T, err error) {

@@ -9,12 +9,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/config"
-	"bootstrap/internal/engine"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/podnetwork"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/record"
 )
 
 // purpose is what a project is opened for.

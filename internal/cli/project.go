@@ -12,15 +12,15 @@ import (
 	"github.com/urfave/cli/v2"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
-	"bootstrap/internal/addon"
-	"bootstrap/internal/config"
-	"bootstrap/internal/download"
-	"bootstrap/internal/engine"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/podnetwork"
-	"bootstrap/internal/record"
-	"bootstrap/internal/source"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // project is a cluster.yml with its addons read, and their graph.

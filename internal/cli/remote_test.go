@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/internal/download"
+	"example.com/bootstrap/internal/download"
 )
 
 const chartFile = "{apiVersion: v2, name: shop, version: 1.0.0}"

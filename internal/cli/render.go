@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func renderCommand(s *session) *cli.Command {

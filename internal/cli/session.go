@@ -11,9 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/engine"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/report"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/report"
 )
 
 // session is what every command shares: the streams, the printer and the connection.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/engine"
 )
 
 func adoptFlag() cli.Flag { return switchFlag("", "adopt", "take objects over from other installers") }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bootstrap/internal/condition"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/engine"
 )
 
 func waitCommand(s *session) *cli.Command {

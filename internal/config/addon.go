@@ -6,11 +6,11 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/condition"
-	"bootstrap/internal/images"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/spelling"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // Addon is one entry under `addons`.

@@ -9,9 +9,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/podnetwork"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // Config is a cluster.yml with its variables expanded and its defaults filled in.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 var variables = map[string]string{"TEXT": "a: b\n- c", "N": "3", "ZIP": "007", "V": "1.10", "F": "0.5", "YES": "yes", "T": "true", "EMPTY": "", "AGAIN": "${N}"}

@@ -6,7 +6,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func FuzzParse(f *testing.F) {

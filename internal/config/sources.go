@@ -5,9 +5,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // Sources say where objects come from, in cluster.yml and in addon.yml alike.

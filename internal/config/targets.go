@@ -6,8 +6,8 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/yamltree"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/yamltree"
 )
 
 func targetsTo(r *yamltree.Reader, to *[]manifest.Target) func(string, *yaml.Node) {

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/record"
 )
 
 // addonRun is one addon's part of a run.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/avast/retry-go/v4"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // writeAll runs attempts until every object is confirmed. Only the deadline limits their number.

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"bootstrap/internal/health"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // books are a config's records, and the Lease that allows writing. `bootstrap apply` has nil books.

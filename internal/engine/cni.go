@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func runsNetwork(n *graph.Node) bool { return n.RunsNetwork }

@@ -5,7 +5,7 @@ import (
 	"net/http/httptrace"
 	"sync"
 
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/record"
 )
 
 // Connect waits until the API server is up.

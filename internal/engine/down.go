@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"bootstrap/internal/record"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // ErrDeclined says that the user did not agree to the deletions.

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bootstrap/internal/graph"
+	"example.com/bootstrap/internal/graph"
 )
 
 // Facts are what rendering and ordering need to know about the cluster.

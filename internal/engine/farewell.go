@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // Farewell renders the delete hooks of an addon's chart. It gives nil where the config no longer has the chart, or the cluster its namespace.

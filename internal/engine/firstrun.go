@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/record"
 )
 
 type preparer func(context.Context, *books) (*run, error)

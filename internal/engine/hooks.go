@@ -10,11 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // roundAnnotation tells a hook of this very install or upgrade from an earlier one's,

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Lookup answers a chart's `lookup`. What is absent gives an empty mapping, and so does a kind that is not served yet.

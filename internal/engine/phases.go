@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // phase is the order of deletion. Each phase is awaited before the next starts.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/netip"
 
-	"bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/podnetwork"
 )
 
 // PodCIDRs gives the cluster's pod network, or checks the configured one against it.

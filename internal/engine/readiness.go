@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"bootstrap/internal/health"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/manifest"
 )
 
 type judge func(context.Context, *unstructured.Unstructured) health.Verdict

@@ -7,9 +7,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // mostRelisted is the length from which a list costs more than the reads that it spares.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // decideOnHooks follows the survey. A chart has a round, which is an install or an upgrade, when its inputs have changed

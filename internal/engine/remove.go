@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // remover carries removals out.

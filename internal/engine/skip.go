@@ -6,10 +6,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/kube"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // hasDrifted reports whether someone has touched our fields since the last run wrote them.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func TestSlotsGoToTheLongestChainAndCountLargeObjectsAsSeveral(t *testing.T) {

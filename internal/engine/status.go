@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"bootstrap/internal/health"
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/record"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // Health is an addon's condition as a whole.

@@ -12,9 +12,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/health"
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
 )
 
 const (

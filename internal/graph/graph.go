@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bootstrap/internal/condition"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Stack is a rendered addon.

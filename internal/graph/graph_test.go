@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 func stack(t *testing.T, name string, documents ...string) *Stack {

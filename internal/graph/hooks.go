@@ -6,7 +6,7 @@ import (
 
 	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Release is what a chart adds to a stack.

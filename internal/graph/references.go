@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // linkToAPI orders a node after what gives it an address: its kind and its namespace.

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // webhook is one admission or conversion webhook of the run.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // State is how far an object is from ready.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/distribution/reference"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // List gives the images that an object names. declared are an addon's own word for what is an image.

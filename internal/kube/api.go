@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/restmapper"
 
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // API is one answer of discovery, with the REST mapper and per-resource clients made from it.

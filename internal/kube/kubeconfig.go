@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // Target is a cluster, and how it was chosen.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kube"
 )
 
 // allocationTime is far longer than a running controller manager takes to give a node its range.

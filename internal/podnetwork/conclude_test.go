@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kube"
 )
 
 func ranges(texts ...string) (parsed []netip.Prefix) {

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kube"
 )
 
 // Evidence is what a cluster shows of its pod network.

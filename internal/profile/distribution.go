@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/podnetwork"
 )
 
 // versionMarks are how distributions sign their versions, as in v1.34.3+k3s1.

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kube"
 )
 
 const (

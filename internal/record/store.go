@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 
-	"bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kube"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
 )
 
 // board is what the live view shows: a row for each addon.

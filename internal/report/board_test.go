@@ -8,9 +8,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
-	"bootstrap/internal/health"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/health"
 )
 
 var start = time.Unix(0, 0)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
 )
 
 // Stream prints an event of a command whose JSON form is a stream of events. On a terminal it feeds the live view.

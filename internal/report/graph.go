@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"bootstrap/internal/graph"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // drawing is a graph flattened for printing. An edge runs from what comes first to what waits for it.

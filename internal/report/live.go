@@ -13,8 +13,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
 )
 
 // liveView keeps a board at the foot of a terminal. Lines scroll by above it.

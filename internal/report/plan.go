@@ -9,8 +9,8 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
 )
 
 var actionStyles = map[engine.Action]struct {

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"bootstrap/internal/health"
+	"example.com/bootstrap/internal/health"
 )
 
 // Options say how to print.

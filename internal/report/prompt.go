@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/engine"
 )
 
 // AskToDelete lists the deletions, and leaves the cursor after the question.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"bootstrap/internal/apply"
-	"bootstrap/internal/engine"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Summary ends a run with a row for each addon, a timeline, the addons' closing messages, and the failures.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"bootstrap/internal/engine"
+	"example.com/bootstrap/internal/engine"
 )
 
 // A run shorter than this has no time to account for.

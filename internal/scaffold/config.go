@@ -9,7 +9,7 @@ import (
 	"text/template"
 	"unicode"
 
-	"bootstrap/internal/profile"
+	"example.com/bootstrap/internal/profile"
 )
 
 //go:embed cluster.yml.tmpl

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // MaxFileSize is far above any real manifest, and keeps a wrong path from filling the memory.

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // Kustomize builds a folder as `kubectl kustomize` does.

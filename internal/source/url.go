@@ -3,8 +3,8 @@ package source
 import (
 	"context"
 
-	"bootstrap/internal/download"
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // URL reads the manifests at an address. sum may be empty.

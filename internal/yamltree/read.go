@@ -9,8 +9,8 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/spelling"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/spelling"
 )
 
 // Fields says how to read each key of a mapping. A key with no value counts as absent.

@@ -11,7 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/cli"
+	"example.com/bootstrap/internal/cli"
 )
 
 var (

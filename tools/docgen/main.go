@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"bootstrap/internal/addon"
+	"example.com/bootstrap/internal/addon"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"bootstrap/internal/addon"
+	"example.com/bootstrap/internal/addon"
 )
 
 const pageHead = `<!-- Generated from addons/*/addon.yml by make generate-docs. DO NOT EDIT. -->

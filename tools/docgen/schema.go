@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/addons"
-	"bootstrap/internal/addon"
-	"bootstrap/internal/config"
+	"example.com/bootstrap/addons"
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
 )
 
 //go:embed cluster.schema.yml

@@ -15,7 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/config"
+	"example.com/bootstrap/internal/config"
 )
 
 const root = "../.."

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"bootstrap/e2e/testcluster/programs"
+	"example.com/bootstrap/e2e/testcluster/programs"
 )
 
 // bench is one invocation.

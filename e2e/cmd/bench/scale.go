@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 const scaleAddons = 100

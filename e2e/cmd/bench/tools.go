@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/manifest"
 )
 
 // recipe is how one tool installs a workload: the same script serves the first install and the rerun.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"bootstrap/internal/manifest"
-	"bootstrap/internal/source"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 )
 
 // stage is the order that a careful user works out for a peer. bootstrap is told nothing of it.

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"bootstrap/e2e/testcluster"
-	"bootstrap/e2e/testcluster/programs"
+	"example.com/bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/testcluster/programs"
 )
 
 const usage = `Usage:
