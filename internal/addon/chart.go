@@ -79,7 +79,7 @@ func (a *Addon) configureChart(data templateData) (*chart.Configured, error) {
 }
 
 // newRelease finds out whether this is an install or an upgrade.
-func (d *draft) newRelease(ctx context.Context, setting Setting) (_ *graph.Release, err error) {
+func (d *draft) newRelease(ctx context.Context, setting RenderContext) (_ *graph.Release, err error) {
 	var patches []any
 	for _, patch := range d.patches {
 		patches = append(patches, patch.Target.String(), patch.Body)
@@ -107,20 +107,20 @@ func (d *draft) newRelease(ctx context.Context, setting Setting) (_ *graph.Relea
 }
 
 // lostNamespace makes the next run an install: upgrade hooks would wait for objects that went with it.
-func (d *draft) lostNamespace(ctx context.Context, cluster Cluster) bool {
+func (d *draft) lostNamespace(ctx context.Context, cluster ClusterReader) bool {
 	live, err := cluster.Lookup(ctx, "v1", manifest.Namespace.Kind, "", d.namespace())
 	return err == nil && (len(live) == 0 || manifest.Text(live, "metadata", "deletionTimestamp") != "")
 }
 
 // renderChart gives the chart's objects under the kinds that are known so far.
-func (d *draft) renderChart(ctx context.Context, setting Setting, apiVersions []string) ([]*manifest.Object, error) {
+func (d *draft) renderChart(ctx context.Context, setting RenderContext, apiVersions []string) ([]*manifest.Object, error) {
 	var err error
 	if d.base.Release == nil {
 		if d.base.Release, err = d.newRelease(ctx, setting); err != nil {
 			return nil, err
 		}
 	}
-	release := chart.Release{
+	release := chart.RenderOptions{
 		Name: d.chart.release, Namespace: d.namespace(), IsInstall: d.base.Release.Pre == manifest.PreInstall,
 		KubeVersion: setting.Version, APIVersions: apiVersions,
 	}
@@ -163,7 +163,7 @@ type ClusterError struct{ error }
 func (e ClusterError) Unwrap() error { return e.error }
 
 // lookup asks once, so that every rendering sees the same cluster.
-func (d *draft) lookup(ctx context.Context, cluster Cluster, key [4]string) (_ map[string]any, err error) {
+func (d *draft) lookup(ctx context.Context, cluster ClusterReader, key [4]string) (_ map[string]any, err error) {
 	if d.lookedUp[key] == nil {
 		if d.lookedUp[key], err = cluster.Lookup(ctx, key[0], key[1], key[2], key[3]); err != nil {
 			delete(d.lookedUp, key)

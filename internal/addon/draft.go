@@ -31,7 +31,7 @@ type draft struct {
 }
 
 // begin renders all but the chart.
-func (d *draft) begin(facts Facts) error {
+func (d *draft) begin(facts ClusterInfo) error {
 	entry, definition := d.entry, d.definition
 	stack := &d.base
 	*stack = graph.Stack{

@@ -13,28 +13,28 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Setting is all that rendering depends on besides the files.
-type Setting struct {
-	Facts
+// RenderContext is all that rendering depends on besides the files.
+type RenderContext struct {
+	ClusterInfo
 	APIVersions []string // GROUP/VERSION and GROUP/VERSION/KIND
 	Chosen      func(addon string) bool
 
 	// The rest matters only to charts, and Cluster is nil where there is none.
-	Cluster   Cluster
+	Cluster   ClusterReader
 	Installed func(addon string) bool
 	Adopt     bool
 }
 
-// Cluster answers the questions of a chart.
-type Cluster interface {
+// ClusterReader answers the questions of a chart.
+type ClusterReader interface {
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	HelmHas(ctx context.Context, namespace, release string) (bool, error)
 }
 
-// OfflineSetting stands in for a cluster when there is none to ask.
-func OfflineSetting() Setting {
-	return Setting{
-		Facts:       Facts{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
+// OfflineContext stands in for a cluster when there is none to ask.
+func OfflineContext() RenderContext {
+	return RenderContext{
+		ClusterInfo: ClusterInfo{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
 		APIVersions: chart.BuiltInAPIVersions(), Chosen: func(string) bool { return true },
 	}
 }
@@ -43,8 +43,8 @@ func OfflineSetting() Setting {
 const mostPasses = 5
 
 // Render renders each addon. It returns the stacks that are sound, and the problems of the rest.
-func Render(ctx context.Context, addons []*Addon, setting Setting) ([]*graph.Stack, error) {
-	drafts := draftAll(addons, setting.Facts)
+func Render(ctx context.Context, addons []*Addon, setting RenderContext) ([]*graph.Stack, error) {
+	drafts := draftAll(addons, setting.ClusterInfo)
 	charts := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.configured == nil || d.err != nil })
 	// A chart's capabilities include the kinds that this run adds, and templates can add some.
 	// One that is not chosen is rendered as in a full run, so that it can't fail a partial one.
@@ -79,11 +79,11 @@ func Render(ctx context.Context, addons []*Addon, setting Setting) ([]*graph.Sta
 }
 
 // Check is Render less the templates of charts, which may fail for want of a cluster. Those addons get no stack.
-func Check(addons []*Addon, facts Facts) ([]*graph.Stack, error) {
+func Check(addons []*Addon, facts ClusterInfo) ([]*graph.Stack, error) {
 	return collect(draftAll(addons, facts))
 }
 
-func draftAll(addons []*Addon, facts Facts) []*draft {
+func draftAll(addons []*Addon, facts ClusterInfo) []*draft {
 	var drafts []*draft
 	for _, a := range addons {
 		drafts = append(drafts, &draft{Addon: a, lookedUp: map[[4]string]map[string]any{}})
@@ -138,7 +138,7 @@ func (d *draft) addedKinds() []string {
 }
 
 // RenderDeleteHooks gives a stack of nothing but the hooks of an addon that is being removed, or nil if its namespace is gone.
-func RenderDeleteHooks(ctx context.Context, a *Addon, setting Setting) (*graph.Stack, error) {
+func RenderDeleteHooks(ctx context.Context, a *Addon, setting RenderContext) (*graph.Stack, error) {
 	stacks, err := Render(ctx, []*Addon{a}, setting)
 	if err != nil {
 		return nil, err

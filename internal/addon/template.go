@@ -16,8 +16,8 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Facts are what templates may know about the cluster.
-type Facts struct {
+// ClusterInfo are what templates may know about the cluster.
+type ClusterInfo struct {
 	Version  string
 	PodCIDRs []string
 }
@@ -26,7 +26,7 @@ type Facts struct {
 type templateData struct {
 	Name, Namespace, Version string
 	Options                  map[string]any
-	Cluster                  Facts
+	Cluster                  ClusterInfo
 }
 
 const maxIncludeDepth = 100

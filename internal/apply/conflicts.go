@@ -102,7 +102,7 @@ func ImmutableField(err error) string {
 // CheckRecreate says whether the object may be deleted to change an immutable field, and could then be made anew.
 func (a *Applier) CheckRecreate(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured, field string) error {
 	kind := resource.Kind.GroupKind()
-	refusal := &kube.Refusal{Field: field, Message: field + " can't be changed on an existing " + kind.Kind}
+	refusal := &kube.PermanentError{Field: field, Message: field + " can't be changed on an existing " + kind.Kind}
 	switch {
 	case HoldsData(kind):
 		refusal.Advice = "undo the change; bootstrap never recreates a " + kind.Kind + ", as that would lose data"
@@ -150,7 +150,7 @@ func CheckStoredVersions(d *Desired, live *unstructured.Unstructured) error {
 	declared := manifest.Maps(d.Object, "spec", "versions")
 	for _, stored := range manifest.As[apiextensionsv1.CustomResourceDefinitionStatus](manifest.Map(live.Object, "status")).StoredVersions {
 		if !slices.ContainsFunc(declared, func(version map[string]any) bool { return version["name"] == stored }) {
-			return &kube.Refusal{
+			return &kube.PermanentError{
 				Field:   "spec.versions",
 				Message: fmt.Sprintf("the manifest drops version %s, in which objects may still be stored", stored),
 				Advice: fmt.Sprintf("keep %s with `storage: false` for one run; rewrite the objects (kubectl get %s -A -o json | kubectl replace -f -); "+

@@ -58,7 +58,7 @@ func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *Desire
 			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
 		}
 		return written, err
-	case health.NeedsTime(body) && resource.Kind.GroupKind() != manifest.CRD: // A new CRD has no status to read.
+	case health.HasReadiness(body) && resource.Kind.GroupKind() != manifest.CRD: // A new CRD has no status to read.
 		written, err = a.send(ctx, resource, body, forced())
 	default:
 		written, err = a.sendForMetadata(ctx, resource, body)

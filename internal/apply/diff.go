@@ -14,19 +14,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 )
 
-// FieldChange is one difference. From is absent for an added field, and To for a removed one.
-type FieldChange struct {
-	Path string          `json:"path"`
-	From json.RawMessage `json:"from,omitempty"`
-	To   json.RawMessage `json:"to,omitempty"`
-}
-
 // Preview gives what Write would change, by a dry run. For an absent object it only validates.
-func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) ([]FieldChange, error) {
+func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) ([]event.FieldChange, error) {
 	body, err := a.body(ctx, resource, d, live)
 	if err != nil {
 		return nil, err
@@ -67,7 +61,7 @@ func (a *Applier) ChangedBy(ctx context.Context, resource *kube.Resource, d *Des
 }
 
 // Diff lists the fields in which two states of an object differ. A Secret's values are hidden.
-func Diff(before, after *unstructured.Unstructured) []FieldChange {
+func Diff(before, after *unstructured.Unstructured) []event.FieldChange {
 	walker := differ{secret: isSecret(before)}
 	walker.compare("", withoutBookkeeping(before), withoutBookkeeping(after))
 	return walker.changes
@@ -93,7 +87,7 @@ func withoutBookkeeping(u *unstructured.Unstructured) map[string]any {
 type differ struct {
 	secret       bool
 	onlyDeclared bool // ignore what only the earlier state has
-	changes      []FieldChange
+	changes      []event.FieldChange
 }
 
 func (d *differ) compare(path string, before, after any) {
@@ -112,7 +106,7 @@ func (d *differ) compare(path string, before, after any) {
 	case wasList && isList:
 		d.compareLists(path, beforeList, afterList)
 	default:
-		d.changes = append(d.changes, FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
+		d.changes = append(d.changes, event.FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
 	}
 }
 
@@ -128,7 +122,7 @@ func (d *differ) compareLists(path string, before, after []any) {
 		}
 	}
 	if len(before) != len(after) {
-		d.changes = append(d.changes, FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
+		d.changes = append(d.changes, event.FieldChange{Path: path, From: d.show(path, before), To: d.show(path, after)})
 		return
 	}
 	for i := range before {

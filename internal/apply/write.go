@@ -13,25 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 )
-
-// Result is what a run did to an object.
-type Result string
-
-// The results.
-const (
-	Created    Result = "created"
-	Configured Result = "configured"
-	Unchanged  Result = "unchanged"
-	Deleted    Result = "deleted"
-	Kept       Result = "kept"
-	Skipped    Result = "skipped"
-)
-
-// Results lists them in the order in which they are reported.
-var Results = []Result{Created, Configured, Unchanged, Deleted, Kept, Skipped}
 
 // plainManager is the field manager of `bootstrap apply`.
 const plainManager = "bootstrap-apply"
@@ -120,20 +105,20 @@ func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *Desired,
 }
 
 // Outcome tells what a write did, from the object before and after it.
-func (a *Applier) Outcome(before, after *unstructured.Unstructured) Result {
+func (a *Applier) Outcome(before, after *unstructured.Unstructured) event.Result {
 	switch {
 	case before == nil:
-		return Created
+		return event.Created
 	case before.GetResourceVersion() == after.GetResourceVersion(), len(Diff(before, after)) == 0:
-		return Unchanged
+		return event.Unchanged
 	case !reflect.DeepEqual(a.ownEntry(before), a.ownEntry(after)), before.GetGeneration() != after.GetGeneration():
-		return Configured
+		return event.Configured
 	// Our entry's time counts whole seconds, so it can miss a change. Content can
 	// also differ by a controller's write, but that shows in the controller's entry.
 	case reflect.DeepEqual(a.otherEntries(before), a.otherEntries(after)), before.GetUID() != after.GetUID():
-		return Configured
+		return event.Configured
 	}
-	return Unchanged
+	return event.Unchanged
 }
 
 func (a *Applier) otherEntries(live metav1.Object) []metav1.ManagedFieldsEntry {

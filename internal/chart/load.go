@@ -9,13 +9,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -50,12 +48,8 @@ type Chart struct {
 // maxNesting bounds subcharts within subcharts.
 const maxNesting = 20
 
-// Helm logs values, which may be secret, and nothing else that a user needs.
-var silenceHelm = sync.OnceFunc(func() { slog.SetDefault(slog.New(slog.DiscardHandler)) })
-
 // Load reads a chart, and downloads what is remote in it.
 func Load(ctx context.Context, cache *download.Cache, at Location) (*Chart, error) {
-	silenceHelm()
 	loaded, err := load(ctx, cache, at, 0)
 	if err != nil {
 		return nil, err

@@ -23,8 +23,8 @@ import (
 // Lookup answers a template's `lookup`: an object, a list for an empty name, or an empty mapping.
 type Lookup func(apiVersion, kind, namespace, name string) (map[string]any, error)
 
-// Release is what a chart's templates see besides its values.
-type Release struct {
+// RenderOptions is what a chart's templates see besides its values.
+type RenderOptions struct {
 	Name, Namespace string
 	IsInstall       bool
 	KubeVersion     string
@@ -38,7 +38,7 @@ type Rendering struct {
 	Notes   string
 
 	chart   *Configured
-	release Release
+	release RenderOptions
 	files   map[string]string
 }
 
@@ -46,7 +46,7 @@ type Rendering struct {
 func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSet) }
 
 // Render renders the templates.
-func (c *Configured) Render(ctx context.Context, release Release) (*Rendering, error) {
+func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	noting := release
 	var missed []string
 	if release.Lookup != nil {
@@ -70,7 +70,7 @@ func (c *Configured) Render(ctx context.Context, release Release) (*Rendering, e
 	return first, nil
 }
 
-func (c *Configured) renderOnce(ctx context.Context, release Release) (*Rendering, error) {
+func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	files, err := c.execute(ctx, release)
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (c *Configured) renderOnce(ctx context.Context, release Release) (*Renderin
 
 const notesFile = "NOTES.txt"
 
-func (c *Configured) execute(ctx context.Context, release Release) (map[string]string, error) {
+func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[string]string, error) {
 	version, err := common.ParseKubeVersion(release.KubeVersion)
 	if err != nil {
 		return nil, err

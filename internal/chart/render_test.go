@@ -39,7 +39,7 @@ func TestChartIsRenderedAgainOnlyWhileItsOwnSecretIsMissing(t *testing.T) {
 				t.Fatal(err)
 			}
 			renderings := 0
-			_, err = configured.Render(t.Context(), Release{Name: "app", Namespace: "web", KubeVersion: "v1.34.3", Lookup: func(_, _, _, _ string) (map[string]any, error) {
+			_, err = configured.Render(t.Context(), RenderOptions{Name: "app", Namespace: "web", KubeVersion: "v1.34.3", Lookup: func(_, _, _, _ string) (map[string]any, error) {
 				renderings++
 				return c.finds, nil
 			}})

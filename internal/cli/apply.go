@@ -47,7 +47,7 @@ func applyCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			g, err := graph.Build([]*graph.Stack{stack}, facts.Facts, nil)
+			g, err := graph.Build([]*graph.Stack{stack}, facts.Discovery, nil)
 			if err == nil {
 				err = checkNamespace(g, c.String("namespace"))
 			}

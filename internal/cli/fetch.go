@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 func fetchCommand(s *session) *cli.Command {
@@ -39,6 +39,6 @@ func fetchCommand(s *session) *cli.Command {
 func (s *session) newCache(c *cli.Context) *download.Cache {
 	return &download.Cache{
 		Dir: cmp.Or(c.String("cache-dir"), download.DefaultDir()), Offline: c.Bool("offline"),
-		Info: s.tell(engine.EventInfo), Warn: s.tell(engine.EventWarning),
+		Info: s.tell(event.TypeInfo), Warn: s.tell(event.TypeWarning),
 	}
 }

@@ -44,7 +44,7 @@ func configFlags(more ...cli.Flag) []cli.Flag {
 
 // renderFlags are those of the commands that render with no cluster.
 func renderFlags(more ...cli.Flag) []cli.Flag {
-	return configFlags(append(more, &cli.StringFlag{Name: "kube-version", Usage: "render for Kubernetes `VERSION`", DefaultText: addon.OfflineSetting().Version})...)
+	return configFlags(append(more, &cli.StringFlag{Name: "kube-version", Usage: "render for Kubernetes `VERSION`", DefaultText: addon.OfflineContext().Version})...)
 }
 
 func timeoutFlag() cli.Flag {

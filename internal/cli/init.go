@@ -13,8 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/bootstrap/internal/addon"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/scaffold"
@@ -102,16 +103,16 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 	}
 	var cluster *profile.Profile
 	if err == nil {
-		s.tell(engine.EventInfo)("using " + target.String())
+		s.tell(event.TypeInfo)("using " + target.String())
 		cluster, err = readProfile(c.Context, target, c.Duration("wait"))
 	}
 	if err != nil && c.Err() == nil {
-		s.tell(engine.EventWarning)("the file is fitted to no cluster: " + kube.Describe(err))
+		s.tell(event.TypeWarning)("the file is fitted to no cluster: " + kube.Describe(err))
 	}
 	return cluster, c.Err()
 }
 
-func readProfile(ctx context.Context, target *kube.Target, limit time.Duration) (*profile.Profile, error) {
+func readProfile(ctx context.Context, target *kubeconfig.Cluster, limit time.Duration) (*profile.Profile, error) {
 	client, err := kube.NewClient(target.Config, kube.Hooks{})
 	if err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func (s *session) initAddon(name, configFile string) error {
 		return asBadInput(err)
 	}
 	if catalog, err := addon.NewCatalog(nil); err == nil && slices.Contains(catalog.Names(), name) {
-		s.tell(engine.EventWarning)("this folder will hide the built-in addon " + name)
+		s.tell(event.TypeWarning)("this folder will hide the built-in addon " + name)
 	}
 	if s.printer.JSON {
 		s.printer.Document(initResult{Files: files})

@@ -44,7 +44,7 @@ func (s *session) open(c *cli.Context, why purpose) (*project, *engine.Engine, e
 	if err != nil {
 		return nil, nil, err
 	}
-	kinds := known.Facts
+	kinds := known.Discovery
 	setting, err := p.settingOf(c.Context, e, known, why != toInspect)
 	if err != nil {
 		return nil, nil, err
@@ -89,7 +89,7 @@ func (s *session) connectWhile(c *cli.Context, p *project, why purpose, read fun
 	return e, known, cmp.Or(asBadInput(reading.Wait()), err)
 }
 
-func (p *project) settingOf(ctx context.Context, e *engine.Engine, known engine.Facts, installing bool) (addon.Setting, error) {
+func (p *project) settingOf(ctx context.Context, e *engine.Engine, known engine.Facts, installing bool) (addon.RenderContext, error) {
 	setting := p.offlineSetting()
 	setting.Version, setting.APIVersions, setting.Cluster = known.Version, known.APIVersions, e
 	if !slices.ContainsFunc(p.addons, (*addon.Addon).UsesPodCIDRs) {
@@ -127,7 +127,7 @@ func (s *session) farewell(c *cli.Context, cfg *config.Config, e *engine.Engine)
 		if stack == nil {
 			return nil, err
 		}
-		return graph.Build([]*graph.Stack{stack}, known.Facts, nil)
+		return graph.Build([]*graph.Stack{stack}, known.Discovery, nil)
 	}
 }
 

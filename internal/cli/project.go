@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/podnetwork"
 	"example.com/bootstrap/internal/record"
@@ -67,7 +68,7 @@ func (s *session) readConfig(c *cli.Context) (*config.Config, error) {
 	}
 	cfg, err := config.Parse(file, dir, data, os.LookupEnv)
 	for _, warning := range cfg.Warnings {
-		s.tell(engine.EventWarning)(warning)
+		s.tell(event.TypeWarning)(warning)
 	}
 	return cfg, err
 }
@@ -102,23 +103,23 @@ func (s *session) load(c *cli.Context) (*project, error) {
 		}
 		setting.Version = "v" + strings.TrimPrefix(version, "v")
 	}
-	return p, asBadInput(errors.Join(err, s.build(c.Context, p, setting, graph.Facts{})))
+	return p, asBadInput(errors.Join(err, s.build(c.Context, p, setting, graph.Discovery{})))
 }
 
-func (p *project) offlineSetting() addon.Setting {
-	setting := addon.OfflineSetting()
+func (p *project) offlineSetting() addon.RenderContext {
+	setting := addon.OfflineContext()
 	if setting.Chosen = p.chosen; len(p.config.PodCIDRs) > 0 {
 		setting.PodCIDRs = podnetwork.Strings(p.config.PodCIDRs)
 	}
 	return setting
 }
 
-func (s *session) build(ctx context.Context, p *project, setting addon.Setting, kinds graph.Facts) error {
+func (s *session) build(ctx context.Context, p *project, setting addon.RenderContext, kinds graph.Discovery) error {
 	stacks, renderErr := addon.Render(ctx, p.addons, setting)
 	for _, stack := range stacks {
 		if warning := stack.Name + stack.Warning; stack.Warning != "" && !slices.Contains(p.warned, warning) {
 			p.warned = append(p.warned, warning)
-			s.emit(engine.Event{Type: engine.EventWarning, Addon: stack.Name, Message: stack.Warning})
+			s.emit(event.Event{Type: event.TypeWarning, Addon: stack.Name, Message: stack.Warning})
 		}
 	}
 	var graphErr error
@@ -128,8 +129,8 @@ func (s *session) build(ctx context.Context, p *project, setting addon.Setting, 
 
 // check finds the problems that show without a cluster, so that they all show at once and before any write.
 func (p *project) check() error {
-	stacks, renderErr := addon.Check(p.addons, p.offlineSetting().Facts)
-	_, graphErr := graph.Build(stacks, graph.Facts{}, p.chosen)
+	stacks, renderErr := addon.Check(p.addons, p.offlineSetting().ClusterInfo)
+	_, graphErr := graph.Build(stacks, graph.Discovery{}, p.chosen)
 	return errors.Join(renderErr, graphErr)
 }
 

@@ -12,7 +12,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/report"
 )
 
@@ -21,7 +23,7 @@ type session struct {
 	Streams
 	printer *report.Printer
 	// emit prints an event. The commands that write replace it, as their JSON is a stream of events.
-	emit     func(engine.Event)
+	emit     func(event.Event)
 	started  bool
 	cleanups []func()
 }
@@ -59,22 +61,22 @@ func (s *session) close() {
 	}
 }
 
-func (s *session) tell(kind engine.EventType) func(string) {
-	return func(text string) { s.emit(engine.Event{Type: kind, Message: text}) }
+func (s *session) tell(kind event.Type) func(string) {
+	return func(text string) { s.emit(event.Event{Type: kind, Message: text}) }
 }
 
 // findTarget picks the cluster. The flag wins over the context that a config names.
-func (s *session) findTarget(c *cli.Context, configContext string) (*kube.Target, error) {
-	target, err := kube.FindTarget(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
+func (s *session) findTarget(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
+	target, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
 	return target, asBadInput(err)
 }
 
 // newEngine sends nothing yet.
-func (s *session) newEngine(c *cli.Context, target *kube.Target) (*engine.Engine, error) {
-	s.tell(engine.EventInfo)("using " + target.String())
-	hooks := kube.Hooks{Warning: s.tell(engine.EventWarning)}
+func (s *session) newEngine(c *cli.Context, target *kubeconfig.Cluster) (*engine.Engine, error) {
+	s.tell(event.TypeInfo)("using " + target.String())
+	hooks := kube.Hooks{Warning: s.tell(event.TypeWarning)}
 	if s.printer.Debug {
-		hooks.Request = s.tell(engine.EventDebug)
+		hooks.Request = s.tell(event.TypeDebug)
 	}
 	client, err := kube.NewClient(target.Config, hooks)
 	if err != nil {
@@ -89,7 +91,7 @@ func (s *session) confirmer(c *cli.Context) engine.Confirm {
 	if !isTerminal(s.In) && (c.String("config") != "-" || !isTerminal(s.Err)) {
 		return nil
 	}
-	return func(ctx context.Context, deletions []engine.Deletion) bool {
+	return func(ctx context.Context, deletions []event.Deletion) bool {
 		in, out := s.In, s.Err
 		// The config may have used up standard input, or standard error may go to a log.
 		if !isTerminal(in) || !isTerminal(out) {
@@ -114,7 +116,7 @@ func (s *session) confirmer(c *cli.Context) engine.Confirm {
 	}
 }
 
-func statusOf(summary *engine.Summary) error {
+func statusOf(summary *event.Summary) error {
 	if summary.Succeeded() {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap/internal/condition"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 func waitCommand(s *session) *cli.Command {
@@ -51,7 +51,7 @@ Examples:
 					s.printer.Result("%s: met", met.Text)
 				}
 			}
-			s.printer.Summary(&engine.Summary{})
+			s.printer.Summary(&event.Summary{})
 			return nil
 		},
 	}

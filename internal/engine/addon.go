@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/record"
@@ -29,7 +30,7 @@ type addonRun struct {
 
 	waiter *waiter
 
-	outcome *Outcome // readable once ended closes
+	outcome *event.Outcome // readable once ended closes
 	ended   chan struct{}
 
 	writesEnded chan struct{}
@@ -40,18 +41,18 @@ type addonRun struct {
 	doom   context.CancelFunc
 
 	mu        sync.Mutex
-	failures  []Failure
-	blockedBy []Failure
+	failures  []event.Failure
+	blockedBy []event.Failure
 	completed []*task // Jobs
 }
 
 // blockedError says that another addon's failure is in the way.
-type blockedError struct{ *Failure }
+type blockedError struct{ *event.Failure }
 
 func (e blockedError) Unwrap() error { return e.Failure }
 
 func blocked(what, addon string) error {
-	return blockedError{&Failure{Message: fmt.Sprintf("it waits for %s, but addon %s has failed", what, addon)}}
+	return blockedError{&event.Failure{Message: fmt.Sprintf("it waits for %s, but addon %s has failed", what, addon)}}
 }
 
 // fail records a permanent error about a node, which may be nil. Any other error is left to the deadline to explain.
@@ -59,7 +60,7 @@ func (a *addonRun) fail(n *graph.Node, err error) {
 	if !isPermanent(err) {
 		return
 	}
-	failure := AsFailure(err).about(n)
+	failure := about(n, asFailure(err))
 	if t := a.taskOf[n]; t != nil {
 		failure.Message = t.desired.Redact(failure.Message)
 	}
@@ -97,7 +98,7 @@ func (a *addonRun) install(ctx context.Context) {
 	a.waiter.close()
 	a.conclude(limited, finished)
 	a.clock(start, began)
-	a.Emit(Event{Type: EventAddon, Addon: a.Name, State: a.outcome.State, Failures: a.outcome.Failures})
+	a.Emit(event.Event{Type: event.TypeAddon, Addon: a.Name, State: a.outcome.State, Failures: a.outcome.Failures})
 	close(a.ended)
 }
 
@@ -105,8 +106,8 @@ func (a *addonRun) clock(start, began time.Time) {
 	end := time.Now()
 	written := cmp.Or(a.written, end)
 	what, longest := a.waiter.longestWait()
-	a.outcome.Seconds = seconds(end.Sub(start))
-	a.outcome.Timings = Timings{seconds(began.Sub(start)), seconds(written.Sub(began)), seconds(end.Sub(written)), what, seconds(longest)}
+	a.outcome.Seconds = event.Seconds(end.Sub(start))
+	a.outcome.Timings = event.Timings{Needs: event.Seconds(began.Sub(start)), Writing: event.Seconds(written.Sub(began)), Readiness: event.Seconds(end.Sub(written)), LongestWait: what, LongestWaitSeconds: event.Seconds(longest)}
 }
 
 func (a *addonRun) awaitNeeds(ctx context.Context) error {
@@ -119,7 +120,7 @@ func (a *addonRun) awaitNeeds(ctx context.Context) error {
 			select {
 			case <-needed.ended:
 			default:
-				return sight{changed: needed.ended, cause: health.Cause{Reason: "`needs` names it"}}, nil
+				return sight{changed: needed.ended, cause: event.Cause{Reason: "`needs` names it"}}, nil
 			}
 			if !needed.outcome.Succeeded() {
 				return sight{}, cmp.Or(ctx.Err(), blocked(what, needed.Name))
@@ -147,7 +148,7 @@ func (a *addonRun) converge(ctx context.Context) bool {
 	// Each object is followed from its write on, so that a failed Job ends the waits that depend on it.
 	var readiness errgroup.Group
 	for _, t := range a.tasks {
-		if a.awaitsReadiness() && health.NeedsTime(t.desired.Unstructured) {
+		if a.awaitsReadiness() && health.HasReadiness(t.desired.Unstructured) {
 			readiness.Go(func() error {
 				err := a.awaitReady(ctx, t)
 				a.fail(t.Node, err)
@@ -205,19 +206,19 @@ func (a *addonRun) conclude(ctx context.Context, finished bool) {
 	slices.SortStableFunc(a.blockedBy, compareFailures)
 	switch {
 	case finished && a.awaitsReadiness():
-		o.State, o.Message = Ready, a.Message
+		o.State, o.Message = event.Ready, a.Message
 	case finished:
-		o.State, o.Message = Applied, a.Message
+		o.State, o.Message = event.Applied, a.Message
 	case len(a.failures) > 0:
-		o.State, o.Failures = Failed, a.failures
+		o.State, o.Failures = event.Failed, a.failures
 	case len(a.blockedBy) > 0:
-		o.State, o.Failures = Blocked, a.blockedBy[:1]
+		o.State, o.Failures = event.Blocked, a.blockedBy[:1]
 	case timedOut(ctx):
-		o.State, o.Failures = Failed, a.waiter.timeouts(ctx)
+		o.State, o.Failures = event.Failed, a.waiter.timeouts(ctx)
 	case isPermanent(context.Cause(ctx)): // The Lease is lost.
-		o.State, o.Failures = Failed, []Failure{AsFailure(context.Cause(ctx))}
+		o.State, o.Failures = event.Failed, []event.Failure{asFailure(context.Cause(ctx))}
 	default:
-		o.State = Interrupted
+		o.State = event.Interrupted
 	}
 	for _, t := range slices.Concat(a.tasks, a.hooks()) {
 		if a.Release != nil {
@@ -226,12 +227,12 @@ func (a *addonRun) conclude(ctx context.Context, finished bool) {
 	}
 	for i, failure := range o.Failures {
 		if failure.Position == nil && a.Position.File != "" {
-			o.Failures[i].Position = &a.Position
+			o.Failures[i].Position = new(event.Position(a.Position))
 		}
 	}
 }
 
-func compareFailures(a, b Failure) int {
+func compareFailures(a, b event.Failure) int {
 	if a.Position == nil || b.Position == nil {
 		return 0
 	}

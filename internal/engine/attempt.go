@@ -11,8 +11,8 @@ import (
 
 	"github.com/avast/retry-go/v4"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 )
@@ -38,7 +38,7 @@ func (a *addonRun) writeAll(ctx context.Context) error {
 		retry.DelayType(func(_ uint, err error, _ *retry.Config) time.Duration { return backoff.Next(err) }),
 		retry.OnRetry(func(_ uint, err error) {
 			a.Client.Reset()
-			a.tell(EventRetry, a.Name, nil, "%v", err)
+			a.tell(event.TypeRetry, a.Name, nil, "%v", err)
 		}),
 	)
 }
@@ -146,7 +146,7 @@ func (try *attempt) passGates(ctx context.Context, t *task) (resource *kube.Reso
 		return nil, err
 	}
 	if resource.Namespaced && t.ID.Namespace == "" {
-		return nil, &kube.Refusal{Message: "its kind became namespaced during the run", Advice: "run again"}
+		return nil, &kube.PermanentError{Message: "its kind became namespaced during the run", Advice: "run again"}
 	}
 	if resource.Namespaced && t.OutsideNamespace != "" {
 		if err := try.await(ctx, try.namespaceGate(t.Node)); err != nil {
@@ -178,7 +178,7 @@ func (try *attempt) awaitWritten(ctx context.Context, t, first *task) error {
 	return try.await(ctx, gate{what: what, node: t.Node, look: func(ctx context.Context) (sight, error) {
 		switch {
 		case !first.isDone():
-			return sight{changed: first.done, cause: health.Cause{Reason: reason}}, nil
+			return sight{changed: first.done, cause: event.Cause{Reason: reason}}, nil
 		case first.result == "":
 			return sight{}, cmp.Or(ctx.Err(), blocked(first.ID.String(), first.addon.Name))
 		}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
 )
@@ -27,7 +27,7 @@ func (e *Engine) readBooks(ctx context.Context, store *record.Store) (*books, er
 }
 
 // withBooks runs work while holding the Lease. Its context ends if another run takes that.
-func (e *Engine) withBooks(ctx context.Context, store *record.Store, work func(context.Context, *books) (*Summary, error)) (*Summary, error) {
+func (e *Engine) withBooks(ctx context.Context, store *record.Store, work func(context.Context, *books) (*event.Summary, error)) (*event.Summary, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	lease := store.NewLease()
@@ -37,7 +37,7 @@ func (e *Engine) withBooks(ctx context.Context, store *record.Store, work func(c
 	err := e.step(ctx, "", func(ctx context.Context, w *waiter) error {
 		return w.await(ctx, gate{what: "the Lease", look: func(ctx context.Context) (sight, error) {
 			holder, err := lease.TryAcquire(ctx, cancel, func() { b.records, unread = store.Load(ctx) })
-			return sight{open: holder == "", cause: health.Cause{
+			return sight{open: holder == "", cause: event.Cause{
 				Reason: "another run holds it: " + holder,
 				Advice: "let that run end; if it was killed, the Lease frees itself in about 15 seconds",
 			}}, err
@@ -91,7 +91,7 @@ func (b *books) awaitLease(ctx context.Context, w *waiter) error {
 	return w.await(ctx, gate{what: "the Lease to be renewed", look: func(context.Context) (sight, error) {
 		changed, err := b.lease.Check()
 		if errors.Is(err, record.ErrLapsed) {
-			return sight{changed: changed, cause: health.Cause{Reason: "writes are paused until then"}}, nil
+			return sight{changed: changed, cause: event.Cause{Reason: "writes are paused until then"}}, nil
 		}
 		return opened, err
 	}})

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/manifest"
 )
 
@@ -37,11 +37,11 @@ func (r *run) checkCNI(ctx context.Context) error {
 			if live, err := resource.GetMetadata(ctx, id.Namespace, id.Name); live == nil {
 				return err
 			}
-			return new(Failure{
+			return new(about(nodes[i], event.Failure{
 				Message: fmt.Sprintf("%s of addon %s is this cluster's CNI, and `up` never swaps it for another", id, addon),
-				Cause: health.Cause{Advice: fmt.Sprintf("run `bootstrap down %s` first; pods have no network until the new CNI runs. "+
+				Cause: event.Cause{Advice: fmt.Sprintf("run `bootstrap down %s` first; pods have no network until the new CNI runs. "+
 					"If it is only renamed, delete %s yourself", addon, id)},
-			}.about(nodes[i]))
+			}))
 		})
 		if err != nil {
 			return err

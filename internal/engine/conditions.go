@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -48,7 +49,7 @@ func (e *Engine) conditionGate(c condition.Condition, namespace, within string) 
 			return sight{}, err
 		}
 		var view kube.View
-		seen := sight{cause: health.Cause{Reason: "it does not exist"}}
+		seen := sight{cause: event.Cause{Reason: "it does not exist"}}
 		if c.Form == condition.Selected {
 			view, err = resource.WatchAll(ctx, within, c.Selector.String())
 			seen.cause.Reason = "nothing matches"
@@ -68,7 +69,7 @@ func (e *Engine) conditionGate(c condition.Condition, namespace, within string) 
 			switch verdict := e.judgeCondition(ctx, c, live); verdict.State {
 			case health.Failed:
 				failure := e.failureOf(ctx, live, verdict)
-				failure.Object = new(manifest.IDOf(live))
+				failure.Object = manifest.IDOf(live).Ref()
 				return seen, failure
 			case health.Pending:
 				laggard.Store(live)
@@ -118,7 +119,7 @@ func (e *Engine) nodesGate(c condition.Condition) gate {
 			return sight{}, err
 		}
 		view, err := resource.WatchAll(ctx, "", "")
-		ready, cause := 0, health.Cause{Reason: "no further node has joined"}
+		ready, cause := 0, event.Cause{Reason: "no further node has joined"}
 		for _, node := range view.Objects {
 			if trouble := health.DiagnoseNode(manifest.As[corev1.Node](node.Object)); trouble.Reason != "" {
 				cause = trouble

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/spelling"
 )
@@ -22,13 +23,13 @@ type DownOptions struct {
 }
 
 // Down removes addons by their records alone, so their definitions need not exist any more.
-func (e *Engine) Down(ctx context.Context, store *record.Store, options DownOptions) (*Summary, error) {
-	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*Summary, error) {
+func (e *Engine) Down(ctx context.Context, store *record.Store, options DownOptions) (*event.Summary, error) {
+	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*event.Summary, error) {
 		recorded := slices.Sorted(maps.Keys(b.records))
 		for _, addon := range options.Addons {
 			// No error: a `down` that was killed just before its end must be safe to rerun.
 			if b.records[addon] == nil {
-				e.tell(EventWarning, "", nil, "addon %q is not installed%s", addon, spelling.Hint(addon, recorded))
+				e.tell(event.TypeWarning, "", nil, "addon %q is not installed%s", addon, spelling.Hint(addon, recorded))
 			}
 		}
 		var removals []*removal
@@ -38,9 +39,9 @@ func (e *Engine) Down(ctx context.Context, store *record.Store, options DownOpti
 				removals = append(removals, &removal{record: rec, entries: entries, whole: true, asked: true})
 			}
 		}
-		summary := &Summary{}
+		summary := &event.Summary{}
 		if len(removals) == 0 {
-			e.tell(EventInfo, "", nil, "nothing to remove")
+			e.tell(event.TypeInfo, "", nil, "nothing to remove")
 			return summary, nil
 		}
 		m := e.newRemover(b, removals)
@@ -71,7 +72,7 @@ func (m *remover) warnOfDependents() {
 	for _, rest := range m.staying {
 		for _, rm := range m.removals {
 			if rest.Installed() && slices.Contains(m.books.records[rest.Addon].After, rm.record.Addon) {
-				m.tell(EventWarning, rm.record.Addon, nil, "addon %s depends on it, and stays", rest.Addon)
+				m.tell(event.TypeWarning, rm.record.Addon, nil, "addon %s depends on it, and stays", rest.Addon)
 			}
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
-	"example.com/bootstrap/internal/manifest"
 )
 
 // parallelism bounds the objects that are read or written at once.
@@ -21,7 +21,7 @@ const parallelism = 32
 type Engine struct {
 	Client *kube.Client
 	// Emit is called from many goroutines.
-	Emit func(Event)
+	Emit func(event.Event)
 	// Timeout limits each addon that has no timeout of its own, and each step around them.
 	Timeout time.Duration
 }
@@ -47,10 +47,10 @@ func (e *Engine) insist(ctx context.Context, what string, work func(context.Cont
 	return e.step(ctx, "", func(ctx context.Context, w *waiter) error { return w.insist(ctx, what, work) })
 }
 
-func (e *Engine) doctor() health.Doctor { return health.Doctor{Client: e.Client.Typed} }
+func (e *Engine) doctor() health.Diagnoser { return health.Diagnoser{Client: e.Client.Typed} }
 
-func (e *Engine) tell(kind EventType, addon string, object *manifest.ID, format string, args ...any) {
-	e.Emit(Event{Type: kind, Addon: addon, Object: object, Message: fmt.Sprintf(format, args...)})
+func (e *Engine) tell(kind event.Type, addon string, object *event.Object, format string, args ...any) {
+	e.Emit(event.Event{Type: kind, Addon: addon, Object: object, Message: fmt.Sprintf(format, args...)})
 }
 
 // mapping finds a kind's client, and asks discovery again only while the kind is missing.

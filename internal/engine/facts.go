@@ -13,14 +13,14 @@ import (
 
 // Facts are what rendering and ordering need to know about the cluster.
 type Facts struct {
-	graph.Facts
+	graph.Discovery
 	Version     string
 	APIVersions []string // as charts spell them
 }
 
 // Facts reads them. It writes nothing.
 func (e *Engine) Facts(ctx context.Context) (Facts, error) {
-	facts := Facts{Facts: graph.Facts{Kinds: map[schema.GroupKind]graph.Kind{}, NamespaceLabels: map[string]map[string]string{}}}
+	facts := Facts{Discovery: graph.Discovery{Kinds: map[schema.GroupKind]graph.Kind{}, NamespaceLabels: map[string]map[string]string{}}}
 	reads := map[string]func(context.Context) error{
 		"discovery": func(ctx context.Context) error {
 			api, err := e.Client.API(ctx)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
@@ -19,7 +20,7 @@ import (
 // fate is what becomes of an object that has left its addon.
 type fate struct {
 	// result is Deleted, Kept, or Skipped, after which the entry is forgotten. It is empty for an object that is gone.
-	result   apply.Result
+	result   event.Result
 	reason   string
 	resource *kube.Resource
 	uid      types.UID
@@ -42,12 +43,12 @@ func (m *remover) decide(ctx context.Context, rm *removal, entry record.Entry) (
 		return fate{}, err
 	}
 	if reason := m.whyNotOurs(entry, live); reason != "" {
-		return fate{result: apply.Skipped, reason: reason}, nil
+		return fate{result: event.Skipped, reason: reason}, nil
 	}
-	f := fate{result: apply.Kept, resource: resource, uid: live.UID}
+	f := fate{result: event.Kept, resource: resource, uid: live.UID}
 	switch {
 	case live.DeletionTimestamp != nil:
-		f.result = apply.Deleted
+		f.result = event.Deleted
 	case rm.record.Handover && !rm.asked:
 		f.reason = "an addon with `handover` is never pruned"
 	case !m.purge && apply.HoldsData(entry.GroupKind()):
@@ -56,7 +57,7 @@ func (m *remover) decide(ctx context.Context, rm *removal, entry record.Entry) (
 		f.reason = "it is marked helm.sh/resource-policy: keep"
 	default:
 		if f.reason, err = m.whoUses(ctx, resource, entry.ID); f.reason == "" {
-			f.result = apply.Deleted
+			f.result = event.Deleted
 		}
 	}
 	return f, err

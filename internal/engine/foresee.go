@@ -8,16 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 )
 
 // foresee gives what a write of the object would change, or no action.
-func (a *addonRun) foresee(ctx context.Context, t *task) (Change, error) {
+func (a *addonRun) foresee(ctx context.Context, t *task) (event.Change, error) {
 	if t.surveyed && !t.is(manifest.Job) {
 		if result, err := a.needsNoWrite(ctx, t, asMetadata(t.live)); result != "" || err != nil {
-			return Change{}, err
+			return event.Change{}, err
 		}
 	}
 	resource, err := a.Client.Resource(ctx, t.GroupVersionKind())
@@ -25,33 +26,33 @@ func (a *addonRun) foresee(ctx context.Context, t *task) (Change, error) {
 		resource, err = a.Client.Resource(ctx, t.ID.GroupKind().WithVersion(""))
 	}
 	if isNotServed(err) {
-		change := Change{Action: Create, Drift: t.recorded.UID != ""}
+		change := event.Change{Action: event.Create, Drift: t.recorded.UID != ""}
 		if !slices.ContainsFunc(t.Edges, func(edge graph.Edge) bool { return edge.Until == graph.Established }) {
 			change.Note = "`up` would wait: " + err.Error()
 		}
 		return change, nil
 	}
 	if err != nil {
-		return Change{}, err
+		return event.Change{}, err
 	}
 	live, err := a.read(ctx, t, resource)
 	if apierrors.IsForbidden(err) && t.Implied {
-		return Change{}, nil
+		return event.Change{}, nil
 	}
 	if err != nil {
-		return Change{}, err
+		return event.Change{}, err
 	}
 	if live != nil && live.GetDeletionTimestamp() != nil {
 		live = nil
 	}
 	if a.isFailedJob(t, live) {
-		return Change{Action: Recreate, Note: "it has failed, and would run again"}, nil
+		return event.Change{Action: event.Recreate, Note: "it has failed, and would run again"}, nil
 	}
 	if result, err := a.needsNoWrite(ctx, t, asMetadata(live)); result != "" || err != nil {
-		return Change{}, err
+		return event.Change{}, err
 	}
 	if err := apply.CheckStoredVersions(t.desired, live); err != nil {
-		return Change{}, err
+		return event.Change{}, err
 	}
 	if live == nil {
 		return a.foreseeCreation(ctx, t, resource)
@@ -59,8 +60,8 @@ func (a *addonRun) foresee(ctx context.Context, t *task) (Change, error) {
 	return a.foreseeUpdate(ctx, t, resource, live)
 }
 
-func (a *addonRun) foreseeCreation(ctx context.Context, t *task, resource *kube.Resource) (Change, error) {
-	change := Change{Action: Create}
+func (a *addonRun) foreseeCreation(ctx context.Context, t *task, resource *kube.Resource) (event.Change, error) {
+	change := event.Change{Action: event.Create}
 	if t.recorded.UID != "" && t.recorded.Hash == t.desired.Hash && !t.is(manifest.Job) {
 		change.Drift, change.Note = true, "deleted outside bootstrap"
 	}
@@ -70,11 +71,11 @@ func (a *addonRun) foreseeCreation(ctx context.Context, t *task, resource *kube.
 	return change, nil
 }
 
-func (a *addonRun) foreseeUpdate(ctx context.Context, t *task, resource *kube.Resource, live *unstructured.Unstructured) (Change, error) {
+func (a *addonRun) foreseeUpdate(ctx context.Context, t *task, resource *kube.Resource, live *unstructured.Unstructured) (event.Change, error) {
 	fields, rejection := a.applier.Preview(ctx, resource, t.desired, live)
-	change := Change{Action: Update, Fields: fields}
+	change := event.Change{Action: event.Update, Fields: fields}
 	if field := apply.ImmutableField(rejection); field != "" {
-		change.Action, change.Note = Recreate, field+" can't change"
+		change.Action, change.Note = event.Recreate, field+" can't change"
 		if err := a.applier.CheckRecreate(ctx, resource, t.desired, live, field); !apierrors.IsForbidden(err) && isPermanent(err) {
 			return change, err
 		}
@@ -85,7 +86,7 @@ func (a *addonRun) foreseeUpdate(ctx context.Context, t *task, resource *kube.Re
 	}
 	// With no answer from the server, a changed manifest may still have dropped a field.
 	if len(fields) == 0 && (rejection == nil || t.recorded.Hash == t.desired.Hash) {
-		return Change{}, nil
+		return event.Change{}, nil
 	}
 	drifted, err := a.hasDrifted(ctx, t, live)
 	switch owner := a.applier.OtherOwner(live); {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
@@ -30,13 +31,13 @@ func (e *Engine) kindGate(n *graph.Node, kind schema.GroupVersionKind, resource 
 		case isNotServed(err) && bringsVersion(n, kind.Version):
 			return sight{cause: notListedYet}, nil
 		case isNotServed(err):
-			return sight{cause: health.Cause{Reason: err.Error(), Advice: "check kind and apiVersion, or add the CRD that defines it"}}, nil
+			return sight{cause: event.Cause{Reason: err.Error(), Advice: "check kind and apiVersion, or add the CRD that defines it"}}, nil
 		}
 		return opened, err
 	}}
 }
 
-var notListedYet = health.Cause{Reason: "the CRD is Established, but discovery does not list its kind yet"}
+var notListedYet = event.Cause{Reason: "the CRD is Established, but discovery does not list its kind yet"}
 
 // bringsVersion reports whether a CRD of this run serves the node's kind in that version.
 func bringsVersion(n *graph.Node, version string) bool {
@@ -61,9 +62,9 @@ func (e *Engine) presenceGate(n *graph.Node, id manifest.ID, advice string) gate
 		case err != nil:
 			return sight{}, err
 		case live == nil:
-			return sight{changed: view.Changed, cause: health.Cause{Reason: "it does not exist", Advice: advice}}, nil
+			return sight{changed: view.Changed, cause: event.Cause{Reason: "it does not exist", Advice: advice}}, nil
 		case live.GetDeletionTimestamp() != nil:
-			return sight{changed: view.Changed, cause: health.Holders(live)}, nil
+			return sight{changed: view.Changed, cause: health.DiagnoseTermination(live)}, nil
 		}
 		return opened, nil
 	}}
@@ -112,7 +113,7 @@ func (e *Engine) goneGate(n *graph.Node, resource *kube.Resource, id manifest.ID
 		case live == nil || live.GetUID() != uid:
 			return opened, nil
 		}
-		return sight{changed: view.Changed, cause: health.Holders(live)}, nil
+		return sight{changed: view.Changed, cause: health.DiagnoseTermination(live)}, nil
 	}}
 }
 
@@ -130,9 +131,9 @@ func (e *Engine) endpointGate(n, service *graph.Node) gate {
 			if isOffLimits(err) {
 				return opened, nil
 			}
-			return sight{open: hasReadyEndpoint(view.Objects), changed: view.Changed, cause: health.Cause{Reason: "it has none yet"}}, err
+			return sight{open: hasReadyEndpoint(view.Objects), changed: view.Changed, cause: event.Cause{Reason: "it has none yet"}}, err
 		},
-		explain: func(ctx context.Context) health.Cause {
+		explain: func(ctx context.Context) event.Cause {
 			return e.doctor().DiagnoseBackend(ctx, service.ID.Namespace, service.Selector().String())
 		},
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
@@ -35,7 +36,7 @@ func (a *addonRun) newHookTasks(nodes []*graph.Node) []*task {
 	return tasks
 }
 
-func (t *task) endHook(result apply.Result) {
+func (t *task) endHook(result event.Result) {
 	t.result = result
 	close(t.done)
 }
@@ -47,14 +48,14 @@ func (a *addonRun) runHooks(ctx context.Context, hooks []*task) error {
 		err := try.runHook(ctx, t)
 		if err == nil && i == len(hooks)-1 {
 			err = try.clearAway(ctx, hooks, nil)
-		} else if _, failed := errors.AsType[*Failure](err); failed && t.uid != "" {
+		} else if _, failed := errors.AsType[*event.Failure](err); failed && t.uid != "" {
 			_ = try.clearAway(ctx, hooks[:i+1], t) // The hook's own failure is the one to tell.
 		}
 		if err != nil {
 			a.fail(t.Node, err)
 			return err
 		}
-		t.endHook(apply.Created)
+		t.endHook(event.Created)
 	}
 	return nil
 }
@@ -89,7 +90,7 @@ func (try *attempt) runHook(ctx context.Context, t *task) error {
 	if err := try.await(ctx, ended); err != nil {
 		return err
 	}
-	try.tell(EventInfo, try.Name, &t.ID, "ran as a %s hook", t.Phase)
+	try.tell(event.TypeInfo, try.Name, t.ID.Ref(), "ran as a %s hook", t.Phase)
 	return nil
 }
 
@@ -123,13 +124,13 @@ func (try *attempt) placeHook(ctx context.Context, t *task, find mapping) (sight
 	case live == nil:
 		live, err = try.applier.Write(ctx, resource, t.desired, nil)
 	case live.GetDeletionTimestamp() != nil:
-		return sight{cause: health.Holders(live)}, nil
+		return sight{cause: health.DiagnoseTermination(live)}, nil
 	case t.CreateOnly, t.is(manifest.Namespace) && !try.applier.Marked(live):
 	case try.applier.OtherOwner(live) != "" || (!try.applier.Marked(live) && live.GetAnnotations()[manifest.HookAnnotation] == ""):
-		return sight{}, &kube.Refusal{Message: "it is a hook of the chart, but an object that is not ours has its name", Advice: "delete that object, or drop the hook with `exclude`"}
+		return sight{}, &kube.PermanentError{Message: "it is a hook of the chart, but an object that is not ours has its name", Advice: "delete that object, or drop the hook with `exclude`"}
 	case live.GetAnnotations()[roundAnnotation] == t.desired.GetAnnotations()[roundAnnotation] && (!t.runsToEnd() || health.Judge(live).State != health.Failed):
 	case t.runsToEnd() || (t.Hook().DeleteBeforeCreation && t.isDisposable()):
-		return sight{cause: health.Cause{Reason: "the one from an earlier run is being deleted"}}, apply.Delete(ctx, resource, t.ID, live.GetUID())
+		return sight{cause: event.Cause{Reason: "the one from an earlier run is being deleted"}}, apply.Delete(ctx, resource, t.ID, live.GetUID())
 	default:
 		live, err = try.applier.Write(ctx, resource, t.desired, live)
 	}

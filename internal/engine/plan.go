@@ -4,63 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/record"
 )
 
-// Action is what `up` would do to an object.
-type Action string
-
-// The actions.
-const (
-	Create   Action = "create"
-	Update   Action = "change"
-	Recreate Action = "recreate"
-	Delete   Action = "delete"
-	Run      Action = "run"  // a hook
-	Keep     Action = "keep" // it has left the config, but stays
-)
-
-// Change is one step of a plan.
-type Change struct {
-	Action Action              `json:"action"`
-	Object manifest.ID         `json:"object"`
-	Fields []apply.FieldChange `json:"fields,omitempty"`
-	// Drift marks a change that the cluster calls for, where the config has not changed.
-	Drift bool   `json:"drift,omitempty"`
-	Note  string `json:"note,omitempty"`
-}
-
-// AddonPlan is what `up` would do to one addon.
-type AddonPlan struct {
-	Addon     string    `json:"addon"`
-	Removed   bool      `json:"removed,omitempty"` // it is no longer in the config
-	Note      string    `json:"note,omitempty"`
-	Changes   []Change  `json:"changes"`
-	Unchanged int       `json:"unchanged"`
-	Failures  []Failure `json:"failures,omitempty"` // what `up` would fail on
-}
-
-// Plan is what `up -y` would do.
-type Plan struct {
-	Addons []*AddonPlan `json:"addons"`
-}
-
-// HasChanges reports whether `up` would write or delete an object.
-func (p *Plan) HasChanges() bool {
-	return slices.ContainsFunc(p.Addons, func(a *AddonPlan) bool {
-		return slices.ContainsFunc(a.Changes, func(c Change) bool { return c.Action != Keep })
-	})
-}
-
-// Succeeds reports whether the plan found nothing that `up` would fail on.
-func (p *Plan) Succeeds() bool {
-	return !slices.ContainsFunc(p.Addons, func(a *AddonPlan) bool { return len(a.Failures) > 0 })
-}
-
 // Plan looks at the cluster, with dry runs, and writes nothing.
-func (e *Engine) Plan(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*Plan, error) {
+func (e *Engine) Plan(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*event.Plan, error) {
 	b, err := e.readBooks(ctx, store)
 	if err != nil {
 		return nil, err
@@ -72,7 +21,7 @@ func (e *Engine) Plan(ctx context.Context, blueprint Blueprint, store *record.St
 	if err := r.checkCNI(ctx); err != nil {
 		return nil, err
 	}
-	var plan *Plan
+	var plan *event.Plan
 	err = e.step(ctx, "", func(ctx context.Context, w *waiter) (err error) {
 		if plan, err = r.planInstalls(ctx, w); err != nil {
 			return err
@@ -82,9 +31,9 @@ func (e *Engine) Plan(ctx context.Context, blueprint Blueprint, store *record.St
 	return plan, err
 }
 
-func (r *run) planInstalls(ctx context.Context, w *waiter) (*Plan, error) {
+func (r *run) planInstalls(ctx context.Context, w *waiter) (*event.Plan, error) {
 	type foresight struct {
-		change  Change
+		change  event.Change
 		failure error
 	}
 	seen := map[*task]*foresight{}
@@ -99,19 +48,19 @@ func (r *run) planInstalls(ctx context.Context, w *waiter) (*Plan, error) {
 		})
 		return ctx.Err()
 	})
-	plan := &Plan{}
+	plan := &event.Plan{}
 	for _, a := range r.addons {
-		p := &AddonPlan{Addon: a.Name, Changes: []Change{}}
+		p := &event.AddonPlan{Addon: a.Name, Changes: []event.Change{}}
 		for _, t := range a.tasks {
 			switch f := seen[t]; {
 			case f.failure != nil:
-				failure := AsFailure(f.failure).about(t.Node)
+				failure := about(t.Node, asFailure(f.failure))
 				failure.Message = t.desired.Redact(failure.Message)
 				p.Failures = append(p.Failures, failure)
 			case f.change.Action == "":
 				p.Unchanged++
 			default:
-				f.change.Object = t.ID
+				f.change.Object = *t.ID.Ref()
 				p.Changes = append(p.Changes, f.change)
 			}
 		}
@@ -121,29 +70,29 @@ func (r *run) planInstalls(ctx context.Context, w *waiter) (*Plan, error) {
 	return plan, err
 }
 
-func (a *addonRun) planHooks(hooks []*task) []Change {
-	var changes []Change
+func (a *addonRun) planHooks(hooks []*task) []event.Change {
+	var changes []event.Change
 	for _, t := range hooks {
 		if a.hasRound {
-			changes = append(changes, Change{Action: Run, Object: t.ID, Note: "a " + string(t.Phase) + " hook"})
+			changes = append(changes, event.Change{Action: event.Run, Object: *t.ID.Ref(), Note: "a " + string(t.Phase) + " hook"})
 		}
 	}
 	return changes
 }
 
-func (r *run) planRemovals(ctx context.Context, w *waiter, plan *Plan, options Options) error {
+func (r *run) planRemovals(ctx context.Context, w *waiter, plan *event.Plan, options Options) error {
 	options.Yes = true
 	var removals []*removal
 	for _, rm := range r.leftovers(options.Chosen) {
 		if why := rm.whyLeft(options); why != "" {
-			plan.addon(rm).Note = "no longer in the config, but left in place: " + count(len(rm.entries), "object") + "; " + why
+			addonPlan(plan, rm).Note = "no longer in the config, but left in place: " + count(len(rm.entries), "object") + "; " + why
 		} else if len(rm.entries) > 0 {
 			removals = append(removals, rm)
 		}
 	}
 	m := r.newRemover(r.books, removals)
 	for _, rm := range removals {
-		p := plan.addon(rm)
+		p := addonPlan(plan, rm)
 		for _, entry := range rm.entries {
 			var f fate
 			if err := w.insist(ctx, "a look at "+entry.String(), func(ctx context.Context) (err error) {
@@ -152,23 +101,23 @@ func (r *run) planRemovals(ctx context.Context, w *waiter, plan *Plan, options O
 			}); err != nil {
 				return err
 			}
-			if f.result == apply.Deleted {
-				p.Changes = append(p.Changes, Change{Action: Delete, Object: entry.ID})
+			if f.result == event.Deleted {
+				p.Changes = append(p.Changes, event.Change{Action: event.Delete, Object: *entry.Ref()})
 			} else if f.result != "" {
-				p.Changes = append(p.Changes, Change{Action: Keep, Object: entry.ID, Note: f.reason})
+				p.Changes = append(p.Changes, event.Change{Action: event.Keep, Object: *entry.Ref(), Note: f.reason})
 			}
 		}
 	}
 	return nil
 }
 
-func (p *Plan) addon(rm *removal) *AddonPlan {
+func addonPlan(p *event.Plan, rm *removal) *event.AddonPlan {
 	for _, a := range p.Addons {
 		if a.Addon == rm.record.Addon {
 			return a
 		}
 	}
-	a := &AddonPlan{Addon: rm.record.Addon, Removed: rm.whole, Changes: []Change{}}
+	a := &event.AddonPlan{Addon: rm.record.Addon, Removed: rm.whole, Changes: []event.Change{}}
 	p.Addons = append(p.Addons, a)
 	return a
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/podnetwork"
 )
 
@@ -23,7 +24,7 @@ func (e *Engine) PodCIDRs(ctx context.Context, configured []netip.Prefix, perNod
 		return err
 	})
 	if answer.Warning != "" && perNode {
-		e.tell(EventWarning, "", nil, "%s", answer.Warning)
+		e.tell(event.TypeWarning, "", nil, "%s", answer.Warning)
 	}
 	return answer.CIDRs, err
 }

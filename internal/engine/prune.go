@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
@@ -97,22 +98,16 @@ func (r *run) hasMoved(from *record.Record, id manifest.ID, nodes []*graph.Node)
 	return moved
 }
 
-// Deletion is an object that a run may delete.
-type Deletion struct {
-	Addon  string
-	Object manifest.ID
-}
-
 // Confirm asks whether the deletions may go ahead.
-type Confirm func(context.Context, []Deletion) bool
+type Confirm func(context.Context, []event.Deletion) bool
 
 // deletions lists what the removals delete at most, by the records alone.
-func deletions(removals []*removal, purge bool) []Deletion {
-	var doomed []Deletion
+func deletions(removals []*removal, purge bool) []event.Deletion {
+	var doomed []event.Deletion
 	for _, rm := range removals {
 		for _, entry := range rm.entries {
 			if !rm.holdsCNI && !entry.Shared && (rm.asked || !rm.record.Handover) && (purge || !apply.HoldsData(entry.GroupKind())) {
-				doomed = append(doomed, Deletion{rm.record.Addon, entry.ID})
+				doomed = append(doomed, event.Deletion{Addon: rm.record.Addon, Object: *entry.Ref()})
 			}
 		}
 	}
@@ -135,12 +130,12 @@ func (rm *removal) whyLeft(options Options) string {
 }
 
 // prune runs last, once everything in the config is in place.
-func (r *run) prune(ctx context.Context, summary *Summary, options Options) {
+func (r *run) prune(ctx context.Context, summary *event.Summary, options Options) {
 	removals := r.leftovers(options.Chosen)
 	for _, rm := range removals {
 		if why := rm.whyLeft(options); why != "" {
-			r.tell(EventWarning, rm.record.Addon, nil, "left in place, though no longer in the config: %s; %s", count(len(rm.entries), "object"), why)
-			summary.outcome(rm.record.Addon, Left).Counts[apply.Skipped] += len(rm.entries)
+			r.tell(event.TypeWarning, rm.record.Addon, nil, "left in place, though no longer in the config: %s; %s", count(len(rm.entries), "object"), why)
+			event.OutcomeOf(summary, rm.record.Addon, event.Left).Counts[event.Skipped] += len(rm.entries)
 			rm.entries = nil
 		}
 	}
@@ -155,7 +150,7 @@ func (r *run) prune(ctx context.Context, summary *Summary, options Options) {
 // tellOfUnpruned is for a failed run: an object that has left may hold the port or name that a new one needs.
 func (r *run) tellOfUnpruned(options Options) {
 	if doomed := deletions(r.leftovers(options.Chosen), false); len(doomed) > 0 && options.Prune {
-		r.tell(EventWarning, "", nil, "nothing is pruned until every addon succeeds, so these stay: %s, starting with %s; delete any that is in the way",
+		r.tell(event.TypeWarning, "", nil, "nothing is pruned until every addon succeeds, so these stay: %s, starting with %s; delete any that is in the way",
 			count(len(doomed), "object"), doomed[0].Object)
 	}
 }

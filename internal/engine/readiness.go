@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/manifest"
 )
@@ -44,9 +45,9 @@ func (a *addonRun) awaitReady(ctx context.Context, t *task) error {
 	}
 	switch {
 	case note != "" && t.IsCNI:
-		a.tell(EventWarning, a.Name, &t.ID, "THE CNI RUNS NOWHERE: %s. No pod can start until a node runs it; check the nodes, its node selector and its tolerations", note)
+		a.tell(event.TypeWarning, a.Name, t.ID.Ref(), "THE CNI RUNS NOWHERE: %s. No pod can start until a node runs it; check the nodes, its node selector and its tolerations", note)
 	case note != "":
-		a.tell(EventInfo, a.Name, &t.ID, "%s", note)
+		a.tell(event.TypeInfo, a.Name, t.ID.Ref(), "%s", note)
 	case t.is(manifest.Job):
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -93,9 +94,9 @@ func (e *Engine) healthGate(t *task, judge judge, note *string) gate {
 		laggard.Store(live)
 		switch verdict := judge(ctx, live); verdict.State {
 		case health.Failed:
-			return sight{}, new(e.failureOf(ctx, live, verdict).about(t.Node))
+			return sight{}, new(about(t.Node, *e.failureOf(ctx, live, verdict)))
 		case health.Pending:
-			return sight{changed: changed, cause: health.Cause{Reason: verdict.Reason}}, nil
+			return sight{changed: changed, cause: event.Cause{Reason: verdict.Reason}}, nil
 		default:
 			if note != nil {
 				*note = verdict.Reason
@@ -133,13 +134,13 @@ func (t *task) isShownBy(live *unstructured.Unstructured) bool {
 // explainAbsence excuses only a Job that deleted itself, and that left no event of a failure.
 func (e *Engine) explainAbsence(ctx context.Context, t *task) error {
 	if !t.deletesItself() {
-		return new(Failure{Message: "someone deleted it during the run", Cause: health.Cause{Advice: "run again"}}.about(t.Node))
+		return new(about(t.Node, event.Failure{Message: "someone deleted it during the run", Cause: event.Cause{Advice: "run again"}}))
 	}
-	failed := e.doctor().LastEvent(ctx, t.ID.Namespace, t.uid, func(event corev1.Event) bool {
-		return event.Type == corev1.EventTypeWarning && event.Reason != "FailedCreate"
+	failed := e.doctor().LastEvent(ctx, t.ID.Namespace, t.uid, func(e corev1.Event) bool {
+		return e.Type == corev1.EventTypeWarning && e.Reason != "FailedCreate"
 	})
 	if failed != "" {
-		return new(Failure{Message: "it failed, and deleted itself: " + failed}.about(t.Node))
+		return new(about(t.Node, event.Failure{Message: "it failed, and deleted itself: " + failed}))
 	}
 	return nil
 }
@@ -157,15 +158,15 @@ func (e *Engine) observedGate(t *task) gate {
 	}}
 }
 
-func (e *Engine) explainer(laggard *atomic.Pointer[unstructured.Unstructured]) func(context.Context) health.Cause {
-	return func(ctx context.Context) health.Cause {
+func (e *Engine) explainer(laggard *atomic.Pointer[unstructured.Unstructured]) func(context.Context) event.Cause {
+	return func(ctx context.Context) event.Cause {
 		if live := laggard.Load(); live != nil {
 			return e.doctor().Diagnose(ctx, live)
 		}
-		return health.Cause{}
+		return event.Cause{}
 	}
 }
 
-func (e *Engine) failureOf(ctx context.Context, live *unstructured.Unstructured, verdict health.Verdict) *Failure {
-	return &Failure{Message: verdict.Reason, Cause: e.doctor().Diagnose(ctx, live)}
+func (e *Engine) failureOf(ctx context.Context, live *unstructured.Unstructured, verdict health.Verdict) *event.Failure {
+	return &event.Failure{Message: verdict.Reason, Cause: e.doctor().Diagnose(ctx, live)}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
 )
@@ -42,7 +42,7 @@ func (a *addonRun) hooks() []*task { return slices.Concat(a.before, a.after) }
 
 func skipHooks(hooks []*task) {
 	for _, t := range hooks {
-		t.endHook(apply.Skipped)
+		t.endHook(event.Skipped)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
 )
@@ -47,17 +48,17 @@ func (e *Engine) newRemover(b *books, removals []*removal) *remover {
 }
 
 // remove stops at the first phase that fails: what comes later may be what lets that one finish.
-func (m *remover) remove(ctx context.Context, summary *Summary) {
+func (m *remover) remove(ctx context.Context, summary *event.Summary) {
 	start := time.Now()
 	for _, rm := range m.removals {
 		for _, id := range rm.moved {
 			delete(rm.record.Entries, id)
 		}
 		if len(rm.entries) > 0 {
-			summary.outcome(rm.record.Addon, Removed)
+			event.OutcomeOf(summary, rm.record.Addon, event.Removed)
 		}
 		if len(rm.entries) > 0 && rm.whole {
-			m.Emit(Event{Type: EventStart, Addon: rm.record.Addon, Total: len(rm.entries)})
+			m.Emit(event.Event{Type: event.TypeStart, Addon: rm.record.Addon, Total: len(rm.entries)})
 		}
 	}
 	// The CNI is not touched before the rest is gone, as finalizers and hooks need pods.
@@ -76,13 +77,13 @@ func (m *remover) remove(ctx context.Context, summary *Summary) {
 			m.fail(ctx, summary, rm, err)
 		}
 		if len(rm.entries) > 0 {
-			m.conclude(ctx, summary.outcome(rm.record.Addon, Removed), rm, start)
+			m.conclude(ctx, event.OutcomeOf(summary, rm.record.Addon, event.Removed), rm, start)
 		}
 	}
 }
 
 // removeGroup removes all but Namespaces.
-func (m *remover) removeGroup(ctx context.Context, summary *Summary, group []*removal) bool {
+func (m *remover) removeGroup(ctx context.Context, summary *event.Summary, group []*removal) bool {
 	ok := m.runDeleteHooks(ctx, summary, group, manifest.PreDelete) && m.recordIntent(ctx, summary, group) &&
 		m.runPhase(ctx, summary, group, customObjects) && m.runPhase(ctx, summary, group, definitions)
 	for _, wave := range waves(group) {
@@ -95,7 +96,7 @@ func (m *remover) removeGroup(ctx context.Context, summary *Summary, group []*re
 }
 
 // recordIntent forgets that Jobs completed. After a kill, one that we deleted would pass for one that deleted itself.
-func (m *remover) recordIntent(ctx context.Context, summary *Summary, removals []*removal) bool {
+func (m *remover) recordIntent(ctx context.Context, summary *event.Summary, removals []*removal) bool {
 	return inParallel(removals, func(rm *removal) error {
 		for _, entry := range rm.entries {
 			entry.Completed = ""
@@ -116,32 +117,32 @@ func (m *remover) save(ctx context.Context, rm *removal) error {
 	return m.step(ctx, rm.record.Addon, func(ctx context.Context, w *waiter) error { return m.books.save(ctx, w, rm.record) })
 }
 
-func (m *remover) conclude(ctx context.Context, o *Outcome, rm *removal, start time.Time) {
+func (m *remover) conclude(ctx context.Context, o *event.Outcome, rm *removal, start time.Time) {
 	unfinished := slices.ContainsFunc(rm.entries, func(entry record.Entry) bool {
 		left, present := rm.record.Entries[entry.ID]
 		return present && !left.Kept
 	})
 	if unfinished && o.Succeeded() {
-		if o.State = Interrupted; ctx.Err() == nil || timedOut(ctx) {
-			o.State, o.Failures = Blocked, []Failure{{Message: "its objects stay until those that must go first are gone"}}
+		if o.State = event.Interrupted; ctx.Err() == nil || timedOut(ctx) {
+			o.State, o.Failures = event.Blocked, []event.Failure{{Message: "its objects stay until those that must go first are gone"}}
 		}
 	}
 	if rm.whole {
-		o.Version, o.Seconds = rm.record.Version, seconds(time.Since(start))
-		m.Emit(Event{Type: EventAddon, Addon: o.Addon, State: o.State})
+		o.Version, o.Seconds = rm.record.Version, event.Seconds(time.Since(start))
+		m.Emit(event.Event{Type: event.TypeAddon, Addon: o.Addon, State: o.State})
 	}
 }
 
-func (m *remover) fail(ctx context.Context, summary *Summary, rm *removal, err error) {
+func (m *remover) fail(ctx context.Context, summary *event.Summary, rm *removal, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	o := summary.outcome(rm.record.Addon, Removed)
-	if o.State = Interrupted; isPermanent(err) || ctx.Err() == nil {
-		o.State, o.Failures = Failed, append(o.Failures, AsFailure(err))
+	o := event.OutcomeOf(summary, rm.record.Addon, event.Removed)
+	if o.State = event.Interrupted; isPermanent(err) || ctx.Err() == nil {
+		o.State, o.Failures = event.Failed, append(o.Failures, asFailure(err))
 	}
 }
 
-func (m *remover) runPhase(ctx context.Context, summary *Summary, removals []*removal, p phase) bool {
+func (m *remover) runPhase(ctx context.Context, summary *event.Summary, removals []*removal, p phase) bool {
 	return m.removeEach(ctx, summary, removals, func(rm *removal) []record.Entry {
 		return slices.DeleteFunc(slices.Clone(rm.entries), func(entry record.Entry) bool {
 			return phaseOf(entry.ID) != p || (entry.Hook && p == supplies)
@@ -149,7 +150,7 @@ func (m *remover) runPhase(ctx context.Context, summary *Summary, removals []*re
 	})
 }
 
-func (m *remover) removeEach(ctx context.Context, summary *Summary, removals []*removal, pick func(*removal) []record.Entry) bool {
+func (m *remover) removeEach(ctx context.Context, summary *event.Summary, removals []*removal, pick func(*removal) []record.Entry) bool {
 	return inParallel(removals, func(rm *removal) error {
 		entries := pick(rm)
 		if len(entries) == 0 {
@@ -164,19 +165,19 @@ func (m *remover) removeEach(ctx context.Context, summary *Summary, removals []*
 }
 
 // removeAll sends every deletion before it waits for any, as one object's finalizer may wait for another to go.
-func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm *removal, entries []record.Entry) error {
+func (m *remover) removeAll(ctx context.Context, w *waiter, summary *event.Summary, rm *removal, entries []record.Entry) error {
 	var fates sync.Map
 	err := inParallel(entries, func(entry record.Entry) error {
 		var f fate
 		err := w.insist(ctx, "the removal of "+entry.String(), func(ctx context.Context) (err error) {
 			// A deletion that is decided stays so: after a lost reply a second look would find nothing to report.
-			if f.result != apply.Deleted {
+			if f.result != event.Deleted {
 				if f, err = m.decide(ctx, rm, entry); err != nil {
 					f = fate{}
 					return err
 				}
 			}
-			if f.result != apply.Deleted {
+			if f.result != event.Deleted {
 				return nil
 			}
 			if err := m.books.awaitLease(ctx, w); err != nil {
@@ -189,8 +190,8 @@ func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm
 		})
 		fates.Store(entry.ID, f)
 		if isPermanent(err) {
-			failure := AsFailure(err)
-			failure.Object = &entry.ID
+			failure := asFailure(err)
+			failure.Object = entry.Ref()
 			return &failure
 		}
 		return err
@@ -201,7 +202,7 @@ func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm
 	return inParallel(entries, func(entry record.Entry) error {
 		stored, _ := fates.Load(entry.ID)
 		f := stored.(fate)
-		if f.result == apply.Deleted {
+		if f.result == event.Deleted {
 			if err := w.await(ctx, m.goneGate(nil, f.resource, entry.ID, f.uid)); err != nil {
 				return err
 			}
@@ -211,15 +212,15 @@ func (m *remover) removeAll(ctx context.Context, w *waiter, summary *Summary, rm
 	})
 }
 
-func (m *remover) book(summary *Summary, rm *removal, entry record.Entry, f fate) {
+func (m *remover) book(summary *event.Summary, rm *removal, entry record.Entry, f fate) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(rm.record.Entries, entry.ID)
-	if f.result == apply.Kept {
+	if f.result == event.Kept {
 		rm.record.Entries[entry.ID] = record.Entry{ID: entry.ID, UID: f.uid, Kept: true}
 	}
 	if f.result != "" {
-		summary.outcome(rm.record.Addon, Removed).Counts[f.result]++
-		m.Emit(Event{Type: EventObject, Addon: rm.record.Addon, Object: &entry.ID, Result: f.result, Message: f.reason})
+		event.OutcomeOf(summary, rm.record.Addon, event.Removed).Counts[f.result]++
+		m.Emit(event.Event{Type: event.TypeObject, Addon: rm.record.Addon, Object: entry.Ref(), Result: f.result, Message: f.reason})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
@@ -60,7 +61,7 @@ func (e *Engine) newRun(g *graph.Graph, books *books, adopt bool) *run {
 			t := &task{Node: n, addon: a, recorded: a.record.Entries[n.ID], done: make(chan struct{})}
 			a.tasks, r.taskOf[n] = append(a.tasks, t), t
 		}
-		a.before, a.after = a.newHookTasks(addon.Before), a.newHookTasks(addon.After)
+		a.before, a.after = a.newHookTasks(addon.PreHooks), a.newHookTasks(addon.PostHooks)
 		r.addons = append(r.addons, a)
 	}
 	_ = inParallel(r.allTasks(), func(t *task) error { // It can't fail.
@@ -94,17 +95,17 @@ func (r *run) allTasks() []*task {
 
 func (r *run) announce() {
 	for _, a := range r.addons {
-		r.Emit(Event{Type: EventStart, Addon: a.Name, Total: len(a.tasks)})
+		r.Emit(event.Event{Type: event.TypeStart, Addon: a.Name, Total: len(a.tasks)})
 	}
 }
 
 // install runs all addons at once.
-func (r *run) install(ctx context.Context) *Summary {
+func (r *run) install(ctx context.Context) *event.Summary {
 	r.measureChains()
 	r.slots.giveHeadStart(r.allTasks())
-	summary := &Summary{}
+	summary := &event.Summary{}
 	for _, a := range r.addons {
-		a.outcome = summary.outcome(a.Name, "")
+		a.outcome = event.OutcomeOf(summary, a.Name, "")
 	}
 	var addons sync.WaitGroup
 	for _, a := range r.addons {
@@ -115,7 +116,7 @@ func (r *run) install(ctx context.Context) *Summary {
 }
 
 // Apply writes a graph with no record, Lease or pruning.
-func (e *Engine) Apply(ctx context.Context, g *graph.Graph, wait bool) *Summary {
+func (e *Engine) Apply(ctx context.Context, g *graph.Graph, wait bool) *event.Summary {
 	r := e.newRun(g, nil, false)
 	r.wait = wait
 	r.announce()

@@ -5,36 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
 )
 
-// Health is an addon's condition as a whole.
-type Health string
-
-// The conditions.
-const (
-	Healthy      Health = "healthy"
-	Unhealthy    Health = "unhealthy"
-	NotInstalled Health = "not installed"
-	NotInConfig  Health = "not in config"
-)
-
-// AddonStatus is the state of one addon in the cluster.
-type AddonStatus struct {
-	Addon    string        `json:"addon"`
-	Version  string        `json:"version,omitempty"` // as installed
-	Health   Health        `json:"health"`
-	Objects  int           `json:"objects"`
-	Problems []Failure     `json:"problems,omitempty"`
-	Drift    []Change      `json:"drift,omitempty"`
-	Pending  int           `json:"pending"` // objects that `up` would touch because the config has changed
-	Kept     []manifest.ID `json:"kept,omitempty"`
-}
-
 // Status reads each addon's version, health and drift, and writes nothing.
-func (e *Engine) Status(ctx context.Context, blueprint Blueprint, store *record.Store, chosen func(string) bool) ([]*AddonStatus, error) {
+func (e *Engine) Status(ctx context.Context, blueprint Blueprint, store *record.Store, chosen func(string) bool) ([]*event.AddonStatus, error) {
 	b, err := e.readBooks(ctx, store)
 	if err != nil {
 		return nil, err
@@ -43,7 +21,7 @@ func (e *Engine) Status(ctx context.Context, blueprint Blueprint, store *record.
 	if err != nil {
 		return nil, err
 	}
-	var statuses []*AddonStatus
+	var statuses []*event.AddonStatus
 	err = e.step(ctx, "", func(ctx context.Context, w *waiter) error {
 		plan, err := r.planInstalls(ctx, w)
 		if err != nil {
@@ -73,22 +51,22 @@ func (e *Engine) Status(ctx context.Context, blueprint Blueprint, store *record.
 	return statuses, err
 }
 
-func recordedStatus(rec *record.Record) *AddonStatus {
-	status := &AddonStatus{Addon: rec.Addon, Health: NotInstalled}
+func recordedStatus(rec *record.Record) *event.AddonStatus {
+	status := &event.AddonStatus{Addon: rec.Addon, Health: event.NotInstalled}
 	for _, entry := range rec.Sorted() {
 		if entry.Kept {
-			status.Kept = append(status.Kept, entry.ID)
+			status.Kept = append(status.Kept, *entry.Ref())
 		} else if !entry.Hook {
 			status.Objects++
 		}
 	}
 	if rec.Installed() {
-		status.Version, status.Health = rec.Version, NotInConfig
+		status.Version, status.Health = rec.Version, event.NotInConfig
 	}
 	return status
 }
 
-func (a *addonRun) examine(ctx context.Context, w *waiter, status *AddonStatus, plan *AddonPlan) error {
+func (a *addonRun) examine(ctx context.Context, w *waiter, status *event.AddonStatus, plan *event.AddonPlan) error {
 	var missing []manifest.ID
 	for _, change := range plan.Changes {
 		if change.Drift {
@@ -96,21 +74,21 @@ func (a *addonRun) examine(ctx context.Context, w *waiter, status *AddonStatus, 
 		} else {
 			status.Pending++
 		}
-		if _, recorded := a.record.Entries[change.Object]; recorded && change.Action == Create {
-			missing = append(missing, change.Object)
+		if _, recorded := a.record.Entries[manifest.ID(change.Object)]; recorded && change.Action == event.Create {
+			missing = append(missing, manifest.ID(change.Object))
 		}
 	}
-	if status.Health == NotInstalled {
+	if status.Health == event.NotInstalled {
 		return nil
 	}
 	status.Problems = plan.Failures
 	var mu sync.Mutex
 	err := inParallel(a.tasks, func(t *task) error {
-		var problem *Failure
+		var problem *event.Failure
 		var err error
 		if slices.Contains(missing, t.ID) && a.record.Entries[t.ID].Completed == "" {
-			problem = &Failure{Message: "it does not exist"}
-		} else if health.NeedsTime(t.desired.Unstructured) && (t.live != nil || !t.surveyed) {
+			problem = &event.Failure{Message: "it does not exist"}
+		} else if health.HasReadiness(t.desired.Unstructured) && (t.live != nil || !t.surveyed) {
 			err = w.insist(ctx, "a look at "+t.ID.String(), func(ctx context.Context) (err error) {
 				problem, err = a.problemOf(ctx, t)
 				return err
@@ -119,7 +97,7 @@ func (a *addonRun) examine(ctx context.Context, w *waiter, status *AddonStatus, 
 		if problem != nil {
 			mu.Lock()
 			defer mu.Unlock()
-			status.Problems = append(status.Problems, problem.about(t.Node))
+			status.Problems = append(status.Problems, about(t.Node, *problem))
 		}
 		return err
 	})
@@ -127,18 +105,18 @@ func (a *addonRun) examine(ctx context.Context, w *waiter, status *AddonStatus, 
 	for _, c := range a.WaitFor {
 		g := a.conditionGate(c, a.Namespace, "")
 		if seen, err := g.look(ctx); err != nil {
-			status.Problems = append(status.Problems, Failure{Message: "wait_for " + g.what, Cause: causeOf(err)})
+			status.Problems = append(status.Problems, event.Failure{Message: "wait_for " + g.what, Cause: causeOf(err)})
 		} else if !seen.open {
-			status.Problems = append(status.Problems, Failure{Message: "wait_for " + g.what, Cause: seen.cause})
+			status.Problems = append(status.Problems, event.Failure{Message: "wait_for " + g.what, Cause: seen.cause})
 		}
 	}
-	if status.Health = Healthy; len(status.Problems) > 0 {
-		status.Health = Unhealthy
+	if status.Health = event.Healthy; len(status.Problems) > 0 {
+		status.Health = event.Unhealthy
 	}
 	return err
 }
 
-func (a *addonRun) problemOf(ctx context.Context, t *task) (*Failure, error) {
+func (a *addonRun) problemOf(ctx context.Context, t *task) (*event.Failure, error) {
 	resource, err := a.Client.Resource(ctx, t.ID.GroupKind().WithVersion(""))
 	if isNotServed(err) {
 		return nil, nil // Its absence is reported already.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
@@ -35,7 +36,7 @@ type task struct {
 	note      string
 
 	done       chan struct{} // closed once it is confirmed, or never will be
-	result     apply.Result  // empty unless confirmed
+	result     event.Result  // empty unless confirmed
 	entry      record.Entry
 	uid        types.UID // empty for a Job that has come and gone
 	generation int64

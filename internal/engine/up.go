@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -26,7 +27,7 @@ type Options struct {
 }
 
 // Up makes the cluster match a graph. An error means that no addon was started.
-func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*Summary, error) {
+func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Store, options Options) (*event.Summary, error) {
 	prepare := func(ctx context.Context, b *books) (*run, error) {
 		return e.prepareRun(ctx, blueprint, b, options.Adopt)
 	}
@@ -35,7 +36,7 @@ func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Stor
 		prepare, stop = startAsFirstRun(ctx, store, prepare)
 		defer stop()
 	}
-	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*Summary, error) {
+	return e.withBooks(ctx, store, func(ctx context.Context, b *books) (*event.Summary, error) {
 		r, err := prepare(ctx, b)
 		if err != nil {
 			return nil, err
@@ -71,7 +72,7 @@ func (e *Engine) Up(ctx context.Context, blueprint Blueprint, store *record.Stor
 }
 
 // preflight finds what must be refused before any write.
-func (r *run) preflight(ctx context.Context) *Summary {
+func (r *run) preflight(ctx context.Context) *event.Summary {
 	tasks := slices.DeleteFunc(r.allTasks(), func(t *task) bool { return t.live == nil })
 	refusals := make([]error, len(tasks))
 	index := map[*task]int{}
@@ -82,12 +83,12 @@ func (r *run) preflight(ctx context.Context) *Summary {
 		refusals[index[t]] = briefly(ctx, func(ctx context.Context) error { return t.addon.check(ctx, t) })
 		return nil
 	})
-	refused := &Summary{}
+	refused := &event.Summary{}
 	for i, t := range tasks {
 		// Any other error comes again at the write, and is the matter of that addon alone.
-		if refusal, ok := errors.AsType[*kube.Refusal](refusals[i]); ok {
-			o := refused.outcome(t.addon.Name, Failed)
-			o.Failures = append(o.Failures, AsFailure(refusal).about(t.Node))
+		if refusal, ok := errors.AsType[*kube.PermanentError](refusals[i]); ok {
+			o := event.OutcomeOf(refused, t.addon.Name, event.Failed)
+			o.Failures = append(o.Failures, about(t.Node, asFailure(refusal)))
 		}
 	}
 	return refused
@@ -137,7 +138,7 @@ func (a *addonRun) mayHaveFailed(ctx context.Context, t *task) bool {
 func (r *run) warnOfLostRecord() {
 	recorded := slices.ContainsFunc(r.books.sorted(), func(rec *record.Record) bool { return len(rec.Entries) > 0 })
 	if !recorded && slices.ContainsFunc(r.allTasks(), func(t *task) bool { return t.live != nil && r.applier.Marked(t.live) }) {
-		r.tell(EventWarning, "", nil, "this config has installed objects before, but namespace %s has no record of them; "+
+		r.tell(event.TypeWarning, "", nil, "this config has installed objects before, but namespace %s has no record of them; "+
 			"if state_namespace has changed, change it back, or what has left the config is never pruned", r.books.store.Namespace)
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 )
 
@@ -32,7 +32,7 @@ type gate struct {
 	node *graph.Node // where in the user's files the wait comes from, if anywhere
 	look func(context.Context) (sight, error)
 	// explain digs for a deeper cause than a look gives. It is optional, and runs only for long waits.
-	explain func(context.Context) health.Cause
+	explain func(context.Context) event.Cause
 	// crowded marks waits that come many at a time. Of those with one cause, the first speaks for all.
 	crowded bool
 }
@@ -40,7 +40,7 @@ type gate struct {
 // sight is the result of one look at a gate.
 type sight struct {
 	open    bool
-	cause   health.Cause
+	cause   event.Cause
 	changed <-chan struct{} // nil when there is nothing to watch, and the gate must be probed
 }
 
@@ -70,8 +70,8 @@ type waiter struct {
 type wait struct {
 	gate
 	since time.Time
-	cause health.Cause // from the last look
-	found health.Cause // from the last explanation
+	cause event.Cause // from the last look
+	found event.Cause // from the last explanation
 
 	// The narrator's own.
 	explained, told time.Time
@@ -104,7 +104,7 @@ func (w *waiter) awaitUntil(ctx context.Context, giveUp <-chan struct{}, g gate)
 			w.resolve(g.what)
 			return err
 		case ctx.Err() != nil:
-			w.note(g, health.Cause{})
+			w.note(g, event.Cause{})
 			return ctx.Err()
 		case err != nil:
 			seen.cause = causeOf(err)
@@ -134,11 +134,11 @@ func (w *waiter) insist(ctx context.Context, what string, work func(context.Cont
 	return w.await(ctx, gate{what: what, look: func(ctx context.Context) (sight, error) { return opened, work(ctx) }})
 }
 
-func causeOf(err error) health.Cause {
-	return health.Cause{Reason: kube.Describe(err), Advice: kube.Advice(err)}
+func causeOf(err error) event.Cause {
+	return event.Cause{Reason: kube.Describe(err), Advice: kube.Advice(err)}
 }
 
-func (w *waiter) note(g gate, cause health.Cause) {
+func (w *waiter) note(g gate, cause event.Cause) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.shut[g.what] == nil {
@@ -194,8 +194,8 @@ func (w *waiter) pending() []*wait {
 }
 
 // explain falls back on its last finding where the server is too slow for a new one.
-func (w *waiter) explain(ctx context.Context, x *wait) health.Cause {
-	var found health.Cause
+func (w *waiter) explain(ctx context.Context, x *wait) event.Cause {
+	var found event.Cause
 	if x.explain != nil {
 		found = x.explain(ctx)
 	}
@@ -252,7 +252,7 @@ func (w *waiter) tellOf(ctx context.Context, x *wait) {
 		w.toldOf = append(w.toldOf, x)
 	}
 	x.said, x.told = said, time.Now()
-	w.engine.Emit(Event{Type: EventWaiting, Addon: w.addon, Wait: x.what, Message: "waiting for " + x.what, Cause: cause})
+	w.engine.Emit(event.Event{Type: event.TypeWaiting, Addon: w.addon, Wait: x.what, Message: "waiting for " + x.what, Cause: cause})
 }
 
 // tellOfEnded is the narrator's job, so that the end of a wait is never told before its start.
@@ -262,7 +262,7 @@ func (w *waiter) tellOfEnded(goesOn func(*wait) bool) {
 			return false
 		}
 		delete(w.toldOfCause, x.said) // The next of its crowd may speak.
-		w.engine.Emit(Event{Type: EventWaited, Addon: w.addon, Wait: x.what})
+		w.engine.Emit(event.Event{Type: event.TypeWaited, Addon: w.addon, Wait: x.what})
 		return true
 	})
 }
@@ -272,19 +272,19 @@ func timedOut(ctx context.Context) bool {
 }
 
 // timeouts turns the waits that a deadline has ended into failures, at least one, with fresh causes.
-func (w *waiter) timeouts(ctx context.Context) []Failure {
+func (w *waiter) timeouts(ctx context.Context) []event.Failure {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainLimit)
 	defer cancel()
 	waits := w.pending()
 	if len(waits) == 0 {
-		return []Failure{{Message: "timed out with requests still under way", Cause: health.Cause{Advice: "raise the timeout"}}}
+		return []event.Failure{{Message: "timed out with requests still under way", Cause: event.Cause{Advice: "raise the timeout"}}}
 	}
-	var failures []Failure
+	var failures []event.Failure
 	for _, x := range waits[:min(len(waits), mostWaitsTold)] {
-		failures = append(failures, Failure{Message: "timed out waiting for " + x.what, Cause: w.explain(ctx, x)}.about(x.node))
+		failures = append(failures, about(x.node, event.Failure{Message: "timed out waiting for " + x.what, Cause: w.explain(ctx, x)}))
 	}
 	if more := len(waits) - len(failures); more > 0 {
-		failures = append(failures, Failure{Message: fmt.Sprintf("and %d more waits", more)})
+		failures = append(failures, event.Failure{Message: fmt.Sprintf("and %d more waits", more)})
 	}
 	return failures
 }

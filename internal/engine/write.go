@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
@@ -58,7 +59,7 @@ func (try *attempt) write(ctx context.Context, t *task, resource *kube.Resource)
 func (r *run) schemaJustChanged(t *task) bool {
 	for _, edge := range t.Edges {
 		crd := r.taskOf[edge.To]
-		if edge.Until == graph.Established && crd.before != nil && crd.result != apply.Unchanged && time.Since(crd.writtenAt) < schemaLag {
+		if edge.Until == graph.Established && crd.before != nil && crd.result != event.Unchanged && time.Since(crd.writtenAt) < schemaLag {
 			return true
 		}
 	}
@@ -68,7 +69,7 @@ func (r *run) schemaJustChanged(t *task) bool {
 func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resource) error {
 	live, err := a.read(ctx, t, resource)
 	if apierrors.IsForbidden(err) && t.Implied {
-		a.confirm(t, apply.Unchanged, nil, record.Entry{ID: t.ID}) // A user who is confined to it can't see it.
+		a.confirm(t, event.Unchanged, nil, record.Entry{ID: t.ID}) // A user who is confined to it can't see it.
 		return nil
 	}
 	if err != nil {
@@ -110,7 +111,7 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	if err != nil {
 		return err
 	}
-	if health.NeedsTime(written) {
+	if health.HasReadiness(written) {
 		t.reply = written
 	}
 	if t.is(manifest.CRD) && (t.isAwaited || a.awaitsReadiness()) && health.Judge(written).State == health.Pending {
@@ -119,9 +120,9 @@ func (a *addonRun) writeOnce(ctx context.Context, t *task, resource *kube.Resour
 	t.writtenAt = time.Now()
 	result := a.applier.Outcome(t.before, written)
 	if t.before != nil && t.before.GetDeletionTimestamp() != nil {
-		result = apply.Created
+		result = event.Created
 	}
-	if result == apply.Unchanged {
+	if result == event.Unchanged {
 		t.note = "" // Only the ownership of fields has moved.
 	}
 	a.confirm(t, result, written, record.Entry{
@@ -209,7 +210,7 @@ func (a *addonRun) recreate(ctx context.Context, t *task, resource *kube.Resourc
 	return inTheWay{live}
 }
 
-func (a *addonRun) confirm(t *task, result apply.Result, live metav1.Object, entry record.Entry) {
+func (a *addonRun) confirm(t *task, result event.Result, live metav1.Object, entry record.Entry) {
 	entry.CNI, entry.Kept = t.isRecordedAsCNI(), false
 	// A run that waits learns how a Job ends. One that doesn't must assume the best, or every run would start it again.
 	if t.deletesItself() && !a.awaitsReadiness() {
@@ -222,6 +223,6 @@ func (a *addonRun) confirm(t *task, result apply.Result, live metav1.Object, ent
 	if !t.is(manifest.CRD) {
 		t.before = nil // Only schemaJustChanged looks back.
 	}
-	a.Emit(Event{Type: EventObject, Addon: a.Name, Object: &t.entry.ID, Result: result, Message: t.note})
+	a.Emit(event.Event{Type: event.TypeObject, Addon: a.Name, Object: t.entry.ID.Ref(), Result: result, Message: t.note})
 	close(t.done)
 }

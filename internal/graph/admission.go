@@ -82,7 +82,7 @@ func asSelector(selector *metav1.LabelSelector) labels.Selector {
 // namespaceLabels gives the labels that a namespace will have once the run has written it.
 func (b *builder) namespaceLabels(from *Node, name string) labels.Set {
 	set := labels.Set{corev1.LabelMetadataName: name}
-	maps.Copy(set, b.facts.NamespaceLabels[name])
+	maps.Copy(set, b.discovery.NamespaceLabels[name])
 	if declared := b.find(from, manifest.NewID(manifest.Namespace, "", name)); declared != nil {
 		maps.Copy(set, declared.GetLabels())
 	}

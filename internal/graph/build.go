@@ -14,9 +14,9 @@ import (
 )
 
 type builder struct {
-	facts Facts
-	graph *Graph
-	nodes []*Node
+	discovery Discovery
+	graph     *Graph
+	nodes     []*Node
 
 	byID        map[manifest.ID][]*Node
 	byKind      map[scopedKind][]*Node
@@ -31,10 +31,10 @@ type scopedKind struct {
 }
 
 // Build orders the objects of the stacks that chosen accepts. A nil chosen accepts all.
-func Build(stacks []*Stack, facts Facts, chosen func(addon string) bool) (*Graph, error) {
+func Build(stacks []*Stack, discovery Discovery, chosen func(addon string) bool) (*Graph, error) {
 	stacks = slices.SortedFunc(slices.Values(stacks), func(a, b *Stack) int { return strings.Compare(a.Name, b.Name) })
 	b := &builder{
-		facts: withDefinedKinds(facts, stacks), graph: &Graph{},
+		discovery: withDefinedKinds(discovery, stacks), graph: &Graph{},
 		byID: map[manifest.ID][]*Node{}, byKind: map[scopedKind][]*Node{}, grants: map[string][]*Node{},
 		definitions: map[schema.GroupKind]manifest.ID{}, aggregated: map[schema.GroupVersion]manifest.ID{},
 	}
@@ -73,9 +73,9 @@ func Build(stacks []*Stack, facts Facts, chosen func(addon string) bool) (*Graph
 }
 
 // withDefinedKinds adds the kinds of the stacks' CRDs, which win over what the cluster serves now.
-func withDefinedKinds(facts Facts, stacks []*Stack) Facts {
+func withDefinedKinds(discovery Discovery, stacks []*Stack) Discovery {
 	kinds := map[schema.GroupKind]Kind{}
-	maps.Copy(kinds, facts.Kinds)
+	maps.Copy(kinds, discovery.Kinds)
 	for _, stack := range stacks {
 		for _, o := range stack.Objects {
 			if o.GroupKind() == manifest.CRD {
@@ -86,13 +86,13 @@ func withDefinedKinds(facts Facts, stacks []*Stack) Facts {
 			}
 		}
 	}
-	facts.Kinds = kinds
-	return facts
+	discovery.Kinds = kinds
+	return discovery
 }
 
 // kind guesses for a kind that nobody serves yet. The engine settles its scope once it is served.
 func (b *builder) kind(kind schema.GroupKind) Kind {
-	if known, ok := b.facts.Kinds[kind]; ok {
+	if known, ok := b.discovery.Kinds[kind]; ok {
 		return known
 	}
 	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
@@ -128,7 +128,7 @@ func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon
 		addon.mark("create_only", stack.CreateOnly, func(n *Node) { n.CreateOnly = true }),
 		addon.mark("recreate", stack.Recreate, func(n *Node) { n.Recreate = true }))
 	if stack.Release != nil {
-		addon.Before, addon.After = addon.hooksOf(stack.Release.Pre), addon.hooksOf(stack.Release.Post)
+		addon.PreHooks, addon.PostHooks = addon.hooksOf(stack.Release.Pre), addon.hooksOf(stack.Release.Post)
 	}
 	return addon, errors.Join(problems...)
 }
@@ -199,7 +199,7 @@ func (b *builder) index() {
 	}
 	// Hooks get edges like any node, but nothing finds them: they come and go.
 	for _, a := range b.graph.Addons {
-		b.nodes = append(append(b.nodes, a.Before...), a.After...)
+		b.nodes = append(append(b.nodes, a.PreHooks...), a.PostHooks...)
 	}
 }
 

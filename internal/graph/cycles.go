@@ -10,7 +10,7 @@ import (
 func (b *builder) linkNeeds() {
 	for _, a := range b.graph.Addons {
 		a.ready = &Node{Addon: a}
-		for _, n := range slices.Concat(a.Nodes, a.Before, a.After) {
+		for _, n := range slices.Concat(a.Nodes, a.PreHooks, a.PostHooks) {
 			a.ready.Edges = append(a.ready.Edges, Edge{To: n, Until: Ready, Reason: "part of it"})
 		}
 		for _, other := range b.graph.Addons {

@@ -41,8 +41,8 @@ type Kind struct {
 	Namespaced bool
 }
 
-// Facts are what a cluster adds to the manifests. The zero value stands for no cluster.
-type Facts struct {
+// Discovery are what a cluster adds to the manifests. The zero value stands for no cluster.
+type Discovery struct {
 	Kinds           map[schema.GroupKind]Kind
 	NamespaceLabels map[string]map[string]string
 }
@@ -60,8 +60,8 @@ type Addon struct {
 	Nodes    []*Node
 	Requires []*Addon // the addons of this run that Needs names
 
-	// Hooks are all of its chart's, and have no edges. Before and After are those that this run can have, in order.
-	Hooks, Before, After []*Node
+	// Hooks are all of its chart's, and have no edges. PreHooks and PostHooks are those that this run can have, in order.
+	Hooks, PreHooks, PostHooks []*Node
 
 	ready *Node // stands for the whole addon when looking for cycles
 }

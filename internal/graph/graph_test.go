@@ -45,7 +45,7 @@ var network = workload("DaemonSet", "net", "hostNetwork: true, volumes: [{name: 
 // edges builds the stacks, checks that no cycle is left, and words each node's edges.
 func edges(t *testing.T, stacks ...*Stack) map[string]string {
 	t.Helper()
-	g, err := Build(stacks, Facts{NamespaceLabels: map[string]map[string]string{"default": {"team": "a"}}}, nil)
+	g, err := Build(stacks, Discovery{NamespaceLabels: map[string]map[string]string{"default": {"team": "a"}}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,7 +143,7 @@ func TestInferredEdges(t *testing.T) {
 func TestScopeComesFromTheKind(t *testing.T) {
 	app := stack(t, "app", object("rbac.authorization.k8s.io/v1", "ClusterRole", "a, namespace: x", ""), object("v1", "Secret", "b", ""), object("a.test/v1", "Gizmo", "c, namespace: x", ""))
 	app.Namespace, app.CreateNamespace = "web", true
-	g, err := Build([]*Stack{app, stack(t, "crds", crd("a.test", "Gizmo", "Cluster"))}, Facts{}, func(name string) bool { return name == "app" })
+	g, err := Build([]*Stack{app, stack(t, "crds", crd("a.test", "Gizmo", "Cluster"))}, Discovery{}, func(name string) bool { return name == "app" })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -164,7 +164,7 @@ func TestObjectDefinedTwice(t *testing.T) {
 	if got := edges(t, stack(t, "one", same, same), stack(t, "two", object("v1", "ConfigMap", "a, namespace: default", "data: {a: b}"))); len(got) != 1 {
 		t.Fatal(got)
 	}
-	_, err := Build([]*Stack{stack(t, "one", same), stack(t, "two", service("x"), object("v1", "ConfigMap", "a", ""))}, Facts{}, nil)
+	_, err := Build([]*Stack{stack(t, "one", same), stack(t, "two", service("x"), object("v1", "ConfigMap", "a", ""))}, Discovery{}, nil)
 	if want := "two.yml:3: ConfigMap default/a is also defined at one.yml:1, with different content"; err == nil || err.Error() != want {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestObjectDefinedTwice(t *testing.T) {
 func TestCycleIsPrinted(t *testing.T) {
 	operator := stack(t, "operator", crd("a.test", "Gizmo", "Cluster"))
 	operator.Needs = []string{"app"}
-	_, err := Build([]*Stack{operator, stack(t, "app", object("a.test/v1", "Gizmo", "one", ""))}, Facts{}, nil)
+	_, err := Build([]*Stack{operator, stack(t, "app", object("a.test/v1", "Gizmo", "one", ""))}, Discovery{}, nil)
 	want := "the order has a cycle:\n  addon app\n    waits for Gizmo one of addon app (part of it)\n" +
 		"    waits for CustomResourceDefinition gizmos of addon operator (defines its kind)\n    waits for addon app (`needs` of addon operator)"
 	if err == nil || err.Error() != want {

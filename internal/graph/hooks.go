@@ -56,13 +56,13 @@ func kindRank(n *Node) int {
 // linkHooks chains each addon's hooks, and holds its templates back until the pre hooks have run.
 func (b *builder) linkHooks() {
 	for _, a := range b.graph.Addons {
-		chain := slices.Concat(a.Before, a.After)
+		chain := slices.Concat(a.PreHooks, a.PostHooks)
 		for i := 1; i < len(chain); i++ {
 			chain[i].afterHook(chain[i-1])
 		}
 		for _, n := range a.Nodes {
-			if len(a.Before) > 0 && n.followsPreHooks() {
-				n.afterHook(a.Before[len(a.Before)-1])
+			if len(a.PreHooks) > 0 && n.followsPreHooks() {
+				n.afterHook(a.PreHooks[len(a.PreHooks)-1])
 			}
 		}
 	}
@@ -77,14 +77,14 @@ func (n *Node) afterHook(hook *Node) {
 func (b *builder) linkPreHooks() {
 	for _, a := range b.graph.Addons {
 		for _, n := range a.Nodes {
-			if len(a.Before) == 0 || n.IsTemplated() || !manifest.IsBuiltIn(n.ID.GroupKind()) || mayWaitFor(n, slices.Concat(a.Before, a.After)) {
+			if len(a.PreHooks) == 0 || n.IsTemplated() || !manifest.IsBuiltIn(n.ID.GroupKind()) || mayWaitFor(n, slices.Concat(a.PreHooks, a.PostHooks)) {
 				continue
 			}
 			until := Written
 			if n.ID.GroupKind() == manifest.CRD {
 				until = Ready
 			}
-			a.Before[0].after(until, "comes before the "+string(a.Release.Pre)+" hooks", n)
+			a.PreHooks[0].after(until, "comes before the "+string(a.Release.Pre)+" hooks", n)
 		}
 	}
 }
@@ -93,16 +93,16 @@ func (b *builder) linkPreHooks() {
 // such a hook often gives a webhook its certificate.
 func (b *builder) linkPostHooks() {
 	for _, a := range b.graph.Addons {
-		if len(a.After) == 0 {
+		if len(a.PostHooks) == 0 {
 			continue
 		}
 		var earlier []*Node
 		for _, n := range a.Nodes {
-			if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.After) {
+			if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.PostHooks) {
 				earlier = append(earlier, n)
 			}
 		}
-		a.After[0].after(Written, "comes before the "+string(a.Release.Post)+" hooks", earlier...)
+		a.PostHooks[0].after(Written, "comes before the "+string(a.Release.Post)+" hooks", earlier...)
 	}
 }
 

@@ -73,7 +73,7 @@ func (b *builder) webhooksOf(n *Node) []*webhook {
 func (w *webhook) backend() []*Node { return append(slices.Clone(w.workloads), w.service) }
 
 func (w *webhook) holdUntilServing(n *Node, reason string) {
-	n.awaitsPostHooks = n.awaitsPostHooks || (len(w.owner.Addon.After) > 0 && n.Phase == "")
+	n.awaitsPostHooks = n.awaitsPostHooks || (len(w.owner.Addon.PostHooks) > 0 && n.Phase == "")
 	n.after(Written, reason, w.workloads...)
 	if w.service != nil && len(w.service.Selector()) > 0 {
 		n.after(Serving, reason, w.service)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/manifest"
 )
 
@@ -21,22 +22,22 @@ const schedulingTime = 15 * time.Second
 const installCNI = "install a CNI: set `network: {provider: flannel}` in cluster.yml, or list your own among the addons"
 
 // DiagnoseNode says why a node is not Ready, or gives no cause.
-func DiagnoseNode(node *corev1.Node) Cause {
+func DiagnoseNode(node *corev1.Node) event.Cause {
 	for _, c := range node.Status.Conditions {
 		switch {
 		case c.Type != corev1.NodeReady:
 		case c.Status == corev1.ConditionTrue:
-			return Cause{}
+			return event.Cause{}
 		case strings.Contains(c.Message, "NetworkPluginNotReady") || strings.Contains(c.Message, "NetworkReady=false"):
-			return Cause{Reason: fmt.Sprintf("node %s is NotReady because it has no CNI", node.Name), Advice: installCNI}
+			return event.Cause{Reason: fmt.Sprintf("node %s is NotReady because it has no CNI", node.Name), Advice: installCNI}
 		default:
-			return Cause{Reason: join(fmt.Sprintf("node %s is NotReady", node.Name), c.Message), Advice: "check the kubelet on that node"}
+			return event.Cause{Reason: join(fmt.Sprintf("node %s is NotReady", node.Name), c.Message), Advice: "check the kubelet on that node"}
 		}
 	}
-	return Cause{Reason: fmt.Sprintf("node %s has not reported its state", node.Name), Advice: "check the kubelet on that node"}
+	return event.Cause{Reason: fmt.Sprintf("node %s has not reported its state", node.Name), Advice: "check the kubelet on that node"}
 }
 
-func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause {
+func (d Diagnoser) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) event.Cause {
 	scheduled := podCondition(pod, corev1.PodScheduled)
 	if nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"}); err == nil {
 		if cause := diagnoseTaints(pod, nodes.Items); cause.Reason != "" {
@@ -54,18 +55,18 @@ func (d Doctor) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) Cause 
 	// The scheduler leaves no trace on a pod while it waits for a volume.
 	hasClaim := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 	if scheduled.Status == "" && (hasClaim || time.Since(pod.CreationTimestamp.Time) < schedulingTime) {
-		return Cause{Reason: "it is not scheduled yet"}
+		return event.Cause{Reason: "it is not scheduled yet"}
 	}
 	if scheduled.Status == "" {
-		return Cause{Reason: "no scheduler has looked at it", Advice: "check that kube-scheduler runs"}
+		return event.Cause{Reason: "no scheduler has looked at it", Advice: "check that kube-scheduler runs"}
 	}
 	message, _, _ := strings.Cut(scheduled.Message, " preemption:")
-	return Cause{Reason: join(scheduled.Reason, message)}
+	return event.Cause{Reason: join(scheduled.Reason, message)}
 }
 
 // futureNode finds a node that a DaemonSet will run on, though its controller doesn't count it yet.
 // Just after the CNI starts, every node still has the taint of one that is not ready.
-func (d Doctor) futureNode(ctx context.Context, template *corev1.PodTemplateSpec) *corev1.Node {
+func (d Diagnoser) futureNode(ctx context.Context, template *corev1.PodTemplateSpec) *corev1.Node {
 	nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return nil
@@ -82,17 +83,17 @@ func (d Doctor) futureNode(ctx context.Context, template *corev1.PodTemplateSpec
 }
 
 // diagnoseTaints gives a cause only when every node keeps the pod off.
-func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) Cause {
+func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) event.Cause {
 	if len(nodes) == 0 {
-		return Cause{Reason: "the cluster has no node", Advice: "join a node"}
+		return event.Cause{Reason: "the cluster has no node", Advice: "join a node"}
 	}
 	var lasting []string
-	var notReady Cause
+	var notReady event.Cause
 	onlyControlPlane := false
 	for i, node := range nodes {
 		taints := untolerated(pod, node.Spec.Taints)
 		if len(taints) == 0 {
-			return Cause{}
+			return event.Cause{}
 		}
 		taints = slices.DeleteFunc(taints, func(key string) bool { return key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable })
 		if len(taints) == 0 {
@@ -108,7 +109,7 @@ func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) Cause {
 	}
 	slices.Sort(lasting)
 	lasting = slices.Compact(lasting)
-	cause := Cause{
+	cause := event.Cause{
 		Reason: "every node has a taint that it does not tolerate: " + strings.Join(lasting, ", "),
 		Advice: fmt.Sprintf("add a toleration, join a node without the taint, or run `kubectl taint nodes --all %s-`", lasting[0]),
 	}

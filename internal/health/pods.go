@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/bootstrap/internal/event"
 )
 
 const (
@@ -17,15 +19,15 @@ const (
 )
 
 // DiagnoseBackend explains why a Service with that selector has no ready endpoint.
-func (d Doctor) DiagnoseBackend(ctx context.Context, namespace, selector string) Cause {
-	return d.diagnosePods(ctx, namespace, selector, Cause{Reason: "no pod matches its selector " + selector})
+func (d Diagnoser) DiagnoseBackend(ctx context.Context, namespace, selector string) event.Cause {
+	return d.diagnosePods(ctx, namespace, selector, event.Cause{Reason: "no pod matches its selector " + selector})
 }
 
 // diagnosePods explains the newest of the selected pods that is in trouble.
-func (d Doctor) diagnosePods(ctx context.Context, namespace, selector string, ifNone Cause) Cause {
+func (d Diagnoser) diagnosePods(ctx context.Context, namespace, selector string, ifNone event.Cause) event.Cause {
 	list, err := d.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
-		return Cause{}
+		return event.Cause{}
 	}
 	if len(list.Items) == 0 {
 		return ifNone
@@ -40,7 +42,7 @@ func (d Doctor) diagnosePods(ctx context.Context, namespace, selector string, if
 			return cause
 		}
 	}
-	return Cause{}
+	return event.Cause{}
 }
 
 func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
@@ -52,7 +54,7 @@ func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1
 	return corev1.PodCondition{}
 }
 
-func (d Doctor) diagnosePod(ctx context.Context, pod *corev1.Pod) Cause {
+func (d Diagnoser) diagnosePod(ctx context.Context, pod *corev1.Pod) event.Cause {
 	if pod.Spec.NodeName == "" {
 		return d.diagnoseUnscheduled(ctx, pod)
 	}
@@ -67,23 +69,23 @@ func (d Doctor) diagnosePod(ctx context.Context, pod *corev1.Pod) Cause {
 			return cause
 		}
 	}
-	if event := d.LastEvent(ctx, pod.Namespace, pod.UID, func(e corev1.Event) bool { return isWarning(e) && e.Reason != "FailedScheduling" }); event != "" {
-		return Cause{Reason: event}
+	if last := d.LastEvent(ctx, pod.Namespace, pod.UID, func(e corev1.Event) bool { return isWarning(e) && e.Reason != "FailedScheduling" }); last != "" {
+		return event.Cause{Reason: last}
 	}
 	if pod.Status.Phase == corev1.PodPending {
-		return Cause{Reason: "its containers are being pulled or created on node " + pod.Spec.NodeName}
+		return event.Cause{Reason: "its containers are being pulled or created on node " + pod.Spec.NodeName}
 	}
-	return Cause{}
+	return event.Cause{}
 }
 
-func (d Doctor) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c corev1.ContainerStatus) Cause {
+func (d Diagnoser) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c corev1.ContainerStatus) event.Cause {
 	waiting, exit, previous := c.State.Waiting, c.State.Terminated, false
 	if exit == nil && !c.Ready {
 		exit, previous = c.LastTerminationState.Terminated, true
 	}
 	switch {
 	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
-		return Cause{
+		return event.Cause{
 			Reason: join(fmt.Sprintf("cannot get the image %s", c.Image), waiting.Reason, waiting.Message),
 			Advice: "check the image's name and tag, the pull secrets, and that the node can reach the registry",
 		}
@@ -101,15 +103,15 @@ func (d Doctor) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c corev1
 		if exit.Reason == "OOMKilled" {
 			advice = "raise the container's memory limit"
 		}
-		return Cause{Reason: reason, Log: log, Advice: advice}
+		return event.Cause{Reason: reason, Log: log, Advice: advice}
 	case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
-		return Cause{Reason: join("container "+c.Name, waiting.Reason, waiting.Message)}
+		return event.Cause{Reason: join("container "+c.Name, waiting.Reason, waiting.Message)}
 	}
-	return Cause{}
+	return event.Cause{}
 }
 
 // tail tries both instances of the container, as the kubelet may just have replaced or removed one.
-func (d Doctor) tail(ctx context.Context, pod *corev1.Pod, container string, previous bool) []string {
+func (d Diagnoser) tail(ctx context.Context, pod *corev1.Pod, container string, previous bool) []string {
 	for _, instance := range []bool{previous, !previous} {
 		options := &corev1.PodLogOptions{Container: container, Previous: instance, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes))}
 		data, err := d.Client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)

@@ -44,9 +44,9 @@ var readyConditions = map[schema.GroupKind]string{
 	manifest.ThanosRuler:     "Available",
 }
 
-// NeedsTime reports whether objects of a kind have more to do once they are written.
+// HasReadiness reports whether objects of a kind have more to do once they are written.
 // Other custom kinds don't count: their status may never come.
-func NeedsTime(u *unstructured.Unstructured) bool {
+func HasReadiness(u *unstructured.Unstructured) bool {
 	kind := u.GroupVersionKind().GroupKind()
 	return readyConditions[kind] != "" || (manifest.MakesPods(kind) && kind != manifest.CronJob) || kind == manifest.Claim ||
 		(kind == manifest.Service && isLoadBalancer(u))

@@ -12,14 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 )
 
 // requestTimeout is a little over the server's own limit, so that its answer comes first.
@@ -52,12 +50,8 @@ type Client struct {
 	watches map[watchKey]*watcher
 }
 
-// Errors reach the user as events, so client-go's own log has nothing to add.
-var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
-
 // NewClient prepares a connection, and sends nothing yet.
 func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
-	silenceClientGo()
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The engine bounds its requests, and the server has flow control.
 	config.UserAgent = "bootstrap"

@@ -11,16 +11,18 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/bootstrap/internal/event"
 )
 
-// Refusal is a permanent error of our own finding.
-type Refusal struct {
+// PermanentError is a permanent error of our own finding.
+type PermanentError struct {
 	Message string
 	Field   string
 	Advice  string
 }
 
-func (r *Refusal) Error() string { return r.Message }
+func (r *PermanentError) Error() string { return r.Message }
 
 // The server gives these no code of their own, so its words are all there is to go by.
 var (
@@ -48,7 +50,10 @@ func statusOf(err error) (metav1.Status, bool) {
 
 // IsPermanent reports whether an error will stay however long we wait.
 func IsPermanent(err error) bool {
-	if _, ok := errors.AsType[*Refusal](err); ok {
+	if _, ok := errors.AsType[*event.Failure](err); ok {
+		return true
+	}
+	if _, ok := errors.AsType[*PermanentError](err); ok {
 		return true
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
@@ -99,7 +104,7 @@ var fieldInMessage = regexp.MustCompile(`typed patch object \(.*?\): (?:errors:\
 
 // Field names the first field that an error is about, or gives "".
 func Field(err error) string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+	if refusal, ok := errors.AsType[*PermanentError](err); ok {
 		return refusal.Field
 	}
 	if match := fieldInMessage.FindStringSubmatch(err.Error()); match != nil {
@@ -132,7 +137,7 @@ func Describe(err error) string {
 
 // Advice says what to try about an error, or gives "".
 func Advice(err error) string {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+	if refusal, ok := errors.AsType[*PermanentError](err); ok {
 		return refusal.Advice
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {

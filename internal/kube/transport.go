@@ -128,7 +128,7 @@ func (t *transport) blameProxy(request *http.Request, err error) error {
 	if !denied && (!isOp || op.Op != "proxyconnect") {
 		return fmt.Errorf("through the proxy %s: %w", proxy.Redacted(), err)
 	}
-	return &Refusal{
+	return &PermanentError{
 		Message: fmt.Sprintf("the proxy %s refuses the connection to %s: %v", proxy.Redacted(), request.URL.Host, err),
 		Advice:  fmt.Sprintf("add %s to NO_PROXY, or correct HTTPS_PROXY or the kubeconfig's proxy-url", request.URL.Hostname()),
 	}

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"example.com/bootstrap/internal/event"
 )
 
 // ID identifies an object. It has no API version, as all versions show the same object.
@@ -32,12 +34,10 @@ func IDOf(u *unstructured.Unstructured) ID {
 // GroupKind is the kind of the object.
 func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
 
-func (id ID) String() string {
-	if id.Namespace == "" {
-		return id.Kind + " " + id.Name
-	}
-	return id.Kind + " " + id.Namespace + "/" + id.Name
-}
+func (id ID) String() string { return event.Object(id).String() }
+
+// Ref gives the identity in the form that events and failures carry.
+func (id ID) Ref() *event.Object { return new(event.Object(id)) }
 
 // Compare orders identities by kind, namespace and name.
 func (id ID) Compare(other ID) int {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/bootstrap/internal/event"
 )
 
 // Position is a place in a user's file. Line is 0 when only the file is known.
@@ -13,12 +15,7 @@ type Position struct {
 	Line int    `json:"line,omitempty"`
 }
 
-func (p Position) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
+func (p Position) String() string { return event.Position(p).String() }
 
 // Errorf makes a Problem at this position.
 func (p Position) Errorf(format string, args ...any) error {

@@ -27,11 +27,11 @@ type Answer struct {
 }
 
 // Conclude settles the pod network for a CNI that needs each node to have its own range.
-// The error is a *kube.Refusal if that will never be so, and plain while it is too early to tell.
+// The error is a *kube.PermanentError if that will never be so, and plain while it is too early to tell.
 func (e Evidence) Conclude(configured []netip.Prefix) (Answer, error) {
 	if len(e.Allocated) == 0 && len(e.Declared) == 0 {
 		if e.KubeadmHasNone || e.Unallocated > allocationTime {
-			return Answer{}, &kube.Refusal{
+			return Answer{}, &kube.PermanentError{
 				Message: "this cluster gives its nodes no pod CIDR, and the CNI can't work without",
 				Advice: "create the cluster with `kubeadm init --pod-network-cidr=10.244.0.0/16`, " +
 					"or run kube-controller-manager with --allocate-node-cidrs=true and --cluster-cidr",
@@ -60,7 +60,7 @@ func (e Evidence) check(configured []netip.Prefix) error {
 	for _, inner := range actual {
 		sameFamily := func(outer netip.Prefix) bool { return outer.Addr().Is4() == inner.Addr().Is4() }
 		if i := slices.IndexFunc(configured, sameFamily); i >= 0 && !configured[i].Overlaps(inner) {
-			return &kube.Refusal{
+			return &kube.PermanentError{
 				Message: fmt.Sprintf("network.pod_network_cidr is %s, but the cluster gives its nodes addresses from %s", Join(configured), inner),
 				Advice:  "leave pod_network_cidr out, or set it to what the cluster was created with",
 			}

@@ -179,7 +179,7 @@ func (l *Lease) keep(ctx context.Context, onLost func(error)) {
 // whileHolding runs a write that goes through only if nobody has touched the Lease since we held it.
 func (l *Lease) whileHolding(ctx context.Context, write func() error) error {
 	current, _, err := l.lock.Get(ctx)
-	lost := &kube.Refusal{Message: "this run lost its Lease " + l.lock.Describe(), Advice: "run again"}
+	lost := &kube.PermanentError{Message: "this run lost its Lease " + l.lock.Describe(), Advice: "run again"}
 	switch {
 	case kube.IsGone(err):
 		lost.Message += ", which was deleted"

@@ -80,9 +80,9 @@ func (s *Store) list(ctx context.Context, namespace, selector string) ([]*Record
 func unreadable(secret *corev1.Secret, err error) error {
 	subject := fmt.Sprintf("the record in Secret %s/%s", secret.Namespace, secret.Name)
 	if _, newer := errors.AsType[newerFormatError](err); newer {
-		return &kube.Refusal{Message: fmt.Sprintf("%s %v", subject, err), Advice: "upgrade bootstrap"}
+		return &kube.PermanentError{Message: fmt.Sprintf("%s %v", subject, err), Advice: "upgrade bootstrap"}
 	}
-	return &kube.Refusal{
+	return &kube.PermanentError{
 		Message: fmt.Sprintf("%s is damaged: %v", subject, err),
 		Advice: "restore that Secret from a backup, or delete it: the next `up` records the config's objects anew, " +
 			"and those that had already left the config stay in the cluster",
@@ -135,7 +135,7 @@ func (s *Store) explain(err error) error {
 	if !apierrors.IsForbidden(err) || !kube.IsPermanent(err) {
 		return err
 	}
-	return &kube.Refusal{
+	return &kube.PermanentError{
 		Message: fmt.Sprintf("cannot keep the record and the Lease in namespace %s: %v", s.Namespace, err),
 		Advice:  "set state_namespace to a namespace where this user may manage Secrets and Leases",
 	}

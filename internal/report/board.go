@@ -9,8 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 // board is what the live view shows: a row for each addon.
@@ -24,34 +23,34 @@ type row struct {
 	addon       string
 	done, total int
 	removing    bool
-	state       engine.State // empty while it runs
+	state       event.State // empty while it runs
 	start, end  time.Time
-	waits       []engine.Event // in the order told, which puts root causes first
+	waits       []event.Event // in the order told, which puts root causes first
 }
 
-func (b *board) take(event engine.Event, now time.Time) {
-	if event.Type == engine.EventStart {
-		b.rows = append(b.rows, &row{addon: event.Addon, total: event.Total, start: now})
+func (b *board) take(e event.Event, now time.Time) {
+	if e.Type == event.TypeStart {
+		b.rows = append(b.rows, &row{addon: e.Addon, total: e.Total, start: now})
 		return
 	}
-	r := b.running(event.Addon)
+	r := b.running(e.Addon)
 	if r == nil {
 		return
 	}
-	wait := slices.IndexFunc(r.waits, func(w engine.Event) bool { return w.Wait == event.Wait })
+	wait := slices.IndexFunc(r.waits, func(w event.Event) bool { return w.Wait == e.Wait })
 	switch {
-	case event.Type == engine.EventObject:
+	case e.Type == event.TypeObject:
 		r.done++
 		r.total = max(r.total, r.done) // Delete hooks are not counted beforehand.
-		r.removing = r.removing || event.Result == apply.Deleted || event.Result == apply.Kept
-	case event.Type == engine.EventWaiting && wait < 0:
-		r.waits = append(r.waits, event)
-	case event.Type == engine.EventWaiting:
-		r.waits[wait] = event
-	case event.Type == engine.EventWaited && wait >= 0:
+		r.removing = r.removing || e.Result == event.Deleted || e.Result == event.Kept
+	case e.Type == event.TypeWaiting && wait < 0:
+		r.waits = append(r.waits, e)
+	case e.Type == event.TypeWaiting:
+		r.waits[wait] = e
+	case e.Type == event.TypeWaited && wait >= 0:
 		r.waits = slices.Delete(r.waits, wait, wait+1)
-	case event.Type == engine.EventAddon:
-		r.state, r.end, r.waits = event.State, now, nil
+	case e.Type == event.TypeAddon:
+		r.state, r.end, r.waits = e.State, now, nil
 	}
 }
 

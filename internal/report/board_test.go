@@ -8,31 +8,29 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
-	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/event"
 )
 
 var start = time.Unix(0, 0)
 
-func boardAfter(events ...engine.Event) *board {
+func boardAfter(events ...event.Event) *board {
 	b := &board{glyphs: asciiGlyphs}
-	for _, event := range events {
-		b.take(event, start)
+	for _, e := range events {
+		b.take(e, start)
 	}
 	return b
 }
 
-func started(addon string, total int) engine.Event {
-	return engine.Event{Type: engine.EventStart, Addon: addon, Total: total}
+func started(addon string, total int) event.Event {
+	return event.Event{Type: event.TypeStart, Addon: addon, Total: total}
 }
 
-func waiting(addon, what, why string) engine.Event {
-	return engine.Event{Type: engine.EventWaiting, Addon: addon, Wait: what, Cause: health.Cause{Reason: why}}
+func waiting(addon, what, why string) event.Event {
+	return event.Event{Type: event.TypeWaiting, Addon: addon, Wait: what, Cause: event.Cause{Reason: why}}
 }
 
-func ended(addon string, state engine.State) engine.Event {
-	return engine.Event{Type: engine.EventAddon, Addon: addon, State: state}
+func ended(addon string, state event.State) event.Event {
+	return event.Event{Type: event.TypeAddon, Addon: addon, State: state}
 }
 
 func expectLines(t *testing.T, got []string, want string) {
@@ -43,10 +41,10 @@ func expectLines(t *testing.T, got []string, want string) {
 }
 
 func TestRowShowsStateCountTimeAndTheFirstWaitThatGoesOn(t *testing.T) {
-	b := boardAfter(started("db", 1), started("web", 4), ended("db", engine.Ready),
-		engine.Event{Type: engine.EventObject, Addon: "web", Result: apply.Created},
+	b := boardAfter(started("db", 1), started("web", 4), ended("db", event.Ready),
+		event.Event{Type: event.TypeObject, Addon: "web", Result: event.Created},
 		waiting("web", "over", ""), waiting("web", "a pod", "old"), waiting("web", "more", ""), waiting("web", "a pod", "no\x1b[2J\nimage"),
-		engine.Event{Type: engine.EventWaited, Addon: "web", Wait: "over"})
+		event.Event{Type: event.TypeWaited, Addon: "web", Wait: "over"})
 	expectLines(t, b.draw(80, 10, start.Add(62*time.Second)), `
 + db   ready    ............ 0/1   0.0s
 | web  waiting  ###......... 1/4  1m02s  for a pod (+1)
@@ -54,7 +52,7 @@ func TestRowShowsStateCountTimeAndTheFirstWaitThatGoesOn(t *testing.T) {
 }
 
 func TestShortWindowKeepsFailedAndRunningAddons(t *testing.T) {
-	b := boardAfter(started("a", 1), started("b", 1), started("c", 1), started("d", 1), started("e", 1), ended("a", engine.Ready), ended("e", engine.Failed))
+	b := boardAfter(started("a", 1), started("b", 1), started("c", 1), started("d", 1), started("e", 1), ended("a", event.Ready), ended("e", event.Failed))
 	expectLines(t, b.draw(40, 3, start), `
 x e  failed   0/1   0.0s
 | b  working  0/1   0.0s
@@ -65,7 +63,7 @@ func TestWaitWithNoRowToShowItGoesToTheScrollback(t *testing.T) {
 	v := &liveView{running: map[string]bool{}}
 	v.covers(started("web", 1))
 	during := v.covers(waiting("web", "a pod", ""))
-	v.covers(ended("web", engine.Ready))
+	v.covers(ended("web", event.Ready))
 	if after := v.covers(waiting("web", "a removal", "")); !during || after {
 		t.Errorf("the board covers a wait while its addon runs: %v, and afterwards: %v", during, after)
 	}
@@ -105,11 +103,11 @@ func TestFoldKeepsNamesWholeAndLosesNothing(t *testing.T) {
 
 func TestSummaryShowsWhereTheTimeWentAndTheNextSteps(t *testing.T) {
 	var out strings.Builder
-	New(&out, &out, Options{}).Summary(&engine.Summary{Addons: []*engine.Outcome{
-		{Addon: "db", State: engine.Ready, Seconds: 6, Counts: map[apply.Result]int{apply.Created: 2}, Message: "Connect with:\n  psql",
-			Timings: engine.Timings{Writing: 2, Readiness: 4, LongestWait: "Pod db/0 to be ready", LongestWaitSeconds: 4}},
-		{Addon: "web", State: engine.Ready, Seconds: 10, Counts: map[apply.Result]int{apply.Unchanged: 1}, Message: "Nothing new.",
-			Timings: engine.Timings{Needs: 6, Writing: 1, Readiness: 3, LongestWait: "addon db to be ready", LongestWaitSeconds: 6}},
+	New(&out, &out, Options{}).Summary(&event.Summary{Addons: []*event.Outcome{
+		{Addon: "db", State: event.Ready, Seconds: 6, Counts: map[event.Result]int{event.Created: 2}, Message: "Connect with:\n  psql",
+			Timings: event.Timings{Writing: 2, Readiness: 4, LongestWait: "Pod db/0 to be ready", LongestWaitSeconds: 4}},
+		{Addon: "web", State: event.Ready, Seconds: 10, Counts: map[event.Result]int{event.Unchanged: 1}, Message: "Nothing new.",
+			Timings: event.Timings{Needs: 6, Writing: 1, Readiness: 3, LongestWait: "addon db to be ready", LongestWaitSeconds: 6}},
 	}})
 	expectLines(t, []string{out.String()}, `
 db     ready  6.0s   2 created

@@ -4,58 +4,57 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 // Stream prints an event of a command whose JSON form is a stream of events. On a terminal it feeds the live view.
-func (p *Printer) Stream(event engine.Event) {
+func (p *Printer) Stream(e event.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.JSON && event.Type != engine.EventDebug {
+	if p.JSON && e.Type != event.TypeDebug {
 		p.jsonLine(struct {
-			engine.Event
+			event.Event
 			Seconds float64 `json:"seconds"`
-		}{event, p.seconds()})
-	} else if !p.show(event) {
-		p.progress(event)
+		}{e, p.seconds()})
+	} else if !p.show(e) {
+		p.progress(e)
 	}
 }
 
 // StreamAsKubectl is Stream for `bootstrap apply`, whose result is a line for each object.
-func (p *Printer) StreamAsKubectl(event engine.Event) {
+func (p *Printer) StreamAsKubectl(e event.Event) {
 	if p.JSON {
-		p.Stream(event)
+		p.Stream(e)
 		return
 	}
-	event.Addon = "" // There is only one.
-	switch event.Type {
-	case engine.EventAddon:
-	case engine.EventObject:
+	e.Addon = "" // There is only one.
+	switch e.Type {
+	case event.TypeAddon:
+	case event.TypeObject:
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		kind := strings.TrimSuffix(strings.ToLower(event.Object.Kind)+"."+event.Object.Group, ".")
-		p.Result("%s/%s %s", kind, event.Object.Name, event.Result)
+		kind := strings.TrimSuffix(strings.ToLower(e.Object.Kind)+"."+e.Object.Group, ".")
+		p.Result("%s/%s %s", kind, e.Object.Name, e.Result)
 	default:
-		p.Progress(event)
+		p.Progress(e)
 	}
 }
 
 // Progress prints an event as text on standard error.
-func (p *Printer) Progress(event engine.Event) {
+func (p *Printer) Progress(e event.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.progress(event)
+	p.progress(e)
 }
 
 // progressIndent sets a line of progress's further lines off from its time.
 const progressIndent = "           "
 
-func (p *Printer) progress(event engine.Event) {
-	if event.Type == engine.EventStart || event.Type == engine.EventWaited {
+func (p *Printer) progress(e event.Event) {
+	if e.Type == event.TypeStart || e.Type == event.TypeWaited {
 		return
 	}
-	routine := event.Type == engine.EventDebug || event.Type == engine.EventRetry || (event.Result == apply.Unchanged && event.Message == "")
+	routine := e.Type == event.TypeDebug || e.Type == event.TypeRetry || (e.Result == event.Unchanged && e.Message == "")
 	if routine && !p.Debug {
 		return
 	}
@@ -66,35 +65,35 @@ func (p *Printer) progress(event engine.Event) {
 			parts = append(parts, text)
 		}
 	}
-	add(event.Addon)
-	switch event.Type {
-	case engine.EventWarning:
+	add(e.Addon)
+	switch e.Type {
+	case event.TypeWarning:
 		c = yellow
 		add("warning")
-	case engine.EventRetry, engine.EventDebug:
-		add(string(event.Type))
-	case engine.EventAddon:
-		c = stateColor(event.State)
-		add(string(event.State))
+	case event.TypeRetry, event.TypeDebug:
+		add(string(e.Type))
+	case event.TypeAddon:
+		c = stateColor(e.State)
+		add(string(e.State))
 	}
-	if event.Object != nil {
-		add(strings.TrimSpace(fmt.Sprintf("%s %s", event.Result, event.Object)))
+	if e.Object != nil {
+		add(strings.TrimSpace(fmt.Sprintf("%s %s", e.Result, e.Object)))
 	}
-	add(event.Message)
-	add(event.Reason)
+	add(e.Message)
+	add(e.Reason)
 	// The summary has them all, but the other addons may keep it a long way off.
-	if len(event.Failures) > 0 && p.err.live != nil {
-		add(headline(event.Failures[0]))
+	if len(e.Failures) > 0 && p.err.live != nil {
+		add(headline(e.Failures[0]))
 	}
 	p.err.line(c, "%6.1fs  %s", p.seconds(), strings.Join(parts, ": "))
-	p.err.details(progressIndent, event.Cause)
+	p.err.details(progressIndent, e.Cause)
 }
 
-func stateColor(state engine.State) color {
+func stateColor(state event.State) color {
 	switch state {
-	case engine.Ready, engine.Applied, engine.Removed:
+	case event.Ready, event.Applied, event.Removed:
 		return green
-	case engine.Failed:
+	case event.Failed:
 		return red
 	}
 	return yellow

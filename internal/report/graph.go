@@ -45,7 +45,7 @@ func draw(g *graph.Graph) drawing {
 	addons, nodes, outside := map[*graph.Addon]string{}, map[*graph.Node]string{}, map[manifest.ID]string{}
 	for _, addon := range g.Addons {
 		addons[addon] = add(addon.Name, nil)
-		for _, n := range slices.Concat(addon.Before, addon.Nodes, addon.After) {
+		for _, n := range slices.Concat(addon.PreHooks, addon.Nodes, addon.PostHooks) {
 			nodes[n] = add(addon.Name, &n.ID)
 		}
 	}
@@ -62,7 +62,7 @@ func draw(g *graph.Graph) drawing {
 		for _, needed := range addon.Requires {
 			d.Edges = append(d.Edges, arrow{addons[needed], addons[addon], graph.Ready.String(), "needs"})
 		}
-		for _, n := range slices.Concat(addon.Before, addon.Nodes, addon.After) {
+		for _, n := range slices.Concat(addon.PreHooks, addon.Nodes, addon.PostHooks) {
 			for _, edge := range n.Edges {
 				d.Edges = append(d.Edges, arrow{nodes[edge.To], nodes[n], edge.Until.String(), edge.Reason})
 			}

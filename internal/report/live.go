@@ -13,8 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 // liveView keeps a board at the foot of a terminal. Lines scroll by above it.
@@ -65,8 +64,8 @@ func (v *liveView) println(row string) {
 
 // show hands an event to the live view, which the first addon's start begins, and reports whether that covers it.
 // Prompts, ours or a credential plugin's, are over by then.
-func (p *Printer) show(event engine.Event) bool {
-	if p.err.live == nil && event.Type == engine.EventStart && !p.plainOnly && !p.Debug {
+func (p *Printer) show(e event.Event) bool {
+	if p.err.live == nil && e.Type == event.TypeStart && !p.plainOnly && !p.Debug {
 		if terminal := drawable(p.err.Writer); terminal != nil {
 			p.err.live = startLiveView(terminal, p.ColorErr)
 		}
@@ -77,8 +76,8 @@ func (p *Printer) show(event engine.Event) bool {
 	if p.err.live == nil {
 		return false
 	}
-	p.err.live.program.Send(event)
-	return p.err.live.covers(event)
+	p.err.live.program.Send(e)
+	return p.err.live.covers(e)
 }
 
 // EndLiveView gives the terminal back. Later events are plain lines.
@@ -95,18 +94,18 @@ func (p *Printer) EndLiveView() {
 }
 
 // covers follows the events, and reports whether the board says all that one has to say.
-func (v *liveView) covers(event engine.Event) bool {
-	switch event.Type {
-	case engine.EventStart:
-		v.running[event.Addon] = true
-	case engine.EventObject:
-		return event.Result == apply.Created && event.Message == ""
-	case engine.EventWaiting:
+func (v *liveView) covers(e event.Event) bool {
+	switch e.Type {
+	case event.TypeStart:
+		v.running[e.Addon] = true
+	case event.TypeObject:
+		return e.Result == event.Created && e.Message == ""
+	case event.TypeWaiting:
 		// Pruning waits after its addon's row has ended.
-		return v.running[event.Addon] && len(event.Log) == 0 && event.Advice == ""
-	case engine.EventAddon:
-		delete(v.running, event.Addon)
-		return len(event.Failures) == 0
+		return v.running[e.Addon] && len(e.Log) == 0 && e.Advice == ""
+	case event.TypeAddon:
+		delete(v.running, e.Addon)
+		return len(e.Failures) == 0
 	}
 	return false
 }
@@ -131,7 +130,7 @@ func (m *liveModel) Init() tea.Cmd {
 
 func (m *liveModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
-	case engine.Event:
+	case event.Event:
 		m.board.take(msg, time.Now())
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height

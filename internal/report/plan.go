@@ -9,33 +9,32 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
-var actionStyles = map[engine.Action]struct {
+var actionStyles = map[event.Action]struct {
 	sign  string
 	color color
 }{
-	engine.Create:   {"+", green},
-	engine.Update:   {"~", yellow},
-	engine.Recreate: {"!", red},
-	engine.Delete:   {"-", red},
-	engine.Run:      {">", yellow},
-	engine.Keep:     {"=", plain},
+	event.Create:   {"+", green},
+	event.Update:   {"~", yellow},
+	event.Recreate: {"!", red},
+	event.Delete:   {"-", red},
+	event.Run:      {">", yellow},
+	event.Keep:     {"=", plain},
 }
 
 // Plan prints what `up` would do.
-func (p *Printer) Plan(plan *engine.Plan) {
+func (p *Printer) Plan(plan *event.Plan) {
 	if p.JSON {
 		p.Document(struct {
 			OK      bool `json:"ok"`
 			Changes bool `json:"changes"`
-			*engine.Plan
+			*event.Plan
 		}{plan.Succeeds(), plan.HasChanges(), plan})
 		return
 	}
-	totals, unchanged := map[engine.Action]int{}, 0
+	totals, unchanged := map[event.Action]int{}, 0
 	for _, addon := range plan.Addons {
 		unchanged += addon.Unchanged
 		if len(addon.Changes)+len(addon.Failures) == 0 && addon.Note == "" {
@@ -60,10 +59,10 @@ func (p *Printer) Plan(plan *engine.Plan) {
 		p.Result("")
 	}
 	p.Result("%d to create, %d to change, %d to delete, %d unchanged",
-		totals[engine.Create], totals[engine.Update]+totals[engine.Recreate], totals[engine.Delete], unchanged)
+		totals[event.Create], totals[event.Update]+totals[event.Recreate], totals[event.Delete], unchanged)
 }
 
-func (s stream) change(change engine.Change) {
+func (s stream) change(change event.Change) {
 	style, note := actionStyles[change.Action], ""
 	if change.Note != "" {
 		note = " (" + change.Note + ")"
@@ -74,7 +73,7 @@ func (s stream) change(change engine.Change) {
 	}
 }
 
-func (s stream) field(field apply.FieldChange) {
+func (s stream) field(field event.FieldChange) {
 	var from, to string
 	// Of a text with several lines, such as a file in a ConfigMap, only the lines that differ are shown.
 	if json.Unmarshal(field.From, &from) == nil && json.Unmarshal(field.To, &to) == nil && strings.Contains(from+to, "\n") {
@@ -113,11 +112,11 @@ func shorten(value json.RawMessage) string {
 }
 
 // Status prints each addon's version, health and drift.
-func (p *Printer) Status(statuses []*engine.AddonStatus) {
+func (p *Printer) Status(statuses []*event.AddonStatus) {
 	if p.JSON {
 		p.Document(struct {
-			Addons []*engine.AddonStatus `json:"addons"`
-		}{append([]*engine.AddonStatus{}, statuses...)})
+			Addons []*event.AddonStatus `json:"addons"`
+		}{append([]*event.AddonStatus{}, statuses...)})
 		return
 	}
 	rows := [][]string{{"ADDON", "VERSION", "HEALTH", "OBJECTS", "DRIFTED", "PENDING"}}
@@ -125,7 +124,7 @@ func (p *Printer) Status(statuses []*engine.AddonStatus) {
 		rows = append(rows, []string{s.Addon, s.Version, string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})
 	}
 	p.Table(rows)
-	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *engine.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept) == 0 }) {
+	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *event.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept) == 0 }) {
 		p.out.line(bold, "\n%s:", s.Addon)
 		for _, problem := range s.Problems {
 			p.out.failure("  ", problem)

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/event"
 )
 
 // Options say how to print.
@@ -101,7 +101,7 @@ func (s stream) paragraph(c color, indent, text string) {
 }
 
 // details prints a cause's log and advice.
-func (s stream) details(indent string, cause health.Cause) {
+func (s stream) details(indent string, cause event.Cause) {
 	for _, text := range cause.Log {
 		s.line(plain, "%s| %s", indent, text)
 	}

@@ -1,17 +1,15 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
-	"example.com/bootstrap/internal/apply"
-	"example.com/bootstrap/internal/engine"
-	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 )
 
 // Summary ends a run with a row for each addon, a timeline, the addons' closing messages, and the failures.
-func (p *Printer) Summary(summary *engine.Summary) {
+func (p *Printer) Summary(summary *event.Summary) {
 	p.EndLiveView()
 	if !p.JSON && len(summary.Addons) > 0 {
 		var rows [][]string
@@ -28,18 +26,18 @@ func (p *Printer) Summary(summary *engine.Summary) {
 }
 
 // nextSteps prints the messages of the addons that this run changed.
-func (s stream) nextSteps(outcomes []*engine.Outcome) {
+func (s stream) nextSteps(outcomes []*event.Outcome) {
 	for _, o := range outcomes {
-		if o.Message != "" && o.Counts[apply.Created]+o.Counts[apply.Configured] > 0 {
+		if o.Message != "" && o.Counts[event.Created]+o.Counts[event.Configured] > 0 {
 			s.line(bold, "\n%s:", o.Addon)
 			s.paragraph(plain, "  ", o.Message)
 		}
 	}
 }
 
-func counts(o *engine.Outcome) string {
+func counts(o *event.Outcome) string {
 	var parts []string
-	for _, result := range apply.Results {
+	for _, result := range event.Results {
 		if n := o.Counts[result]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, result))
 		}
@@ -51,9 +49,9 @@ func counts(o *engine.Outcome) string {
 const mostFailures = 20
 
 // Failures ends a run with its failures alone, or with the last JSON event.
-func (p *Printer) Failures(summary *engine.Summary) {
+func (p *Printer) Failures(summary *event.Summary) {
 	if p.JSON {
-		p.jsonLine(ending{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*engine.Outcome{}, summary.Addons...)})
+		p.jsonLine(ending{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
 	}
 	for _, o := range summary.Addons {
 		if len(o.Failures) == 0 {
@@ -70,14 +68,14 @@ func (p *Printer) Failures(summary *engine.Summary) {
 }
 
 type ending struct {
-	Type    string            `json:"type"`
-	OK      bool              `json:"ok"`
-	Seconds float64           `json:"seconds"`
-	Addons  []*engine.Outcome `json:"addons"`
-	Errors  []engine.Failure  `json:"errors,omitempty"`
+	Type    string           `json:"type"`
+	OK      bool             `json:"ok"`
+	Seconds float64          `json:"seconds"`
+	Addons  []*event.Outcome `json:"addons"`
+	Errors  []event.Failure  `json:"errors,omitempty"`
 }
 
-func (s stream) failure(indent string, f engine.Failure) {
+func (s stream) failure(indent string, f event.Failure) {
 	s.paragraph(plain, indent, headline(f))
 	if f.Reason != "" {
 		s.paragraph(plain, indent+"  ", f.Reason)
@@ -85,7 +83,7 @@ func (s stream) failure(indent string, f engine.Failure) {
 	s.details(indent+"  ", f.Cause)
 }
 
-func headline(f engine.Failure) string {
+func headline(f event.Failure) string {
 	var parts []string
 	if f.Position != nil && f.Position.File != "" {
 		parts = append(parts, f.Position.String())
@@ -98,32 +96,18 @@ func headline(f engine.Failure) string {
 
 // Error reports what ended a command before it had a result. It takes joined errors apart.
 func (p *Printer) Error(err error) {
-	failures := flatten(err)
+	failures := failure.List(err)
 	p.EndLiveView()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.JSON {
-		p.jsonLine(ending{Type: "summary", Seconds: p.seconds(), Addons: []*engine.Outcome{}, Errors: failures})
+		p.jsonLine(ending{Type: "summary", Seconds: p.seconds(), Addons: []*event.Outcome{}, Errors: failures})
 	}
-	for _, failure := range failures {
-		p.err.line(red, "error: %s", headline(failure))
-		if failure.Reason != "" {
-			p.err.line(plain, "  %s", failure.Reason)
+	for _, f := range failures {
+		p.err.line(red, "error: %s", headline(f))
+		if f.Reason != "" {
+			p.err.line(plain, "  %s", f.Reason)
 		}
-		p.err.details("  ", failure.Cause)
+		p.err.details("  ", f.Cause)
 	}
-}
-
-func flatten(err error) []engine.Failure {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost join is a list.
-		var failures []engine.Failure
-		for _, inner := range joined.Unwrap() {
-			failures = append(failures, flatten(inner)...)
-		}
-		return failures
-	}
-	if problem, ok := errors.AsType[*manifest.Problem](err); ok {
-		return []engine.Failure{{Position: &problem.Position, Message: problem.Message}}
-	}
-	return []engine.Failure{engine.AsFailure(err)}
 }

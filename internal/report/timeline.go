@@ -8,15 +8,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
 )
 
 // A run shorter than this has no time to account for.
 const shortestTimeline = 1.0 // seconds
 
 // timeline shows where the time went. The addons all start together, so their bars share one axis.
-func (s stream) timeline(outcomes []*engine.Outcome) {
-	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *engine.Outcome) bool { return o.Timings == engine.Timings{} })
+func (s stream) timeline(outcomes []*event.Outcome) {
+	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *event.Outcome) bool { return o.Timings == event.Timings{} })
 	nameWidth, total, hasNeeds := 0, 0.0, false
 	for _, o := range outcomes {
 		nameWidth, total = max(nameWidth, len(o.Addon)), max(total, o.Seconds)
@@ -44,11 +44,11 @@ func (s stream) timeline(outcomes []*engine.Outcome) {
 	s.line(faint, "%*s", nameWidth+2+min(utf8.RuneCountInString(legend), width), legend)
 
 	// A wait for `needs` only mirrors another addon's.
-	outcomes = slices.DeleteFunc(outcomes, func(o *engine.Outcome) bool {
+	outcomes = slices.DeleteFunc(outcomes, func(o *event.Outcome) bool {
 		return o.Timings.LongestWaitSeconds < shortestTimeline || strings.HasPrefix(o.Timings.LongestWait, "addon ")
 	})
 	if len(outcomes) > 0 {
-		o := slices.MaxFunc(outcomes, func(a, b *engine.Outcome) int {
+		o := slices.MaxFunc(outcomes, func(a, b *event.Outcome) int {
 			return cmp.Compare(a.Timings.LongestWaitSeconds, b.Timings.LongestWaitSeconds)
 		})
 		s.paragraph(plain, "", fmt.Sprintf("Longest wait: %.1fs in %s, for %s", o.Timings.LongestWaitSeconds, o.Addon, o.Timings.LongestWait))

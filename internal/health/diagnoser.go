@@ -15,24 +15,18 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Cause is why something is not ready.
-type Cause struct {
-	Reason string   `json:"reason,omitempty"`
-	Log    []string `json:"log,omitempty"` // the last lines of a crashed container
-	Advice string   `json:"advice,omitempty"`
-}
-
-// Doctor looks around an object for what its own status doesn't say.
+// Diagnoser looks around an object for what its own status doesn't say.
 // A look-up that fails is passed over: it may only cost detail.
-type Doctor struct {
+type Diagnoser struct {
 	Client kubernetes.Interface
 }
 
 // Judge is the package's Judge, plus the cases that take a look at the cluster.
-func (d Doctor) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict {
+func (d Diagnoser) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict {
 	verdict := Judge(u)
 	if verdict.State == Pending && u.GroupVersionKind().GroupKind() == manifest.Claim && d.awaitsFirstPod(ctx, u) {
 		return Verdict{Ready, "it stays Pending until a pod uses it (WaitForFirstConsumer)"}
@@ -48,7 +42,7 @@ func (d Doctor) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict
 // selectedNode is how the scheduler asks for a claim's volume.
 const selectedNode = "volume.kubernetes.io/selected-node"
 
-func (d Doctor) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstructured) bool {
+func (d Diagnoser) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstructured) bool {
 	name := manifest.Text(claim.Object, "spec", "storageClassName")
 	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()[selectedNode] != "" {
 		return false
@@ -58,7 +52,7 @@ func (d Doctor) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstruct
 }
 
 // Diagnose gives the deepest cause that it can find, or none.
-func (d Doctor) Diagnose(ctx context.Context, u *unstructured.Unstructured) Cause {
+func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) event.Cause {
 	kind := u.GroupVersionKind().GroupKind()
 	switch {
 	case kind == manifest.Pod:
@@ -68,12 +62,12 @@ func (d Doctor) Diagnose(ctx context.Context, u *unstructured.Unstructured) Caus
 	case manifest.MakesPods(kind) || manifest.OperatorMakesPods(kind):
 		return d.diagnoseWorkload(ctx, u)
 	}
-	return Cause{}
+	return event.Cause{}
 }
 
-func (d Doctor) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) Cause {
+func (d Diagnoser) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) event.Cause {
 	if selector := podSelector(u); selector != "" {
-		if cause := d.diagnosePods(ctx, u.GetNamespace(), selector, Cause{}); cause.Reason != "" {
+		if cause := d.diagnosePods(ctx, u.GetNamespace(), selector, event.Cause{}); cause.Reason != "" {
 			return cause
 		}
 	}
@@ -83,7 +77,7 @@ func (d Doctor) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructur
 	} else {
 		reason = d.LastEvent(ctx, u.GetNamespace(), u.GetUID(), isWarning)
 	}
-	cause := Cause{Reason: reason}
+	cause := event.Cause{Reason: reason}
 	if strings.Contains(reason, "violates PodSecurity") {
 		cause.Advice = fmt.Sprintf("tighten the pod's securityContext, or relax the label pod-security.kubernetes.io/enforce of namespace %s", u.GetNamespace())
 	}
@@ -105,25 +99,25 @@ func podSelector(u *unstructured.Unstructured) string {
 	return selector.String()
 }
 
-func (d Doctor) diagnoseClaim(ctx context.Context, namespace, name string) Cause {
+func (d Diagnoser) diagnoseClaim(ctx context.Context, namespace, name string) event.Cause {
 	claim, err := d.Client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil || claim.Status.Phase == corev1.ClaimBound {
-		return Cause{}
+		return event.Cause{}
 	}
-	event := d.LastEvent(ctx, namespace, claim.UID, func(corev1.Event) bool { return true })
+	last := d.LastEvent(ctx, namespace, claim.UID, func(corev1.Event) bool { return true })
 	if node := claim.Annotations[selectedNode]; node != "" {
-		return Cause{Reason: join("claim "+name+" waits for its provisioner to make a volume on node "+node, event)}
+		return event.Cause{Reason: join("claim "+name+" waits for its provisioner to make a volume on node "+node, last)}
 	}
-	return Cause{
-		Reason: join("claim "+name+" is not bound", event),
+	return event.Cause{
+		Reason: join("claim "+name+" is not bound", last),
 		Advice: "install a storage provisioner and make its StorageClass the default, or create a PersistentVolume that fits",
 	}
 }
 
-func isWarning(event corev1.Event) bool { return event.Type == corev1.EventTypeWarning }
+func isWarning(e corev1.Event) bool { return e.Type == corev1.EventTypeWarning }
 
 // LastEvent words the newest event about an object that passes a test, or gives "".
-func (d Doctor) LastEvent(ctx context.Context, namespace string, uid types.UID, passes func(corev1.Event) bool) string {
+func (d Diagnoser) LastEvent(ctx context.Context, namespace string, uid types.UID, passes func(corev1.Event) bool) string {
 	list, err := d.Client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(uid)})
 	if err != nil {
 		return ""
@@ -136,15 +130,15 @@ func (d Doctor) LastEvent(ctx context.Context, namespace string, uid types.UID, 
 	return join(last.Reason, last.Message)
 }
 
-func lastSeen(event corev1.Event) time.Time {
-	if event.LastTimestamp.IsZero() {
-		return event.EventTime.Time
+func lastSeen(e corev1.Event) time.Time {
+	if e.LastTimestamp.IsZero() {
+		return e.EventTime.Time
 	}
-	return event.LastTimestamp.Time
+	return e.LastTimestamp.Time
 }
 
-// Holders says what keeps an object that is being deleted from going.
-func Holders(u *unstructured.Unstructured) Cause {
+// DiagnoseTermination says what keeps an object that is being deleted from going.
+func DiagnoseTermination(u *unstructured.Unstructured) event.Cause {
 	finalizers, _, _ := unstructured.NestedStringSlice(u.Object, "spec", "finalizers")
 	parts := []string{"it is Terminating"}
 	if finalizers = append(finalizers, u.GetFinalizers()...); len(finalizers) > 0 {
@@ -155,5 +149,5 @@ func Holders(u *unstructured.Unstructured) Cause {
 			parts = append(parts, c.Message)
 		}
 	}
-	return Cause{Reason: strings.Join(parts, "; "), Advice: "get the controllers behind those finalizers running; bootstrap never strips a finalizer"}
+	return event.Cause{Reason: strings.Join(parts, "; "), Advice: "get the controllers behind those finalizers running; bootstrap never strips a finalizer"}
 }

@@ -1,4 +1,5 @@
-package kube
+// Package kubeconfig finds the cluster that the command line is to use.
+package kubeconfig
 
 import (
 	"cmp"
@@ -18,15 +19,15 @@ import (
 	"example.com/bootstrap/internal/spelling"
 )
 
-// Target is a cluster, and how it was chosen.
-type Target struct {
+// Cluster is a cluster, and how it was chosen.
+type Cluster struct {
 	Config    *rest.Config
 	Origin    string
 	Context   string
 	Namespace string // the context's default
 }
 
-func (t *Target) String() string {
+func (t *Cluster) String() string {
 	if t.Context == "" {
 		return fmt.Sprintf("%s (%s)", t.Config.Host, t.Origin)
 	}
@@ -41,25 +42,25 @@ var distributionFiles = []string{
 	"/var/lib/k0s/pki/admin.conf",
 }
 
-// FindTarget searches for a kubeconfig. Unlike client-go, it never falls back to localhost:8080.
-func FindTarget(flag, context string) (*Target, error) {
-	return findTarget(flag, context, distributionFiles)
+// Find searches for a kubeconfig. Unlike client-go, it never falls back to localhost:8080.
+func Find(flag, context string) (*Cluster, error) {
+	return find(flag, context, distributionFiles)
 }
 
-func findTarget(flag, context string, fallbacks []string) (*Target, error) {
+func find(flag, context string, fallbacks []string) (*Cluster, error) {
 	if flag != "" {
-		return loadTarget([]string{flag}, context)
+		return load([]string{flag}, context)
 	}
 	if list := os.Getenv("KUBECONFIG"); list != "" {
 		files := slices.DeleteFunc(filepath.SplitList(list), isAbsent)
 		if len(files) == 0 {
 			return nil, fmt.Errorf("KUBECONFIG names %s, which does not exist", list)
 		}
-		return loadTarget(files, context)
+		return load(files, context)
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		if file := filepath.Join(home, ".kube", "config"); !isAbsent(file) {
-			return loadTarget([]string{file}, context)
+			return load([]string{file}, context)
 		}
 	}
 	if config, err := rest.InClusterConfig(); err == nil {
@@ -67,11 +68,11 @@ func findTarget(flag, context string, fallbacks []string) (*Target, error) {
 			return nil, fmt.Errorf("context %q was asked for, but there is no kubeconfig, only this pod's ServiceAccount", context)
 		}
 		namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-		return &Target{Config: config, Origin: "this pod's ServiceAccount", Namespace: cmp.Or(string(namespace), "default")}, nil
+		return &Cluster{Config: config, Origin: "this pod's ServiceAccount", Namespace: cmp.Or(string(namespace), "default")}, nil
 	}
 	for _, file := range fallbacks {
 		if !isAbsent(file) {
-			return loadTarget([]string{file}, context)
+			return load([]string{file}, context)
 		}
 	}
 	return nil, fmt.Errorf("found no kubeconfig; pass --kubeconfig or set KUBECONFIG (also tried ~/.kube/config, a pod's ServiceAccount, %s)",
@@ -83,7 +84,7 @@ func isAbsent(file string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func loadTarget(files []string, context string) (*Target, error) {
+func load(files []string, context string) (*Cluster, error) {
 	for _, file := range files {
 		if err := checkReadable(file); err != nil {
 			return nil, err
@@ -111,7 +112,7 @@ func loadTarget(files []string, context string) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig %s: %w", origin, err)
 	}
-	return &Target{Config: config, Origin: origin, Context: context, Namespace: cmp.Or(raw.Contexts[context].Namespace, "default")}, nil
+	return &Cluster{Config: config, Origin: origin, Context: context, Namespace: cmp.Or(raw.Contexts[context].Namespace, "default")}, nil
 }
 
 func checkReadable(file string) error {
