@@ -11,6 +11,7 @@ import (
 
 	"example.com/bootstrap/addons"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/source"
 )
 
 // Catalog holds the definitions that a cluster.yml can name.
@@ -20,7 +21,7 @@ type Catalog struct {
 
 // NewCatalog finds the built-in definitions and, given a config, those in its addon_paths.
 // A user's definition hides a built-in one, so that a new built-in addon breaks nobody.
-func NewCatalog(cfg *config.Config) (*Catalog, error) {
+func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	c := &Catalog{found: map[string]Definition{}}
 	builtIn, err := definitionsIn(addons.FS, "(built in)")
 	for _, d := range builtIn {

@@ -47,6 +47,7 @@ func (a *Addon) UsesPodCIDRs() bool {
 type Loader struct {
 	Config *config.Config
 	Cache  *download.Cache
+	Files  source.Files // holds every path that Config names
 }
 
 // LoadEnabled reads every enabled addon. It returns those that are sound, and the problems of the rest.
@@ -56,7 +57,7 @@ func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
 
 // Load is LoadEnabled for the addons that wanted accepts.
 func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*Addon, error) {
-	catalog, err := NewCatalog(l.Config)
+	catalog, err := NewCatalog(l.Files, l.Config)
 	loaded, problems := make([]*Addon, len(l.Config.Addons)), make([]error, len(l.Config.Addons))
 	var loading sync.WaitGroup
 	for i, entry := range l.Config.Addons {
@@ -153,12 +154,12 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		if download.IsURL(m.Text) {
 			objects, err = source.URL(ctx, l.Cache, m.Text, m.SHA256)
 		} else {
-			objects, err = source.Manifests(resolve(m.Text), true)
+			objects, err = l.Files.Manifests(resolve(m.Text), true)
 		}
 		return objects, at(m.Position, err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, at(dir.Position, a.add(source.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
+		problems = append(problems, at(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
 	}
 	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart, resolve))...)
 }

@@ -29,7 +29,7 @@ func patchBody(entry config.Patch, resolve func(string) string) (any, error) {
 	text, isText := entry.Body.(string)
 	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
 	if entry.Path != "" {
-		data, err := source.ReadFile(resolve(entry.Path))
+		data, err := source.Files{}.ReadFile(resolve(entry.Path))
 		if err != nil {
 			return nil, err
 		}

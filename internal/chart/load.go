@@ -126,7 +126,7 @@ func readArchive(ctx context.Context, cache *download.Cache, at Location) ([]byt
 	case download.IsURL(at.Path):
 		return cache.Pinned(ctx, at.Path, at.SHA256)
 	}
-	data, err := source.ReadFile(at.Path)
+	data, err := source.Files{}.ReadFile(at.Path)
 	if err == nil && at.SHA256 != "" && download.Sum(data) != at.SHA256 {
 		return nil, fmt.Errorf("%s has sha256 %s, not %s", at.Path, download.Sum(data), at.SHA256)
 	}

@@ -26,7 +26,7 @@ import (
 
 // ReadValues reads a values file as Helm does. With a dotted key it takes that part of the one document that has it.
 func ReadValues(path, key string) (map[string]any, error) {
-	data, err := source.ReadFile(path)
+	data, err := source.Files{}.ReadFile(path)
 	if err == nil {
 		data, err = manifest.ToUTF8(path, data)
 	}

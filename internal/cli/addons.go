@@ -7,6 +7,7 @@ import (
 
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/spelling"
 )
 
@@ -63,7 +64,7 @@ func (s *session) describeAddons(c *cli.Context) ([]addonInfo, error) {
 			return nil, err
 		}
 	}
-	catalog, err := addon.NewCatalog(cfg)
+	catalog, err := addon.NewCatalog(source.Files{}, cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (s *session) readManifests(c *cli.Context) ([]*manifest.Object, error) {
 	case (len(paths) == 0) == (dir == ""):
 		return nil, errors.New("apply takes either -f PATH or -k DIR")
 	case dir != "":
-		return source.Kustomize(c.Context, s.newCache(c), dir)
+		return source.Files{}.Kustomize(c.Context, s.newCache(c), dir)
 	}
 	return manifest.ParseEach(paths, func(path string) ([]*manifest.Object, error) {
 		if path == "-" {
@@ -78,7 +78,7 @@ func (s *session) readManifests(c *cli.Context) ([]*manifest.Object, error) {
 		if download.IsURL(path) {
 			return source.URL(c.Context, s.newCache(c), path, "")
 		}
-		return source.Manifests(path, c.Bool("recursive"))
+		return source.Files{}.Manifests(path, c.Bool("recursive"))
 	})
 }
 

@@ -107,7 +107,7 @@ func (l *typedLine) arguments() []string {
 		return without([]string{"api", "nodes"}, l.args)
 	case len(l.args) > 0:
 	case name == "addons":
-		catalog, _ := addon.NewCatalog(l.config())
+		catalog, _ := addon.NewCatalog(source.Files{}, l.config())
 		return catalog.Names()
 	case name == "completion":
 		return slices.Sorted(maps.Keys(shells))
@@ -121,7 +121,7 @@ func (l *typedLine) config() *config.Config {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	data, err := source.ReadFile(file)
+	data, err := source.Files{}.ReadFile(file)
 	if err != nil {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/scaffold"
+	"example.com/bootstrap/internal/source"
 )
 
 // initResult is the JSON of both forms.
@@ -148,7 +149,7 @@ func (s *session) initAddon(name, configFile string) error {
 	if err != nil {
 		return asBadInput(err)
 	}
-	if catalog, err := addon.NewCatalog(nil); err == nil && slices.Contains(catalog.Names(), name) {
+	if catalog, err := addon.NewCatalog(source.Files{}, nil); err == nil && slices.Contains(catalog.Names(), name) {
 		s.tell(event.TypeWarning)("this folder will hide the built-in addon " + name)
 	}
 	if s.printer.JSON {

@@ -9,6 +9,7 @@ import (
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/scaffold"
+	"example.com/bootstrap/internal/source"
 )
 
 func check(t *testing.T, err error) {
@@ -46,7 +47,7 @@ func TestInitAddonWorksAsItSays(t *testing.T) {
 
 func TestEveryFormOfInitsFileIsValidWithAllUncommented(t *testing.T) {
 	inFolder(t, nil)
-	catalog, err := addon.NewCatalog(nil)
+	catalog, err := addon.NewCatalog(source.Files{}, nil)
 	check(t, err)
 	offered := regexp.MustCompile(`(?m)^( *)# ( *[a-z_-]+:| +- )`)
 	for name, cluster := range map[string]*profile.Profile{

@@ -61,7 +61,7 @@ func (s *session) readConfig(c *cli.Context) (*config.Config, error) {
 		data, err = source.ReadAll(file, s.In)
 	} else {
 		dir = filepath.Dir(file)
-		data, err = source.ReadFile(file)
+		data, err = source.Files{}.ReadFile(file)
 	}
 	if err != nil {
 		return nil, err

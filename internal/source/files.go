@@ -18,15 +18,18 @@ import (
 // MaxFileSize is far above any real manifest, and keeps a wrong path from filling the memory.
 const MaxFileSize = 64 << 20
 
+// Files is where paths are looked up: in FS, or on the disk if FS is nil.
+type Files struct{ FS fs.FS }
+
 // Manifests reads a file, a glob or a folder. Yielding nothing is an error,
 // since an addon that went empty would have its objects pruned.
-func Manifests(path string, recursive bool) ([]*manifest.Object, error) {
+func (f Files) Manifests(path string, recursive bool) ([]*manifest.Object, error) {
 	files, err := find(path, recursive)
 	if err != nil {
 		return nil, err
 	}
 	objects, err := manifest.ParseEach(files, func(file string) ([]*manifest.Object, error) {
-		data, err := ReadFile(file)
+		data, err := f.ReadFile(file)
 		if err != nil {
 			return nil, err
 		}
@@ -53,8 +56,14 @@ func nonEmpty(name string, objects []*manifest.Object, err error) ([]*manifest.O
 }
 
 // ReadFile reads a file of at most MaxFileSize.
-func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+func (f Files) ReadFile(path string) ([]byte, error) {
+	var file fs.File
+	var err error
+	if f.FS == nil {
+		file, err = os.Open(path)
+	} else {
+		file, err = f.FS.Open(filepath.ToSlash(filepath.Clean(path)))
+	}
 	if err != nil {
 		return nil, cannotRead(path, err)
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 // Kustomize builds a folder as `kubectl kustomize` does.
-func Kustomize(ctx context.Context, cache *download.Cache, dir string) ([]*manifest.Object, error) {
+func (f Files) Kustomize(ctx context.Context, cache *download.Cache, dir string) ([]*manifest.Object, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
@@ -64,7 +64,7 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if data := f.downloaded[path]; data != nil {
 		return data, nil
 	}
-	data, err := ReadFile(path)
+	data, err := Files{}.ReadFile(path)
 	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
 		return data, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/source"
 )
 
 const (
@@ -44,7 +45,7 @@ func generate() (map[string][]byte, error) {
 }
 
 func builtInAddons() ([]*addon.Definition, error) {
-	catalog, err := addon.NewCatalog(nil)
+	catalog, err := addon.NewCatalog(source.Files{}, nil)
 	if err != nil {
 		return nil, err
 	}

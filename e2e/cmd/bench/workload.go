@@ -60,7 +60,7 @@ func (b *bench) readWorkload(ctx context.Context, folders []string) (*workload, 
 
 func (w *workload) readFolders(folders []string) error {
 	for _, folder := range folders {
-		objects, err := source.Manifests(folder, true)
+		objects, err := source.Files{}.Manifests(folder, true)
 		if err != nil {
 			return err
 		}
