@@ -1,25 +1,28 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
-// patience bounds every wait. It is reached only when a test fails.
-const patience = 3 * time.Minute
+const patience = clustertest.Timeout
+
+var (
+	must          = clustertest.Must
+	sharedCluster = clustertest.SharedCluster
+	startCluster  = clustertest.StartCluster
+	isBookkeeping = clustertest.IsBookkeeping
+)
 
 // env is one test's folder and its own proxy. In all text that it is given, $N stands for
 // a name that no other test has: its config's name, its namespace and its API group's prefix.
@@ -36,32 +39,29 @@ type env struct {
 	dynamic *dynamic.DynamicClient
 }
 
-var lastID atomic.Int64
-
 // newEnv makes the test parallel, and gives it a corner of the shared cluster.
-func newEnv(t *testing.T) *env {
-	t.Parallel()
-	return envOn(t, sharedCluster(t))
-}
+func newEnv(t *testing.T) *env { return envOf(clustertest.New(t)) }
 
 // newEnvWith makes the test parallel, and gives it a cluster of its own.
 func newEnvWith(t *testing.T, options testcluster.Options) *env {
-	t.Parallel()
-	return envOn(t, startCluster(t, options))
+	return envOf(clustertest.NewWith(t, options))
 }
 
-func envOn(t *testing.T, cluster *testcluster.Cluster) *env {
-	t.Helper()
-	proxy, err := cluster.NewProxy()
-	must(t, err)
-	t.Cleanup(proxy.Close)
+func envOn(t *testing.T, cluster *testcluster.Cluster) *env { return envOf(clustertest.On(t, cluster)) }
+
+func envOf(e *clustertest.Env) *env {
 	return &env{
-		t: t, id: fmt.Sprintf("t%04dx", lastID.Add(1)), dir: t.TempDir(), cluster: cluster, proxy: proxy, kubeconfig: proxy.Kubeconfig,
-		typed: kubernetes.NewForConfigOrDie(cluster.Config), dynamic: dynamic.NewForConfigOrDie(cluster.Config),
+		t: e.T, id: e.Name, dir: e.T.TempDir(), cluster: e.Cluster, proxy: e.Proxy, kubeconfig: e.Proxy.Kubeconfig,
+		typed: e.Typed, dynamic: e.Dynamic,
 	}
 }
 
-func (e *env) expand(text string) string { return strings.ReplaceAll(text, "$N", e.id) }
+// base returns the Env to which the general helpers delegate. It is made on each call, because a test may change id.
+func (e *env) base() *clustertest.Env {
+	return &clustertest.Env{T: e.t, Name: e.id, Cluster: e.cluster, Proxy: e.proxy, Config: e.proxy.Config, Typed: e.typed, Dynamic: e.dynamic}
+}
+
+func (e *env) expand(text string) string { return e.base().Expand(text) }
 
 func (e *env) write(name string, documents ...string) {
 	e.t.Helper()
@@ -91,57 +91,25 @@ func (e *env) stack(documents ...string) {
 
 func (e *env) eventually(what string, holds func() bool) {
 	e.t.Helper()
-	err := wait.PollUntilContextTimeout(e.t.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil })
-	if err != nil {
-		e.t.Fatalf("never saw %s", what)
-	}
+	e.base().Eventually(what, holds)
 }
 
-// writes lists the proxy's writes to a resource, or for "" to all but the record and the Lease.
-func (e *env) writes(resource string) []testcluster.Request {
-	var found []testcluster.Request
-	for _, r := range e.proxy.Requests() {
-		if r.IsWrite && !isBookkeeping(r) && (resource == "" || r.Resource == resource) {
-			found = append(found, r)
-		}
-	}
-	return found
-}
+func (e *env) writes(resource string) []testcluster.Request { return e.base().Writes(resource) }
 
-func isBookkeeping(r testcluster.Request) bool {
-	return strings.HasPrefix(r.Name, "bootstrap.") && (r.Resource == "leases" || r.Resource == "secrets")
+func (e *env) holdWrites(resource string) (release func()) { return e.base().HoldWrites(resource) }
+
+func (e *env) hold(matches func(testcluster.Request) bool) (release func()) {
+	return e.base().Hold(matches)
 }
 
 func (e *env) expectWrites(resource string, want int) {
 	e.t.Helper()
-	if got := e.writes(resource); len(got) != want {
-		var lines []string
-		for _, r := range got {
-			lines = append(lines, fmt.Sprintf("%s %s: %d", r.Method, r.Path, r.Status))
-		}
-		e.t.Fatalf("%d writes to %q, want %d:\n%s", len(got), resource, want, strings.Join(lines, "\n"))
-	}
+	e.base().ExpectWrites(resource, want)
 }
 
-// expectOrder checks the order of the first write to each resource.
 func (e *env) expectOrder(verb string, resources ...string) {
 	e.t.Helper()
-	var previous testcluster.Request
-	for _, resource := range resources {
-		var first *testcluster.Request
-		for _, r := range e.writes(resource) {
-			if first == nil && r.Verb == verb {
-				first = &r
-			}
-		}
-		if first == nil {
-			e.t.Fatalf("no %s of %s", verb, resource)
-		}
-		if first.Start.Before(previous.Start) {
-			e.t.Fatalf("%s of %s came before that of %s", verb, resource, previous.Resource)
-		}
-		previous = *first
-	}
+	e.base().ExpectOrder(verb, resources...)
 }
 
 // expectSettled checks what must hold after every successful `up`.
@@ -160,8 +128,5 @@ func withoutFlag(args []string, flag string) []string {
 // as makes later runs those of a user with just the given RBAC. They bypass the proxy.
 func (e *env) as(user string, rbac ...string) {
 	e.t.Helper()
-	e.create(rbac...)
-	var err error
-	e.kubeconfig, err = e.cluster.UserKubeconfig(e.expand(user))
-	must(e.t, err)
+	e.kubeconfig = e.base().UserKubeconfig(user, rbac...)
 }

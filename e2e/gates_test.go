@@ -102,26 +102,6 @@ func TestWorkloadWaitsForAllThatItsPodsNeed(t *testing.T) {
 	}
 }
 
-// holdWrites keeps writes to a resource at the proxy until release is called.
-func (e *env) holdWrites(resource string) (release func()) {
-	return e.hold(func(r testcluster.Request) bool { return r.IsWrite && r.Resource == resource && !isBookkeeping(r) })
-}
-
-func (e *env) hold(matches func(testcluster.Request) bool) (release func()) {
-	released := make(chan struct{})
-	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-		if matches(r) {
-			select {
-			case <-released:
-			case <-req.Context().Done():
-				return
-			}
-		}
-		next.ServeHTTP(w, req)
-	})
-	return func() { close(released) }
-}
-
 func TestForbiddenThatTimeCuresIsRetried(t *testing.T) {
 	t.Parallel()
 	t.Run("classes that someone else brings", func(t *testing.T) {

@@ -2,7 +2,6 @@
 package e2e
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -10,10 +9,9 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"testing"
 
-	"example.com/bootstrap/e2e/testcluster"
+	"example.com/bootstrap/e2e/clustertest"
 )
 
 var (
@@ -25,30 +23,32 @@ var (
 
 var binary string
 
-// shared serves the tests that keep to names of their own. It starts when the first one asks.
-var shared struct {
-	once    sync.Once
-	cluster *testcluster.Cluster
-	err     error
-}
-
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them can run at once than there are cores.
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		panic(err)
-	}
 	flag.Parse()
-	os.Exit(run(m))
+	if err := run(m); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
 }
 
-func run(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "bootstrap-e2e-")
-	if err != nil {
-		fmt.Println(err)
-		return 1
+func run(m *testing.M) error {
+	// Under -short every test is skipped when it asks for a cluster, so none needs the binary.
+	if !testing.Short() {
+		dir, err := os.MkdirTemp("", "bootstrap-e2e-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		binary = filepath.Join(dir, "bootstrap")
+		if err := buildBinary(); err != nil {
+			return err
+		}
 	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "bootstrap")
+	clustertest.Main(m)
+	return nil
+}
+
+func buildBinary() error {
 	build := exec.Command("go", "build", "-ldflags=-w", "-o", binary)
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build.Args = append(build.Args, "-race")
@@ -57,35 +57,7 @@ func run(m *testing.M) int {
 	}
 	build.Args = append(build.Args, "../cmd/bootstrap")
 	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Printf("build: %v\n%s", err, output)
-		return 1
+		return fmt.Errorf("build: %w\n%s", err, output)
 	}
-	defer func() {
-		if shared.cluster != nil {
-			shared.cluster.Stop()
-		}
-	}()
-	return m.Run()
-}
-
-func sharedCluster(t *testing.T) *testcluster.Cluster {
-	t.Helper()
-	shared.once.Do(func() { shared.cluster, shared.err = testcluster.Start(context.Background(), testcluster.Options{}) })
-	must(t, shared.err)
-	return shared.cluster
-}
-
-func startCluster(t *testing.T, options testcluster.Options) *testcluster.Cluster {
-	t.Helper()
-	cluster, err := testcluster.Start(t.Context(), options)
-	must(t, err)
-	t.Cleanup(cluster.Stop)
-	return cluster
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 )
 
 func TestPodsStartAfterTheAPIServerRestarts(t *testing.T) {
+	needCluster(t)
 	namespace := newNamespace(t)
 	cluster.StopAPIServer()
 	if _, err := admin.Discovery().ServerVersion(); err == nil {
@@ -29,6 +30,7 @@ func TestPodsStartAfterTheAPIServerRestarts(t *testing.T) {
 }
 
 func TestUserHasNoRightsOfItsOwn(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	path, err := cluster.UserKubeconfig("jane", "developers")
 	check(t, err)

@@ -10,6 +10,7 @@ import (
 
 // A slow machine can only lengthen these times.
 func TestDelayLineChargesHandshakesAndRequests(t *testing.T) {
+	needCluster(t)
 	const roundTrip = 100 * time.Millisecond
 	line, err := cluster.NewDelayLine(roundTrip)
 	check(t, err)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestNodeIsNotReadyUntilACNIRuns(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	check(t, cluster.AddNode(t.Context(), Node{Name: "master", ControlPlane: true}))
@@ -35,6 +36,7 @@ func TestNodeIsNotReadyUntilACNIRuns(t *testing.T) {
 }
 
 func TestPodWaitsForItsVolumeAndGoesWhenDeleted(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	pod := newPod("web", "web:1")
@@ -58,6 +60,7 @@ func TestPodWaitsForItsVolumeAndGoesWhenDeleted(t *testing.T) {
 }
 
 func TestImagesSelectFaults(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	pods := admin.CoreV1().Pods(namespace)
@@ -86,6 +89,7 @@ func TestImagesSelectFaults(t *testing.T) {
 }
 
 func TestJobsEnd(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	jobs := admin.BatchV1().Jobs(newNamespace(t))
 	for _, c := range []struct {

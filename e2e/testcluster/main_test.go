@@ -2,6 +2,7 @@ package testcluster
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -27,6 +28,10 @@ var (
 func TestMain(m *testing.M) {
 	if os.Getenv(victimVariable) != "" {
 		runVictim()
+	}
+	flag.Parse()
+	if testing.Short() {
+		os.Exit(m.Run())
 	}
 	if err := runWithCluster(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -54,6 +59,14 @@ func runWithCluster(m *testing.M) (err error) {
 		return fmt.Errorf("tests failed; the cluster's logs:\n%s", cluster.Logs())
 	}
 	return nil
+}
+
+// needCluster skips the test under -short, when TestMain starts no cluster.
+func needCluster(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a cluster")
+	}
 }
 
 func check(t *testing.T, err error) {

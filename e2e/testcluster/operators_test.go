@@ -13,6 +13,7 @@ import (
 )
 
 func TestOperatorsWriteStatusWhileTheirPodsAreReady(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	certificate := schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}

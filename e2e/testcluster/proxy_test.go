@@ -48,6 +48,7 @@ func discovers(t *testing.T, config *rest.Config, group, kind string) (aggregate
 }
 
 func TestProxyLogsAndStreams(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	proxy, client := newProxy(t)
 	namespace := newNamespace(t)
@@ -99,6 +100,7 @@ func TestRequestsAreParsed(t *testing.T) {
 }
 
 func TestProxyFalsifiesDiscovery(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	proxy, _ := newProxy(t)
 	group := fmt.Sprintf("g%d.example.com", time.Now().UnixNano())
@@ -131,6 +133,7 @@ func TestProxyFalsifiesDiscovery(t *testing.T) {
 }
 
 func TestChaosFiresEveryFault(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	proxy, client := newProxy(t)
 	namespace := newNamespace(t)
@@ -162,6 +165,7 @@ func TestChaosFiresEveryFault(t *testing.T) {
 }
 
 func TestChaosEndsAWatch(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	proxy, client := newProxy(t)
 	proxy.Chaos(1, 1)

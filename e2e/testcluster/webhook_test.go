@@ -19,6 +19,7 @@ import (
 )
 
 func TestWebhookAnswersOnceItsPodAndCAAreThere(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	release := cluster.HoldImage("policy")
@@ -58,6 +59,7 @@ func TestWebhookAnswersOnceItsPodAndCAAreThere(t *testing.T) {
 }
 
 func TestWebhookAtALoopbackURLIsReached(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	webhook := &Webhook{review: func(*admissionv1.AdmissionRequest) error { return errors.New("judged by URL") }}
@@ -98,6 +100,7 @@ func trySecret(t *testing.T, namespace string) error {
 }
 
 func TestStandInConvertsObjects(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	createBackend(t, namespace, "converter", "converter:1")
@@ -126,6 +129,7 @@ func TestStandInConvertsObjects(t *testing.T) {
 }
 
 func TestAPIServiceTurnsAvailable(t *testing.T) {
+	needCluster(t)
 	t.Parallel()
 	namespace := newNamespace(t)
 	group := namespace + ".example.com"
