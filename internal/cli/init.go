@@ -126,7 +126,15 @@ func readProfile(ctx context.Context, target *kubeconfig.Cluster, limit time.Dur
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		cluster, err = profile.Read(ctx, client, &record.Store{Client: client, Namespace: "kube-system", Name: "default"})
+		cluster, err = profile.Read(ctx, client, func(ctx context.Context) (installed []string, err error) {
+			records, err := (&record.Store{Client: client, Namespace: "kube-system", Name: "default"}).Load(ctx)
+			for name, rec := range records {
+				if rec.Installed() {
+					installed = append(installed, name)
+				}
+			}
+			return installed, err
+		})
 		done <- err
 	}()
 	select {

@@ -16,7 +16,6 @@ import (
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/podnetwork"
-	"example.com/bootstrap/internal/record"
 )
 
 // Profile is what a cluster.yml must fit.
@@ -42,7 +41,8 @@ var providers = map[string]string{
 }
 
 // Read asks everything once, and writes nothing. What this user may not read counts as unknown.
-func Read(ctx context.Context, client *kube.Client, defaults *record.Store) (*Profile, error) {
+// The function installed lists the addons that a config of the default name has installed, in any order.
+func Read(ctx context.Context, client *kube.Client, installed func(context.Context) ([]string, error)) (*Profile, error) {
 	info, err := client.Typed.ServerVersionWithContext(ctx)
 	if err != nil {
 		return nil, err
@@ -97,13 +97,8 @@ func Read(ctx context.Context, client *kube.Client, defaults *record.Store) (*Pr
 		}
 		return err
 	})
-	read(func() error {
-		records, err := defaults.Load(ctx)
-		for addon, rec := range records {
-			if rec.Installed() {
-				p.Installed = append(p.Installed, addon)
-			}
-		}
+	read(func() (err error) {
+		p.Installed, err = installed(ctx)
 		slices.Sort(p.Installed)
 		return err
 	})
