@@ -19,39 +19,43 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Diagnoser looks around an object for what its own status doesn't say.
-// A look-up that fails is passed over: it may only cost detail.
+// Diagnoser explains why an object is not ready, from what its own status leaves out: its pods, nodes, claims, events
+// and logs. A read that fails is ignored, since that only makes the explanation less detailed.
 type Diagnoser struct {
 	Client kubernetes.Interface
 }
 
-// Judge is the package's Judge, plus the cases that take a look at the cluster.
+// Judge is the package's Judge, corrected in two cases that need other objects. A claim that waits for its first
+// consumer is Ready, and a DaemonSet that will get a node once that node is Ready is Pending.
 func (d Diagnoser) Judge(ctx context.Context, u *unstructured.Unstructured) Verdict {
 	verdict := Judge(u)
-	if verdict.State == Pending && u.GroupVersionKind().GroupKind() == manifest.Claim && d.awaitsFirstPod(ctx, u) {
+	if verdict.State == Pending && u.GroupVersionKind().GroupKind() == manifest.Claim && d.awaitsFirstConsumer(ctx, u) {
 		return Verdict{Ready, "it stays Pending until a pod uses it (WaitForFirstConsumer)"}
 	}
 	if verdict.State == Ready && u.GroupVersionKind().GroupKind() == manifest.DaemonSet && MatchesNoNode(u) {
-		if node := d.futureNode(ctx, manifest.PodTemplate(u)); node != nil {
+		if node := d.eligibleNode(ctx, manifest.PodTemplate(u)); node != nil {
 			return Verdict{Pending, cmp.Or(DiagnoseNode(node).Reason, "it has no pod on node "+node.Name+" yet")}
 		}
 	}
 	return verdict
 }
 
-// selectedNode is how the scheduler asks for a claim's volume.
-const selectedNode = "volume.kubernetes.io/selected-node"
+// selectedNodeAnnotation is set on a claim by the scheduler, to ask for a volume on the node that it names.
+const selectedNodeAnnotation = "volume.kubernetes.io/selected-node"
 
-func (d Diagnoser) awaitsFirstPod(ctx context.Context, claim *unstructured.Unstructured) bool {
+// awaitsFirstConsumer reports whether a claim is unbound only because its StorageClass has the mode
+// WaitForFirstConsumer and no pod has asked for the volume yet.
+func (d Diagnoser) awaitsFirstConsumer(ctx context.Context, claim *unstructured.Unstructured) bool {
 	name := manifest.Text(claim.Object, "spec", "storageClassName")
-	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()[selectedNode] != "" {
+	if name == "" || claim.GetDeletionTimestamp() != nil || claim.GetAnnotations()[selectedNodeAnnotation] != "" {
 		return false
 	}
 	class, err := d.Client.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
 	return err == nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
-// Diagnose gives the deepest cause that it can find, or none.
+// Diagnose returns the most specific cause that it can find for a pod, claim or workload not being ready. The cause is
+// empty if it finds none, and for any other kind.
 func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) event.Cause {
 	kind := u.GroupVersionKind().GroupKind()
 	switch {
@@ -65,6 +69,8 @@ func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) e
 	return event.Cause{}
 }
 
+// diagnoseWorkload looks for the cause in a workload's pods, and then in its ReplicaFailure condition or its warning
+// events, which tell why no pod could be created.
 func (d Diagnoser) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) event.Cause {
 	if selector := podSelector(u); selector != "" {
 		if cause := d.diagnosePods(ctx, u.GetNamespace(), selector, event.Cause{}); cause.Reason != "" {
@@ -72,7 +78,7 @@ func (d Diagnoser) diagnoseWorkload(ctx context.Context, u *unstructured.Unstruc
 		}
 	}
 	reason := ""
-	if failure := find(u, "ReplicaFailure"); failure.Status == "True" {
+	if failure := findCondition(u, "ReplicaFailure"); failure.Status == "True" {
 		reason = failure.Message
 	} else {
 		reason = d.LastEvent(ctx, u.GetNamespace(), u.GetUID(), isWarning)
@@ -84,9 +90,11 @@ func (d Diagnoser) diagnoseWorkload(ctx context.Context, u *unstructured.Unstruc
 	return cause
 }
 
+// podSelector returns the label selector of a workload's pods, or "" if it has none. A custom kind gives its selector
+// in status.selector, for the scale subresource.
 func podSelector(u *unstructured.Unstructured) string {
-	if scale := manifest.Text(u.Object, "status", "selector"); scale != "" {
-		return scale
+	if selector := manifest.Text(u.Object, "status", "selector"); selector != "" {
+		return selector
 	}
 	spec := manifest.Map(u.Object, "spec", "selector")
 	if u.GroupVersionKind().GroupKind() == manifest.ReplicationController {
@@ -99,37 +107,41 @@ func podSelector(u *unstructured.Unstructured) string {
 	return selector.String()
 }
 
+// diagnoseClaim explains why a PersistentVolumeClaim is not bound. The cause is empty if the claim is bound or can't be
+// read.
 func (d Diagnoser) diagnoseClaim(ctx context.Context, namespace, name string) event.Cause {
 	claim, err := d.Client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil || claim.Status.Phase == corev1.ClaimBound {
 		return event.Cause{}
 	}
 	last := d.LastEvent(ctx, namespace, claim.UID, func(corev1.Event) bool { return true })
-	if node := claim.Annotations[selectedNode]; node != "" {
-		return event.Cause{Reason: join("claim "+name+" waits for its provisioner to make a volume on node "+node, last)}
+	if node := claim.Annotations[selectedNodeAnnotation]; node != "" {
+		return event.Cause{Reason: joinReasons("claim "+name+" waits for its provisioner to make a volume on node "+node, last)}
 	}
 	return event.Cause{
-		Reason: join("claim "+name+" is not bound", last),
+		Reason: joinReasons("claim "+name+" is not bound", last),
 		Advice: "install a storage provisioner and make its StorageClass the default, or create a PersistentVolume that fits",
 	}
 }
 
 func isWarning(e corev1.Event) bool { return e.Type == corev1.EventTypeWarning }
 
-// LastEvent words the newest event about an object that passes a test, or gives "".
-func (d Diagnoser) LastEvent(ctx context.Context, namespace string, uid types.UID, passes func(corev1.Event) bool) string {
+// LastEvent returns "reason: message" of the newest matching event about the object with that UID, or "" if there is
+// none.
+func (d Diagnoser) LastEvent(ctx context.Context, namespace string, uid types.UID, matches func(corev1.Event) bool) string {
 	list, err := d.Client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(uid)})
 	if err != nil {
 		return ""
 	}
-	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return !passes(e) })
+	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return !matches(e) })
 	if len(events) == 0 {
 		return ""
 	}
 	last := slices.MaxFunc(events, func(a, b corev1.Event) int { return lastSeen(a).Compare(lastSeen(b)) })
-	return join(last.Reason, last.Message)
+	return joinReasons(last.Reason, last.Message)
 }
 
+// lastSeen returns the time of an event. One that was written through events.k8s.io has only EventTime.
 func lastSeen(e corev1.Event) time.Time {
 	if e.LastTimestamp.IsZero() {
 		return e.EventTime.Time
@@ -137,7 +149,8 @@ func lastSeen(e corev1.Event) time.Time {
 	return e.LastTimestamp.Time
 }
 
-// DiagnoseTermination says what keeps an object that is being deleted from going.
+// DiagnoseTermination explains what keeps a Terminating object from being removed: its finalizers and, for a Namespace,
+// the content that remains.
 func DiagnoseTermination(u *unstructured.Unstructured) event.Cause {
 	finalizers, _, _ := unstructured.NestedStringSlice(u.Object, "spec", "finalizers")
 	parts := []string{"it is Terminating"}
@@ -145,7 +158,7 @@ func DiagnoseTermination(u *unstructured.Unstructured) event.Cause {
 		parts[0] += ", held by the finalizers " + strings.Join(finalizers, ", ")
 	}
 	for _, conditionType := range []string{"NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure"} {
-		if c := find(u, conditionType); c.Status == "True" {
+		if c := findCondition(u, conditionType); c.Status == "True" {
 			parts = append(parts, c.Message)
 		}
 	}

@@ -16,12 +16,14 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// schedulingTime is how long a pod may go unseen before the scheduler is in doubt.
-const schedulingTime = 15 * time.Second
+// schedulingGracePeriod is how long a pod may have no PodScheduled condition before the scheduler is suspected of not
+// running.
+const schedulingGracePeriod = 15 * time.Second
 
-const installCNI = "install a CNI: set `network: {provider: flannel}` in cluster.yml, or list your own among the addons"
+// installCNIAdvice is the advice for a node with no CNI. Callers recognize that cause by this advice.
+const installCNIAdvice = "install a CNI: set `network: {provider: flannel}` in cluster.yml, or list your own among the addons"
 
-// DiagnoseNode says why a node is not Ready, or gives no cause.
+// DiagnoseNode explains why a node is not Ready. The cause is empty for a Ready node.
 func DiagnoseNode(node *corev1.Node) event.Cause {
 	for _, c := range node.Status.Conditions {
 		switch {
@@ -29,14 +31,16 @@ func DiagnoseNode(node *corev1.Node) event.Cause {
 		case c.Status == corev1.ConditionTrue:
 			return event.Cause{}
 		case strings.Contains(c.Message, "NetworkPluginNotReady") || strings.Contains(c.Message, "NetworkReady=false"):
-			return event.Cause{Reason: fmt.Sprintf("node %s is NotReady because it has no CNI", node.Name), Advice: installCNI}
+			return event.Cause{Reason: fmt.Sprintf("node %s is NotReady because it has no CNI", node.Name), Advice: installCNIAdvice}
 		default:
-			return event.Cause{Reason: join(fmt.Sprintf("node %s is NotReady", node.Name), c.Message), Advice: "check the kubelet on that node"}
+			return event.Cause{Reason: joinReasons(fmt.Sprintf("node %s is NotReady", node.Name), c.Message), Advice: "check the kubelet on that node"}
 		}
 	}
 	return event.Cause{Reason: fmt.Sprintf("node %s has not reported its state", node.Name), Advice: "check the kubelet on that node"}
 }
 
+// diagnoseUnscheduled explains why a pod has no node. It prefers taints and unbound claims, for which it has advice, to
+// the scheduler's own message.
 func (d Diagnoser) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) event.Cause {
 	scheduled := podCondition(pod, corev1.PodScheduled)
 	if nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"}); err == nil {
@@ -52,21 +56,21 @@ func (d Diagnoser) diagnoseUnscheduled(ctx context.Context, pod *corev1.Pod) eve
 			return cause
 		}
 	}
-	// The scheduler leaves no trace on a pod while it waits for a volume.
+	// While the scheduler waits for a volume it sets no condition on the pod, so a missing condition is no sign of trouble.
 	hasClaim := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
-	if scheduled.Status == "" && (hasClaim || time.Since(pod.CreationTimestamp.Time) < schedulingTime) {
+	if scheduled.Status == "" && (hasClaim || time.Since(pod.CreationTimestamp.Time) < schedulingGracePeriod) {
 		return event.Cause{Reason: "it is not scheduled yet"}
 	}
 	if scheduled.Status == "" {
 		return event.Cause{Reason: "no scheduler has looked at it", Advice: "check that kube-scheduler runs"}
 	}
 	message, _, _ := strings.Cut(scheduled.Message, " preemption:")
-	return event.Cause{Reason: join(scheduled.Reason, message)}
+	return event.Cause{Reason: joinReasons(scheduled.Reason, message)}
 }
 
-// futureNode finds a node that a DaemonSet will run on, though its controller doesn't count it yet.
-// Just after the CNI starts, every node still has the taint of one that is not ready.
-func (d Diagnoser) futureNode(ctx context.Context, template *corev1.PodTemplateSpec) *corev1.Node {
+// eligibleNode returns a node on which a DaemonSet's pod can run once the node loses its not-ready taint, or nil. Just
+// after the CNI starts every node still has that taint, so the DaemonSet's controller counts no node.
+func (d Diagnoser) eligibleNode(ctx context.Context, template *corev1.PodTemplateSpec) *corev1.Node {
 	nodes, err := d.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return nil
@@ -74,24 +78,25 @@ func (d Diagnoser) futureNode(ctx context.Context, template *corev1.PodTemplateS
 	pod := &corev1.Pod{Spec: template.Spec}
 	for _, node := range nodes.Items {
 		fits, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&node) // A malformed term matches nothing.
-		lasting := slices.ContainsFunc(untolerated(pod, node.Spec.Taints), func(key string) bool { return key != corev1.TaintNodeNotReady })
-		if fits && !lasting && (pod.Spec.NodeName == "" || pod.Spec.NodeName == node.Name) {
+		keptOff := slices.ContainsFunc(untoleratedTaints(pod, node.Spec.Taints), func(key string) bool { return key != corev1.TaintNodeNotReady })
+		if fits && !keptOff && (pod.Spec.NodeName == "" || pod.Spec.NodeName == node.Name) {
 			return &node
 		}
 	}
 	return nil
 }
 
-// diagnoseTaints gives a cause only when every node keeps the pod off.
+// diagnoseTaints explains why no node takes a pod, if there is no node or each has a taint that the pod does not
+// tolerate. Otherwise the cause is empty.
 func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) event.Cause {
 	if len(nodes) == 0 {
 		return event.Cause{Reason: "the cluster has no node", Advice: "join a node"}
 	}
-	var lasting []string
-	var notReady event.Cause
-	onlyControlPlane := false
+	var lastingTaints []string // the taints that stay when a node turns Ready
+	var noCNI event.Cause
+	onlyControlPlane := false // whether some node has no lasting taint but the control plane's
 	for i, node := range nodes {
-		taints := untolerated(pod, node.Spec.Taints)
+		taints := untoleratedTaints(pod, node.Spec.Taints)
 		if len(taints) == 0 {
 			return event.Cause{}
 		}
@@ -99,31 +104,32 @@ func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) event.Cause {
 		if len(taints) == 0 {
 			return DiagnoseNode(&nodes[i]) // This node would take the pod, if it were Ready.
 		}
-		if cause := DiagnoseNode(&nodes[i]); cause.Advice == installCNI {
-			notReady = cause
+		if cause := DiagnoseNode(&nodes[i]); cause.Advice == installCNIAdvice {
+			noCNI = cause
 		}
-		lasting = append(lasting, taints...)
+		lastingTaints = append(lastingTaints, taints...)
 		onlyControlPlane = onlyControlPlane || !slices.ContainsFunc(taints, func(key string) bool {
 			return !slices.Contains(manifest.ControlPlaneTaints, key)
 		})
 	}
-	slices.Sort(lasting)
-	lasting = slices.Compact(lasting)
+	slices.Sort(lastingTaints)
+	lastingTaints = slices.Compact(lastingTaints)
 	cause := event.Cause{
-		Reason: "every node has a taint that it does not tolerate: " + strings.Join(lasting, ", "),
-		Advice: fmt.Sprintf("add a toleration, join a node without the taint, or run `kubectl taint nodes --all %s-`", lasting[0]),
+		Reason: "every node has a taint that it does not tolerate: " + strings.Join(lastingTaints, ", "),
+		Advice: fmt.Sprintf("add a toleration, join a node without the taint, or run `kubectl taint nodes --all %s-`", lastingTaints[0]),
 	}
 	if onlyControlPlane {
 		cause.Advice = fmt.Sprintf("set `tolerate_control_plane: true` on the addon, join a worker, or run `kubectl taint nodes --all %s-`", manifest.ControlPlaneTaints[0])
 	}
-	if notReady.Reason != "" {
-		cause.Reason += "; also, " + notReady.Reason
-		cause.Advice += "; and " + notReady.Advice
+	if noCNI.Reason != "" {
+		cause.Reason += "; also, " + noCNI.Reason
+		cause.Advice += "; and " + noCNI.Advice
 	}
 	return cause
 }
 
-func untolerated(pod *corev1.Pod, taints []corev1.Taint) []string {
+// untoleratedTaints returns the keys of the taints that keep a pod off a node.
+func untoleratedTaints(pod *corev1.Pod, taints []corev1.Taint) []string {
 	var keys []string
 	for _, taint := range taints {
 		tolerated := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) })

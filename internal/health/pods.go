@@ -13,30 +13,31 @@ import (
 )
 
 const (
-	logLines    = 10
-	logBytes    = 4096
-	podsToProbe = 3
+	maxLogLines       = 10
+	maxLogBytes       = 4096
+	maxPodsToDiagnose = 3
 )
 
-// DiagnoseBackend explains why a Service with that selector has no ready endpoint.
+// DiagnoseBackend explains why a Service with the given pod selector has no ready endpoint.
 func (d Diagnoser) DiagnoseBackend(ctx context.Context, namespace, selector string) event.Cause {
 	return d.diagnosePods(ctx, namespace, selector, event.Cause{Reason: "no pod matches its selector " + selector})
 }
 
-// diagnosePods explains the newest of the selected pods that is in trouble.
-func (d Diagnoser) diagnosePods(ctx context.Context, namespace, selector string, ifNone event.Cause) event.Cause {
+// diagnosePods explains the newest selected pod that is not ready and for which a cause can be found. It returns
+// ifNoPods if the selector matches no pod.
+func (d Diagnoser) diagnosePods(ctx context.Context, namespace, selector string, ifNoPods event.Cause) event.Cause {
 	list, err := d.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return event.Cause{}
 	}
 	if len(list.Items) == 0 {
-		return ifNone
+		return ifNoPods
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || podCondition(&pod, corev1.PodReady).Status == corev1.ConditionTrue
 	})
 	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	for i := range pods[:min(len(pods), podsToProbe)] {
+	for i := range pods[:min(len(pods), maxPodsToDiagnose)] {
 		if cause := d.diagnosePod(ctx, &pods[i]); cause.Reason != "" {
 			cause.Reason = "pod " + pods[i].Name + ": " + cause.Reason
 			return cause
@@ -45,6 +46,7 @@ func (d Diagnoser) diagnosePods(ctx context.Context, namespace, selector string,
 	return event.Cause{}
 }
 
+// podCondition returns a pod's condition of a type, or an empty condition if there is none.
 func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == conditionType {
@@ -54,6 +56,8 @@ func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1
 	return corev1.PodCondition{}
 }
 
+// diagnosePod explains why a pod is not ready. It checks the pod's scheduling, containers, node and warning events, in
+// that order.
 func (d Diagnoser) diagnosePod(ctx context.Context, pod *corev1.Pod) event.Cause {
 	if pod.Spec.NodeName == "" {
 		return d.diagnoseUnscheduled(ctx, pod)
@@ -65,7 +69,7 @@ func (d Diagnoser) diagnosePod(ctx context.Context, pod *corev1.Pod) event.Cause
 	}
 	if node, err := d.Client.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
 		// A pod on the host's network, such as the CNI's own, starts without a CNI.
-		if cause := DiagnoseNode(node); cause.Reason != "" && (!pod.Spec.HostNetwork || cause.Advice != installCNI) {
+		if cause := DiagnoseNode(node); cause.Reason != "" && (!pod.Spec.HostNetwork || cause.Advice != installCNIAdvice) {
 			return cause
 		}
 	}
@@ -78,6 +82,8 @@ func (d Diagnoser) diagnosePod(ctx context.Context, pod *corev1.Pod) event.Cause
 	return event.Cause{}
 }
 
+// diagnoseContainer explains a container that can't get its image, has crashed or can't be created. The cause is empty
+// for a container that is starting normally.
 func (d Diagnoser) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c corev1.ContainerStatus) event.Cause {
 	waiting, exit, previous := c.State.Waiting, c.State.Terminated, false
 	if exit == nil && !c.Ready {
@@ -86,16 +92,16 @@ func (d Diagnoser) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c cor
 	switch {
 	case waiting != nil && strings.Contains(waiting.Reason, "Image"):
 		return event.Cause{
-			Reason: join(fmt.Sprintf("cannot get the image %s", c.Image), waiting.Reason, waiting.Message),
+			Reason: joinReasons(fmt.Sprintf("cannot get the image %s", c.Image), waiting.Reason, waiting.Message),
 			Advice: "check the image's name and tag, the pull secrets, and that the node can reach the registry",
 		}
 	case exit != nil && (exit.ExitCode != 0 || (waiting != nil && waiting.Reason == "CrashLoopBackOff")):
 		reason := fmt.Sprintf("container %s exited with code %d (%s)", c.Name, exit.ExitCode, exit.Reason)
-		// Between its restarts a container shows other states, but it is the same loop.
+		// A crash-looping container is at times running or terminated. All its states get the same reason.
 		if c.RestartCount > 0 || waiting != nil {
 			reason = "CrashLoopBackOff: " + reason
 		}
-		log := d.tail(ctx, pod, c.Name, previous)
+		log := d.tailLog(ctx, pod, c.Name, previous)
 		if len(log) == 0 && exit.Message != "" {
 			log = []string{exit.Message}
 		}
@@ -105,15 +111,16 @@ func (d Diagnoser) diagnoseContainer(ctx context.Context, pod *corev1.Pod, c cor
 		}
 		return event.Cause{Reason: reason, Log: log, Advice: advice}
 	case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
-		return event.Cause{Reason: join("container "+c.Name, waiting.Reason, waiting.Message)}
+		return event.Cause{Reason: joinReasons("container "+c.Name, waiting.Reason, waiting.Message)}
 	}
 	return event.Cause{}
 }
 
-// tail tries both instances of the container, as the kubelet may just have replaced or removed one.
-func (d Diagnoser) tail(ctx context.Context, pod *corev1.Pod, container string, previous bool) []string {
+// tailLog returns the last lines of a container's log, from its previous or its current instance. It falls back on the
+// other instance, because the kubelet may just have replaced or removed the one asked for.
+func (d Diagnoser) tailLog(ctx context.Context, pod *corev1.Pod, container string, previous bool) []string {
 	for _, instance := range []bool{previous, !previous} {
-		options := &corev1.PodLogOptions{Container: container, Previous: instance, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes))}
+		options := &corev1.PodLogOptions{Container: container, Previous: instance, TailLines: new(int64(maxLogLines)), LimitBytes: new(int64(maxLogBytes))}
 		data, err := d.Client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 		if text := strings.TrimSpace(string(data)); err == nil && text != "" && !strings.HasPrefix(text, "unable to retrieve container logs") {
 			return strings.Split(text, "\n")

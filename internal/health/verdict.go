@@ -14,24 +14,25 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// State is how far an object is from ready.
+// State says whether an object is ready, not ready yet, or has failed.
 type State int
 
-// Only Failed is final: whatever a controller or a person could still mend is Pending.
+// Failed is the only final state. An object that a controller or a person could still repair is Pending.
 const (
 	Pending State = iota
 	Ready
 	Failed
 )
 
-// Verdict is a state and its reason. A reason beside Ready is a note for the user.
+// Verdict is the state of an object, with the reason. With Ready, the reason is a note for the user, and is usually
+// empty.
 type Verdict struct {
 	State  State
 	Reason string
 }
 
-// readyConditions are the kinds that are ready once a condition of theirs is true.
-var readyConditions = map[schema.GroupKind]string{
+// readyConditionTypes maps a kind to the type of the condition that must be True for its objects to be ready.
+var readyConditionTypes = map[schema.GroupKind]string{
 	manifest.Node:            "Ready",
 	manifest.CRD:             "Established",
 	manifest.APIService:      "Available",
@@ -44,11 +45,11 @@ var readyConditions = map[schema.GroupKind]string{
 	manifest.ThanosRuler:     "Available",
 }
 
-// HasReadiness reports whether objects of a kind have more to do once they are written.
-// Other custom kinds don't count: their status may never come.
+// HasReadiness reports whether an object takes time to become ready after it is written, and so is worth waiting for. A
+// custom kind that readyConditionTypes doesn't list is not, because nothing may ever write its status.
 func HasReadiness(u *unstructured.Unstructured) bool {
 	kind := u.GroupVersionKind().GroupKind()
-	return readyConditions[kind] != "" || (manifest.MakesPods(kind) && kind != manifest.CronJob) || kind == manifest.Claim ||
+	return readyConditionTypes[kind] != "" || (manifest.MakesPods(kind) && kind != manifest.CronJob) || kind == manifest.Claim ||
 		(kind == manifest.Service && isLoadBalancer(u))
 }
 
@@ -56,7 +57,8 @@ func isLoadBalancer(u *unstructured.Unstructured) bool {
 	return manifest.Text(u.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer)
 }
 
-// Judge reads an object's status.
+// Judge decides from an object alone whether it is ready. It has rules of its own for the kinds that kstatus does not
+// know or judges differently, and leaves the rest to kstatus.
 func Judge(u *unstructured.Unstructured) Verdict {
 	kind := u.GroupVersionKind().GroupKind()
 	switch {
@@ -66,26 +68,26 @@ func Judge(u *unstructured.Unstructured) Verdict {
 		return Verdict{Pending, "it is being deleted"}
 	case kind == manifest.Pod:
 		return judgePod(u)
-	case kind == manifest.CRD && find(u, "NamesAccepted").Status == "False":
-		return Verdict{Failed, "its names clash with another CRD's: " + find(u, "NamesAccepted").Message}
-	case kind == manifest.CRD && find(u, "Established").Status != "True":
+	case kind == manifest.CRD && findCondition(u, "NamesAccepted").Status == "False":
+		return Verdict{Failed, "its names clash with another CRD's: " + findCondition(u, "NamesAccepted").Message}
+	case kind == manifest.CRD && findCondition(u, "Established").Status != "True":
 		return Verdict{Pending, "the API server has not established it yet"}
 	case manifest.OperatorMakesPods(kind):
-		return judgeOperated(u)
-	case readyConditions[kind] != "":
-		return JudgeCondition(u, readyConditions[kind], "True")
+		return judgeOperatorWorkload(u)
+	case readyConditionTypes[kind] != "":
+		return JudgeCondition(u, readyConditionTypes[kind], "True")
 	case kind == manifest.Service && isLoadBalancer(u) && len(manifest.Maps(u.Object, "status", "loadBalancer", "ingress")) == 0:
 		return Verdict{Ready, "it has no external address; that takes a load balancer such as MetalLB"}
-	case manifest.MakesPods(kind) && kind != manifest.CronJob && !isObserved(u):
+	case manifest.MakesPods(kind) && kind != manifest.CronJob && !isGenerationObserved(u):
 		return Verdict{Pending, "kube-controller-manager has not acted on this version yet"}
 	case kind == manifest.DaemonSet && MatchesNoNode(u):
 		return Verdict{Ready, "it matches no node, so it runs no pod"}
 	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.DaemonSet:
-		// No controller replaces its pods, so there is no rollout to wait for.
-		return judgeCount(number(u, "status", "numberReady"), number(u, "status", "desiredNumberScheduled"))
+		// Under OnDelete the controller replaces no pods, so there is no rollout to wait for.
+		return judgeReplicas(intField(u, "status", "numberReady"), intField(u, "status", "desiredNumberScheduled"))
 	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.StatefulSet, kind == manifest.ReplicationController:
-		// kstatus calls these ready whatever their pods do.
-		return judgeCount(number(u, "status", "readyReplicas"), number(u, "spec", "replicas"))
+		// kstatus calls an OnDelete StatefulSet and a ReplicationController ready, whatever their pods do.
+		return judgeReplicas(intField(u, "status", "readyReplicas"), intField(u, "spec", "replicas"))
 	}
 	result, err := status.Compute(u)
 	switch {
@@ -94,44 +96,46 @@ func Judge(u *unstructured.Unstructured) Verdict {
 	case result.Status == status.CurrentStatus:
 		return Verdict{State: Ready}
 	}
-	// kstatus calls ProgressDeadlineExceeded failed, but the rollout goes on.
+	// kstatus calls a Deployment with ProgressDeadlineExceeded failed, but its rollout goes on, so it is Pending.
 	return Verdict{Pending, result.Message}
 }
 
-// JudgeServing is ready once one pod of a DaemonSet is, so that a single dead node holds nothing back.
+// JudgeServing is Judge for a DaemonSet that counts as ready once one of its pods is, so that a single dead node holds
+// nothing back.
 func JudgeServing(daemonSet *unstructured.Unstructured) Verdict {
-	if isObserved(daemonSet) && number(daemonSet, "status", "numberReady") > 0 {
+	if isGenerationObserved(daemonSet) && intField(daemonSet, "status", "numberReady") > 0 {
 		return Verdict{State: Ready}
 	}
 	return Judge(daemonSet)
 }
 
-// MatchesNoNode reports whether a DaemonSet has nowhere to run.
+// MatchesNoNode reports whether a DaemonSet's controller has seen its current spec and found no node to run it on.
 func MatchesNoNode(daemonSet *unstructured.Unstructured) bool {
-	return isObserved(daemonSet) && number(daemonSet, "status", "desiredNumberScheduled") == 0
+	return isGenerationObserved(daemonSet) && intField(daemonSet, "status", "desiredNumberScheduled") == 0
 }
 
-// JudgeCondition is ready once a condition has a status, and speaks of the object's current generation.
+// JudgeCondition returns Ready if the object has the condition with the wanted status, and the condition is not about
+// an earlier generation. The type and the status match in any letter case.
 func JudgeCondition(u *unstructured.Unstructured, conditionType, want string) Verdict {
-	c := find(u, conditionType)
-	observed := cmp.Or(c.ObservedGeneration, number(u, "status", "observedGeneration"))
+	c := findCondition(u, conditionType)
+	observed := cmp.Or(c.ObservedGeneration, intField(u, "status", "observedGeneration"))
 	switch {
 	case c.Status == "":
 		return Verdict{Pending, fmt.Sprintf("it has no %s condition yet", conditionType)}
 	case observed != 0 && observed < u.GetGeneration():
 		return Verdict{Pending, fmt.Sprintf("its %s condition is about an earlier version", c.Type)}
 	case !strings.EqualFold(c.Status, want):
-		return Verdict{Pending, join(c.Type+" is "+c.Status, c.Reason, c.Message)}
+		return Verdict{Pending, joinReasons(c.Type+" is "+c.Status, c.Reason, c.Message)}
 	}
 	return Verdict{State: Ready}
 }
 
 func judgeJob(u *unstructured.Unstructured) Verdict {
-	switch failed := find(u, "Failed"); {
-	case find(u, "Complete").Status == "True":
+	switch failed := findCondition(u, "Failed"); {
+	case findCondition(u, "Complete").Status == "True":
 		return Verdict{State: Ready}
 	case failed.Status == "True":
-		return Verdict{Failed, join("it failed", failed.Reason, failed.Message)}
+		return Verdict{Failed, joinReasons("it failed", failed.Reason, failed.Message)}
 	case manifest.Map(u.Object, "spec")["suspend"] == true:
 		return Verdict{Ready, "it is suspended"}
 	}
@@ -143,42 +147,45 @@ func judgePod(u *unstructured.Unstructured) Verdict {
 	case corev1.PodSucceeded:
 		return Verdict{State: Ready}
 	case corev1.PodFailed:
-		return Verdict{Failed, join("it failed", manifest.Text(u.Object, "status", "reason"), manifest.Text(u.Object, "status", "message"))}
+		return Verdict{Failed, joinReasons("it failed", manifest.Text(u.Object, "status", "reason"), manifest.Text(u.Object, "status", "message"))}
 	}
 	return JudgeCondition(u, "Ready", "True")
 }
 
-// judgeOperated also counts pods: just after the operator has replaced a StatefulSet, it reports Available with none.
-func judgeOperated(u *unstructured.Unstructured) Verdict {
+// judgeOperatorWorkload judges a prometheus-operator kind by its Available condition and its replica counts. The
+// condition is not enough: just after the operator has replaced a StatefulSet, it reports Available with no pods.
+func judgeOperatorWorkload(u *unstructured.Unstructured) Verdict {
 	verdict := JudgeCondition(u, "Available", "True")
-	if _, counts := manifest.Map(u.Object, "status")["availableReplicas"]; verdict.State != Ready || !counts {
+	if _, reportsReplicas := manifest.Map(u.Object, "status")["availableReplicas"]; verdict.State != Ready || !reportsReplicas {
 		return verdict
 	}
 	replicas, set, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
 	if !set {
 		replicas = 1
 	}
-	ready := min(number(u, "status", "availableReplicas"), number(u, "status", "updatedReplicas"))
-	return judgeCount(ready, replicas*max(1, number(u, "spec", "shards")))
+	ready := min(intField(u, "status", "availableReplicas"), intField(u, "status", "updatedReplicas"))
+	return judgeReplicas(ready, replicas*max(1, intField(u, "spec", "shards")))
 }
 
-func judgeCount(ready, wanted int64) Verdict {
-	if ready >= wanted {
+func judgeReplicas(ready, desired int64) Verdict {
+	if ready >= desired {
 		return Verdict{State: Ready}
 	}
-	return Verdict{Pending, fmt.Sprintf("Ready: %d/%d", ready, wanted)}
+	return Verdict{Pending, fmt.Sprintf("Ready: %d/%d", ready, desired)}
 }
 
-func isObserved(u *unstructured.Unstructured) bool {
-	return number(u, "status", "observedGeneration") >= u.GetGeneration()
+// isGenerationObserved reports whether the object's controller has seen its current spec.
+func isGenerationObserved(u *unstructured.Unstructured) bool {
+	return intField(u, "status", "observedGeneration") >= u.GetGeneration()
 }
 
-func number(u *unstructured.Unstructured, path ...string) int64 {
+// intField returns the integer at a path, or 0 if there is none.
+func intField(u *unstructured.Unstructured, path ...string) int64 {
 	value, _, _ := unstructured.NestedInt64(u.Object, path...)
 	return value
 }
 
-// condition is the part that all kinds' conditions share.
+// condition holds the fields that the conditions of all kinds share.
 type condition struct {
 	Type               string `json:"type"`
 	Status             string `json:"status"`
@@ -187,7 +194,8 @@ type condition struct {
 	ObservedGeneration int64  `json:"observedGeneration"`
 }
 
-func find(u *unstructured.Unstructured, conditionType string) *condition {
+// findCondition returns the condition of a type, in any letter case, or an empty condition if there is none.
+func findCondition(u *unstructured.Unstructured, conditionType string) *condition {
 	for _, c := range manifest.Maps(u.Object, "status", "conditions") {
 		if strings.EqualFold(manifest.Text(c, "type"), conditionType) {
 			return manifest.As[condition](c)
@@ -196,8 +204,8 @@ func find(u *unstructured.Unstructured, conditionType string) *condition {
 	return &condition{}
 }
 
-// join puts colons between the parts that aren't empty.
-func join(parts ...string) string {
+// joinReasons joins the parts that aren't blank, with colons.
+func joinReasons(parts ...string) string {
 	var kept []string
 	for _, part := range parts {
 		if part = strings.TrimSpace(part); part != "" {

@@ -19,19 +19,20 @@ import (
 	"example.com/bootstrap/internal/spelling"
 )
 
-// Cluster is a cluster, and how it was chosen.
+// Cluster is the cluster to connect to, and where its settings were found.
 type Cluster struct {
 	Config    *rest.Config
-	Origin    string
-	Context   string
-	Namespace string // the context's default
+	Origin    string // the kubeconfig's files, or a phrase for the pod's ServiceAccount
+	Context   string // empty for the pod's ServiceAccount
+	Namespace string // the context's default namespace
 }
 
-func (t *Cluster) String() string {
-	if t.Context == "" {
-		return fmt.Sprintf("%s (%s)", t.Config.Host, t.Origin)
+// String names the server and where its settings came from, for messages.
+func (c *Cluster) String() string {
+	if c.Context == "" {
+		return fmt.Sprintf("%s (%s)", c.Config.Host, c.Origin)
 	}
-	return fmt.Sprintf("%s (context %s of %s)", t.Config.Host, t.Context, t.Origin)
+	return fmt.Sprintf("%s (context %s of %s)", c.Config.Host, c.Context, c.Origin)
 }
 
 // distributionFiles are where kubeadm, k3s, RKE2 and k0s leave an administrator's kubeconfig.
@@ -42,37 +43,40 @@ var distributionFiles = []string{
 	"/var/lib/k0s/pki/admin.conf",
 }
 
-// Find searches for a kubeconfig. Unlike client-go, it never falls back to localhost:8080.
-func Find(flag, context string) (*Cluster, error) {
-	return find(flag, context, distributionFiles)
+// Find returns the cluster from the first of these that exists: explicitFile, the files in $KUBECONFIG, ~/.kube/config,
+// the pod's ServiceAccount, and distributionFiles. An empty contextName means the current context. Unlike client-go,
+// Find never falls back to localhost:8080.
+func Find(explicitFile, contextName string) (*Cluster, error) {
+	return find(explicitFile, contextName, distributionFiles)
 }
 
-func find(flag, context string, fallbacks []string) (*Cluster, error) {
-	if flag != "" {
-		return load([]string{flag}, context)
+// find is Find with the distributions' files as a parameter, so that tests can replace them.
+func find(explicitFile, contextName string, fallbacks []string) (*Cluster, error) {
+	if explicitFile != "" {
+		return load([]string{explicitFile}, contextName)
 	}
 	if list := os.Getenv("KUBECONFIG"); list != "" {
 		files := slices.DeleteFunc(filepath.SplitList(list), isAbsent)
 		if len(files) == 0 {
 			return nil, fmt.Errorf("KUBECONFIG names %s, which does not exist", list)
 		}
-		return load(files, context)
+		return load(files, contextName)
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		if file := filepath.Join(home, ".kube", "config"); !isAbsent(file) {
-			return load([]string{file}, context)
+			return load([]string{file}, contextName)
 		}
 	}
 	if config, err := rest.InClusterConfig(); err == nil {
-		if context != "" {
-			return nil, fmt.Errorf("context %q was asked for, but there is no kubeconfig, only this pod's ServiceAccount", context)
+		if contextName != "" {
+			return nil, fmt.Errorf("context %q was asked for, but there is no kubeconfig, only this pod's ServiceAccount", contextName)
 		}
 		namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 		return &Cluster{Config: config, Origin: "this pod's ServiceAccount", Namespace: cmp.Or(string(namespace), "default")}, nil
 	}
 	for _, file := range fallbacks {
 		if !isAbsent(file) {
-			return load([]string{file}, context)
+			return load([]string{file}, contextName)
 		}
 	}
 	return nil, fmt.Errorf("found no kubeconfig; pass --kubeconfig or set KUBECONFIG (also tried ~/.kube/config, a pod's ServiceAccount, %s)",
@@ -84,7 +88,8 @@ func isAbsent(file string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func load(files []string, context string) (*Cluster, error) {
+// load merges kubeconfig files as kubectl does, and returns the cluster of the named or the current context.
+func load(files []string, contextName string) (*Cluster, error) {
 	for _, file := range files {
 		if err := checkReadable(file); err != nil {
 			return nil, err
@@ -96,27 +101,28 @@ func load(files []string, context string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	context = cmp.Or(context, raw.CurrentContext)
+	contextName = cmp.Or(contextName, raw.CurrentContext)
 	contexts := slices.Collect(maps.Keys(raw.Contexts))
-	switch chosen := raw.Contexts[context]; {
+	switch chosen := raw.Contexts[contextName]; {
 	case len(contexts) == 0:
 		return nil, fmt.Errorf("the kubeconfig %s has no context", origin)
-	case context == "":
+	case contextName == "":
 		return nil, fmt.Errorf("the kubeconfig %s has no current context; pass --context%s", origin, spelling.Hint("", contexts))
 	case chosen == nil:
-		return nil, fmt.Errorf("the kubeconfig %s has no context %q%s", origin, context, spelling.Hint(context, contexts))
+		return nil, fmt.Errorf("the kubeconfig %s has no context %q%s", origin, contextName, spelling.Hint(contextName, contexts))
 	case raw.Clusters[chosen.Cluster] == nil || raw.Clusters[chosen.Cluster].Server == "":
-		return nil, fmt.Errorf("context %q of the kubeconfig %s names no server", context, origin)
+		return nil, fmt.Errorf("context %q of the kubeconfig %s names no server", contextName, origin)
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, contextName, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig %s: %w", origin, err)
 	}
-	return &Cluster{Config: config, Origin: origin, Context: context, Namespace: cmp.Or(raw.Contexts[context].Namespace, "default")}, nil
+	return &Cluster{Config: config, Origin: origin, Context: contextName, Namespace: cmp.Or(raw.Contexts[contextName].Namespace, "default")}, nil
 }
 
+// checkReadable returns an error that says what to do if this user cannot read the file.
 func checkReadable(file string) error {
-	// No open: it would use up a pipe, as in --kubeconfig <(...).
+	// Opening the file would use up a pipe, as in --kubeconfig <(...).
 	err := unix.Access(file, unix.R_OK)
 	switch {
 	case errors.Is(err, fs.ErrPermission):

@@ -25,3 +25,15 @@ func Parse(text string) ([]netip.Prefix, error) {
 	}
 	return ranges, nil
 }
+
+// Strings returns each range in CIDR notation.
+func Strings(ranges []netip.Prefix) []string {
+	var texts []string
+	for _, prefix := range ranges {
+		texts = append(texts, prefix.String())
+	}
+	return texts
+}
+
+// Join is the inverse of Parse.
+func Join(ranges []netip.Prefix) string { return strings.Join(Strings(ranges), ",") }

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/bootstrap/internal/kube"
 )
 
-// allocationTime is far longer than a running controller manager takes to give a node its range.
-const allocationTime = 10 * time.Second
+// allocationGracePeriod is far longer than a running controller manager takes to give a node its range.
+const allocationGracePeriod = 10 * time.Second
 
 // The sizes that kubeadm's documentation and k3s use for a whole pod network.
 const (
@@ -20,39 +19,43 @@ const (
 	usualIPv6Bits = 56
 )
 
-// Answer is the pod network to use.
+// Answer is the pod network to use, with a warning for the user if it is a guess.
 type Answer struct {
 	CIDRs   []netip.Prefix
 	Warning string
 }
 
-// Conclude settles the pod network for a CNI that needs each node to have its own range.
-// The error is a *kube.PermanentError if that will never be so, and plain while it is too early to tell.
+// Conclude chooses the pod network for a CNI that needs each node to have its own range. It prefers the configured
+// network, then the declared one, then a guess from the nodes' ranges. The error is a *kube.PermanentError if the nodes
+// will never get ranges or the configured network contradicts them. Any other error means that it is too early to tell,
+// and the caller should gather the evidence again.
 func (e Evidence) Conclude(configured []netip.Prefix) (Answer, error) {
 	if len(e.Allocated) == 0 && len(e.Declared) == 0 {
-		if e.KubeadmHasNone || e.Unallocated > allocationTime {
+		if e.KubeadmHasNone || e.Unallocated > allocationGracePeriod {
 			return Answer{}, &kube.PermanentError{
 				Message: "this cluster gives its nodes no pod CIDR, and the CNI can't work without",
 				Advice: "create the cluster with `kubeadm init --pod-network-cidr=10.244.0.0/16`, " +
 					"or run kube-controller-manager with --allocate-node-cidrs=true and --cluster-cidr",
 			}
 		}
-		// With no sign either way, a range that the user gave is taken on trust.
+		// A configured network is trusted, unless some node is seen to be waiting for its range.
 		if e.Unallocated > 0 || len(configured) == 0 {
 			return Answer{}, errors.New("no node has a pod CIDR yet; with none to come, see kubeadm's --pod-network-cidr")
 		}
 	}
 	switch {
 	case len(configured) > 0:
-		return Answer{CIDRs: configured}, e.check(configured)
+		return Answer{CIDRs: configured}, e.checkConfigured(configured)
 	case len(e.Declared) > 0:
 		return Answer{CIDRs: e.Declared}, nil
 	}
-	guess := enclose(e.Allocated)
+	guess := enclosingRanges(e.Allocated)
 	return Answer{guess, fmt.Sprintf("guessed the pod network %s from the nodes' ranges; set network.pod_network_cidr to be sure", Join(guess))}, nil
 }
 
-func (e Evidence) check(configured []netip.Prefix) error {
+// checkConfigured returns a *kube.PermanentError if a range of the cluster does not overlap the configured range of the
+// same IP family.
+func (e Evidence) checkConfigured(configured []netip.Prefix) error {
 	actual := e.Allocated
 	if len(actual) == 0 {
 		actual = e.Declared
@@ -69,8 +72,9 @@ func (e Evidence) check(configured []netip.Prefix) error {
 	return nil
 }
 
-// enclose gives, for each family, a range of the usual size that is widened until it holds all.
-func enclose(ranges []netip.Prefix) []netip.Prefix {
+// enclosingRanges guesses the pod network from the nodes' ranges. For each IP family it starts with a network of the
+// usual size, and widens that until it holds the start of every range.
+func enclosingRanges(ranges []netip.Prefix) []netip.Prefix {
 	var enclosing []netip.Prefix
 	for _, inner := range ranges {
 		i := slices.IndexFunc(enclosing, func(outer netip.Prefix) bool { return outer.Addr().Is4() == inner.Addr().Is4() })
@@ -87,15 +91,3 @@ func enclose(ranges []netip.Prefix) []netip.Prefix {
 	}
 	return enclosing
 }
-
-// Strings words each range.
-func Strings(ranges []netip.Prefix) []string {
-	var texts []string
-	for _, prefix := range ranges {
-		texts = append(texts, prefix.String())
-	}
-	return texts
-}
-
-// Join is the inverse of Parse.
-func Join(ranges []netip.Prefix) string { return strings.Join(Strings(ranges), ",") }

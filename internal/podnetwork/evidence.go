@@ -20,47 +20,48 @@ import (
 
 // Evidence is what a cluster shows of its pod network.
 type Evidence struct {
-	// Declared is what the cluster was set up with, where its distribution tells.
+	// Declared is the pod network that the cluster was set up with, if its distribution publishes that.
 	Declared []netip.Prefix
 	// Kubeadm says that kubeadm made the cluster.
 	Kubeadm bool
 	// KubeadmHasNone says that kubeadm was run without a pod network.
 	KubeadmHasNone bool
-	// Allocated is the ranges that nodes have been given.
+	// Allocated lists the ranges that nodes have been given.
 	Allocated []netip.Prefix
-	// Unallocated is how long the controller manager has left a node without a range.
+	// Unallocated is the longest time for which a running controller manager has left a node without a range.
 	Unallocated time.Duration
 }
 
-// Gather reads the evidence. What this user may not read counts as absent.
+// Gather reads the evidence from the nodes, the controller manager's pods and kubeadm's ConfigMap. What this user may
+// not read counts as absent.
 func Gather(ctx context.Context, client *kube.Client) (Evidence, error) {
 	core := client.Typed.CoreV1()
 	var (
-		nodes    *corev1.NodeList
-		managers *corev1.PodList
-		kubeadm  *corev1.ConfigMap
-		account  *corev1.ServiceAccount
-		reads    errgroup.Group
+		nodes          *corev1.NodeList
+		managerPods    *corev1.PodList
+		kubeadm        *corev1.ConfigMap
+		defaultAccount *corev1.ServiceAccount
+		reads          errgroup.Group
 	)
-	reads.Go(func() error { return optional(&nodes)(core.Nodes().List(ctx, metav1.ListOptions{Limit: 100})) })
+	reads.Go(func() error { return storeOptional(&nodes)(core.Nodes().List(ctx, metav1.ListOptions{Limit: 100})) })
 	reads.Go(func() error {
-		return optional(&managers)(core.Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "component=kube-controller-manager"}))
+		return storeOptional(&managerPods)(core.Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "component=kube-controller-manager"}))
 	})
 	reads.Go(func() error {
-		return optional(&kubeadm)(core.ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{}))
+		return storeOptional(&kubeadm)(core.ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{}))
 	})
 	reads.Go(func() error {
-		return optional(&account)(core.ServiceAccounts(metav1.NamespaceSystem).Get(ctx, "default", metav1.GetOptions{}))
+		return storeOptional(&defaultAccount)(core.ServiceAccounts(metav1.NamespaceSystem).Get(ctx, "default", metav1.GetOptions{}))
 	})
 	if err := reads.Wait(); err != nil {
 		return Evidence{}, err
 	}
 
-	// The running flags are the best witness: they may have been edited since kubeadm ran.
+	// The controller manager's flags come first, because they may have been edited since kubeadm ran.
 	var e Evidence
-	for _, pod := range managers.Items {
+	for _, pod := range managerPods.Items {
 		for _, container := range pod.Spec.Containers {
-			e.declare(FlagValue(slices.Concat(container.Command, container.Args), "--cluster-cidr"))
+			e.declareOnce(FlagValue(slices.Concat(container.Command, container.Args), "--cluster-cidr"))
 		}
 	}
 	if text, ok := kubeadm.Data["ClusterConfiguration"]; ok {
@@ -69,17 +70,18 @@ func Gather(ctx context.Context, client *kube.Client) (Evidence, error) {
 	}
 	for _, node := range nodes.Items {
 		e.readNode(node)
-		// The default ServiceAccount shows since when the controller manager runs.
-		if len(node.Spec.PodCIDRs) == 0 && !account.CreationTimestamp.IsZero() {
+		// The controller manager creates the default ServiceAccount, whose age therefore tells how long it has run.
+		if len(node.Spec.PodCIDRs) == 0 && !defaultAccount.CreationTimestamp.IsZero() {
 			now := client.ServerTime()
-			e.Unallocated = max(e.Unallocated, min(now.Sub(node.CreationTimestamp.Time), now.Sub(account.CreationTimestamp.Time)))
+			e.Unallocated = max(e.Unallocated, min(now.Sub(node.CreationTimestamp.Time), now.Sub(defaultAccount.CreationTimestamp.Time)))
 		}
 	}
 	return e, nil
 }
 
-// optional stores a result, or an empty one for what is absent or off limits.
-func optional[T any](to **T) func(*T, error) error {
+// storeOptional returns a function that stores the result of a read. If the object is absent or forbidden, the function
+// stores an empty one and returns no error.
+func storeOptional[T any](to **T) func(*T, error) error {
 	return func(value *T, err error) error {
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			value, err = new(T), nil
@@ -89,12 +91,15 @@ func optional[T any](to **T) func(*T, error) error {
 	}
 }
 
-func (e *Evidence) declare(text string) {
+// declareOnce sets Declared from text, unless an earlier and so more reliable source has set it.
+func (e *Evidence) declareOnce(text string) {
 	if len(e.Declared) == 0 {
-		e.Declared, _ = Parse(text) // Unreadable text is no evidence.
+		e.Declared, _ = Parse(text) // Malformed text declares nothing.
 	}
 }
 
+// readKubeadm adds the evidence in kubeadm's ClusterConfiguration. With no podSubnet, nodes may still get ranges if the
+// configuration passes allocate-node-cidrs to the controller manager.
 func (e *Evidence) readKubeadm(text string) {
 	var config struct {
 		Networking struct {
@@ -102,14 +107,15 @@ func (e *Evidence) readKubeadm(text string) {
 		} `json:"networking"`
 	}
 	if yaml.Unmarshal([]byte(text), &config) == nil {
-		e.declare(config.Networking.PodSubnet)
+		e.declareOnce(config.Networking.PodSubnet)
 		e.KubeadmHasNone = config.Networking.PodSubnet == "" && !strings.Contains(text, "allocate-node-cidrs")
 	}
 }
 
 // rancherDefault is the pod network of k3s and RKE2 unless --cluster-cidr is given.
-const rancherDefault = "10.42.0.0/16"
+const rancherDefaultCIDR = "10.42.0.0/16"
 
+// readNode adds a node's pod CIDRs to the evidence and, for a k3s or RKE2 server, the pod network on its command line.
 func (e *Evidence) readNode(node corev1.Node) {
 	for _, text := range node.Spec.PodCIDRs {
 		if prefix, err := netip.ParsePrefix(text); err == nil {
@@ -119,13 +125,14 @@ func (e *Evidence) readNode(node corev1.Node) {
 	for _, annotation := range []string{"k3s.io/node-args", "rke2.io/node-args"} {
 		var args []string
 		if json.Unmarshal([]byte(node.Annotations[annotation]), &args) == nil && slices.Contains(args, "server") {
-			e.declare(FlagValue(args, "--cluster-cidr"))
-			e.declare(rancherDefault)
+			e.declareOnce(FlagValue(args, "--cluster-cidr"))
+			e.declareOnce(rancherDefaultCIDR)
 		}
 	}
 }
 
-// FlagValue joins the values that a command line gives a flag, with commas.
+// FlagValue returns the values that a command line gives a flag, joined with commas. It reads both "--flag value" and
+// "--flag=value".
 func FlagValue(args []string, flag string) string {
 	var values []string
 	for i, arg := range args {

@@ -18,30 +18,30 @@ import (
 	"example.com/bootstrap/internal/podnetwork"
 )
 
-// Profile is what a cluster.yml must fit.
+// Profile holds the facts about a cluster to which `bootstrap init` fits a new cluster.yml.
 type Profile struct {
 	Version      string `json:"version"`
 	Distribution string `json:"distribution,omitempty"`
-	// CNI says why the cluster needs none from us. It is empty only where one is plainly missing.
+	// CNI says why bootstrap need not install a CNI. It is empty only if the cluster clearly has none.
 	CNI string `json:"cni,omitempty"`
-	// NoPodCIDRs says that the nodes get no range of their own, which flannel needs.
+	// NoPodCIDRs says that the nodes get no pod CIDR, without which flannel does not work.
 	NoPodCIDRs bool `json:"noPodCIDRs,omitempty"`
 	// LoneControlPlane says that every node has the control plane's taint.
 	LoneControlPlane bool `json:"loneControlPlane,omitempty"`
-	// Present says, for a built-in addon, what already does its job.
+	// Present maps the name of a built-in addon to a phrase that says what already does its job.
 	Present map[string]string `json:"present"`
 	// Installed lists the addons that a config of the default name has installed.
 	Installed []string `json:"installed,omitempty"`
 }
 
-// providers are the API groups that show a built-in addon's job to be done.
-var providers = map[string]string{
+// addonByAPIGroup maps an API group to the built-in addon that a cluster which serves the group does not need.
+var addonByAPIGroup = map[string]string{
 	"cert-manager.io": "cert-manager", "monitoring.coreos.com": "prometheus", "metrics.k8s.io": "metrics-server",
 	"metallb.io": "metallb", "traefik.io": "traefik",
 }
 
-// Read asks everything once, and writes nothing. What this user may not read counts as unknown.
-// The function installed lists the addons that a config of the default name has installed, in any order.
+// Read profiles a cluster. It does not retry or write, and what this user may not read counts as unknown. The function
+// installed lists, in any order, the addons that a config of the default name has installed.
 func Read(ctx context.Context, client *kube.Client, installed func(context.Context) ([]string, error)) (*Profile, error) {
 	info, err := client.Typed.ServerVersionWithContext(ctx)
 	if err != nil {
@@ -58,6 +58,7 @@ func Read(ctx context.Context, client *kube.Client, installed func(context.Conte
 		nodesUnknown     bool
 	)
 	p := &Profile{Version: info.GitVersion, Present: map[string]string{}}
+	// read starts a read in the background, and ignores Forbidden.
 	read := func(work func() error) {
 		reads.Go(func() error {
 			if err := work(); !apierrors.IsForbidden(err) {
@@ -107,35 +108,38 @@ func Read(ctx context.Context, client *kube.Client, installed func(context.Conte
 	}
 
 	for _, group := range groups.Groups {
-		p.has(providers[group.Name], "the cluster serves "+group.Name)
+		p.markPresent(addonByAPIGroup[group.Name], "the cluster serves "+group.Name)
 	}
-	p.has("local-path-storage", storage)
-	p.has("traefik", ingress)
-	p.Distribution = distributionOf(p.Version, nodes, evidence)
-	p.readShipped(nodes)
-	p.CNI = cmp.Or(p.CNI, findCNI(daemonSets, nodes))
+	p.markPresent("local-path-storage", storage)
+	p.markPresent("traefik", ingress)
+	p.Distribution = detectDistribution(p.Version, nodes, evidence)
+	p.addBundledComponents(nodes)
+	p.CNI = cmp.Or(p.CNI, detectCNI(daemonSets, nodes))
 	if nodesUnknown {
 		p.CNI = cmp.Or(p.CNI, "this user may not list nodes, so the cluster is taken to have one")
 	}
-	_, refusal := evidence.Conclude(nil)
-	p.NoPodCIDRs = kube.IsPermanent(refusal)
-	p.LoneControlPlane = len(nodes) > 0 && !slices.ContainsFunc(nodes, takesOrdinaryPods)
+	_, cidrErr := evidence.Conclude(nil)
+	p.NoPodCIDRs = kube.IsPermanent(cidrErr)
+	p.LoneControlPlane = len(nodes) > 0 && !slices.ContainsFunc(nodes, acceptsWorkloads)
 	return p, nil
 }
 
-func (p *Profile) has(addon, why string) {
-	if addon != "" && why != "" {
-		p.Present[addon] = why
+// markPresent records why the cluster does not need a built-in addon. It does nothing if either argument is empty.
+func (p *Profile) markPresent(addon, reason string) {
+	if addon != "" && reason != "" {
+		p.Present[addon] = reason
 	}
 }
 
-func takesOrdinaryPods(node corev1.Node) bool {
+// acceptsWorkloads reports whether a node has no control-plane taint that keeps pods off.
+func acceptsWorkloads(node corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && slices.Contains(manifest.ControlPlaneTaints, taint.Key)
 	})
 }
 
-func findCNI(daemonSets []appsv1.DaemonSet, nodes []corev1.Node) string {
+// detectCNI returns the evidence that the cluster has a CNI, as a phrase, or "" if there is none.
+func detectCNI(daemonSets []appsv1.DaemonSet, nodes []corev1.Node) string {
 	for _, set := range daemonSets {
 		if manifest.ConfiguresCNI(&set.Spec.Template.Spec) {
 			return "the cluster runs DaemonSet " + set.Namespace + "/" + set.Name
