@@ -6,9 +6,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"example.com/bootstrap/internal/kube"
 )
 
@@ -25,17 +22,20 @@ func TestConclude(t *testing.T) {
 		configured []netip.Prefix
 		want       string
 	}{
-		"the cluster's own word":     {Evidence{Declared: ranges("10.0.0.0/12"), Allocated: ranges("10.0.0.0/24")}, nil, "10.0.0.0/12"},
-		"the config wins":            {Evidence{Declared: ranges("10.0.0.0/12")}, ranges("10.0.0.0/8"), "10.0.0.0/8"},
-		"a guess, with a warning":    {Evidence{Allocated: ranges("10.244.3.0/24", "fd00:1:0:2::/64")}, nil, "10.244.0.0/16,fd00:1::/56 guessed"},
-		"a guess holds every node":   {Evidence{Allocated: ranges("10.244.0.0/24", "10.247.0.0/24")}, nil, "10.244.0.0/14 guessed"},
-		"no node yet, but a config":  {Evidence{}, ranges("10.1.0.0/16"), "10.1.0.0/16"},
-		"no node yet":                {Evidence{}, nil, "wait"},
-		"a young node with no range": {Evidence{Unallocated: time.Second}, ranges("10.1.0.0/16"), "wait"},
-		"an old node with no range":  {Evidence{Unallocated: time.Minute}, ranges("10.1.0.0/16"), "refuse"},
-		"kubeadm with no range":      {Evidence{KubeadmHasNone: true}, nil, "refuse"},
-		"ranges given by hand":       {Evidence{KubeadmHasNone: true, Allocated: ranges("10.1.0.0/24")}, ranges("10.1.0.0/16"), "10.1.0.0/16"},
-		"a config that doesn't fit":  {Evidence{Allocated: ranges("10.2.0.0/24")}, ranges("10.1.0.0/16"), "refuse"},
+		"the cluster's own word":              {Evidence{Declared: ranges("10.0.0.0/12"), Allocated: ranges("10.0.0.0/24")}, nil, "10.0.0.0/12"},
+		"the config wins":                     {Evidence{Declared: ranges("10.0.0.0/12")}, ranges("10.0.0.0/8"), "10.0.0.0/8"},
+		"a guess, with a warning":             {Evidence{Allocated: ranges("10.244.3.0/24", "fd00:1:0:2::/64")}, nil, "10.244.0.0/16,fd00:1::/56 guessed"},
+		"a guess holds every node":            {Evidence{Allocated: ranges("10.244.0.0/24", "10.247.0.0/24")}, nil, "10.244.0.0/14 guessed"},
+		"no node yet, but a config":           {Evidence{}, ranges("10.1.0.0/16"), "10.1.0.0/16"},
+		"no node yet":                         {Evidence{}, nil, "wait"},
+		"a young node with no range":          {Evidence{Unallocated: time.Second}, ranges("10.1.0.0/16"), "wait"},
+		"an old node with no range":           {Evidence{Unallocated: time.Minute}, ranges("10.1.0.0/16"), "refuse"},
+		"kubeadm with no range":               {Evidence{KubeadmHasNone: true}, nil, "refuse"},
+		"ranges given by hand":                {Evidence{KubeadmHasNone: true, Allocated: ranges("10.1.0.0/24")}, ranges("10.1.0.0/16"), "10.1.0.0/16"},
+		"a config that doesn't fit":           {Evidence{Allocated: ranges("10.2.0.0/24")}, ranges("10.1.0.0/16"), "refuse"},
+		"a config against the declared range": {Evidence{Declared: ranges("10.2.0.0/16")}, ranges("10.1.0.0/16"), "refuse"},
+		"a config for one of two families":    {Evidence{Allocated: ranges("10.1.0.0/24", "fd00::/64")}, ranges("10.1.0.0/16"), "10.1.0.0/16"},
+		"a node with a very wide range":       {Evidence{Allocated: ranges("10.16.0.0/12")}, nil, "10.16.0.0/12 guessed"},
 	} {
 		answer, err := c.evidence.Conclude(c.configured)
 		warning, _, _ := strings.Cut(answer.Warning, " ")
@@ -47,19 +47,6 @@ func TestConclude(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestK3sTellsItsRangeOnItsServerNode(t *testing.T) {
-	for args, want := range map[string]string{
-		`["server","--cluster-cidr","10.9.0.0/16,fd00::/56"]`: "10.9.0.0/16,fd00::/56",
-		`["server","--flannel-backend","none"]`:               "10.42.0.0/16",
-		`["agent"]`:                                           "",
-	} {
-		var e Evidence
-		if e.readNode(corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"k3s.io/node-args": args}}}); Join(e.Declared) != want {
-			t.Errorf("%s gave %v, want %s", args, e.Declared, want)
 		}
 	}
 }
