@@ -13,34 +13,37 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// request is a write that admission will see.
-type request struct {
+// admissionRequest describes a write as a webhook's rules and object selector see it.
+type admissionRequest struct {
 	group, resource string
 	labels          labels.Set
 }
 
-// requests lists the writes that a node causes: its own, and those of controllers on its behalf.
-func (b *builder) requests(n *Node) []request {
+// admissionRequests lists the writes that a node causes: the write of its own object, and the writes that
+// controllers make for it, such as a Deployment's ReplicaSets and pods.
+func (b *builder) admissionRequests(n *Node) []admissionRequest {
 	kind := n.ID.GroupKind()
-	own := request{kind.Group, b.kind(kind).Resource, n.GetLabels()}
+	own := admissionRequest{kind.Group, b.kindInfo(kind).Resource, n.GetLabels()}
 	switch {
 	case kind == manifest.Service:
-		return []request{own, {"", "endpoints", own.labels}, {"discovery.k8s.io", "endpointslices", own.labels}}
+		return []admissionRequest{own, {"", "endpoints", own.labels}, {"discovery.k8s.io", "endpointslices", own.labels}}
 	case kind == manifest.Deployment:
-		return []request{own, {"apps", "replicasets", n.pod.Labels}, {"", "pods", n.pod.Labels}}
-	case n.pod != nil:
-		return []request{own, {"", "pods", n.pod.Labels}}
+		return []admissionRequest{own, {"apps", "replicasets", n.podTemplate.Labels}, {"", "pods", n.podTemplate.Labels}}
+	case n.podTemplate != nil:
+		return []admissionRequest{own, {"", "pods", n.podTemplate.Labels}}
 	}
-	return []request{own}
+	return []admissionRequest{own}
 }
 
-// admissionMatcher tells which nodes a webhook intercepts. It errs towards a match,
-// which costs only a wait: API versions and matchConditions are not looked at.
+// admissionMatcher returns a function that reports whether the webhook, given as an entry of a configuration's
+// `webhooks`, intercepts a write that a node causes. It ignores API versions and matchConditions, because a false
+// match only costs a wait.
 func (b *builder) admissionMatcher(content map[string]any) func(*Node) bool {
-	hook := manifest.As[admissionv1.ValidatingWebhook](content) // A mutating one has the same selectors.
-	namespaces, objects := asSelector(hook.NamespaceSelector), asSelector(hook.ObjectSelector)
+	// A mutating webhook has the same rules and selectors as a validating one, so one type reads both.
+	config := manifest.As[admissionv1.ValidatingWebhook](content)
+	namespaces, objects := selectorOrEverything(config.NamespaceSelector), selectorOrEverything(config.ObjectSelector)
 	return func(n *Node) bool {
-		// The server never shows webhook configurations to webhooks.
+		// The API server never sends webhook configurations to webhooks.
 		if manifest.IsWebhookConfiguration(n.ID.GroupKind()) {
 			return false
 		}
@@ -48,8 +51,8 @@ func (b *builder) admissionMatcher(content map[string]any) func(*Node) bool {
 		if n.ID.GroupKind() == manifest.Namespace {
 			namespace = n.ID.Name
 		}
-		intercepted := slices.ContainsFunc(b.requests(n), func(r request) bool {
-			return objects.Matches(r.labels) && slices.ContainsFunc(hook.Rules, func(rule admissionv1.RuleWithOperations) bool {
+		intercepted := slices.ContainsFunc(b.admissionRequests(n), func(r admissionRequest) bool {
+			return objects.Matches(r.labels) && slices.ContainsFunc(config.Rules, func(rule admissionv1.RuleWithOperations) bool {
 				return ruleMatches(rule, r, n.ID.Namespace != "")
 			})
 		})
@@ -57,7 +60,8 @@ func (b *builder) admissionMatcher(content map[string]any) func(*Node) bool {
 	}
 }
 
-func ruleMatches(rule admissionv1.RuleWithOperations, r request, namespaced bool) bool {
+// ruleMatches reports whether a webhook's rule covers creating or updating the request's resource.
+func ruleMatches(rule admissionv1.RuleWithOperations, r admissionRequest, namespaced bool) bool {
 	if rule.Scope != nil && *rule.Scope != admissionv1.AllScopes && (*rule.Scope == admissionv1.NamespacedScope) != namespaced {
 		return false
 	}
@@ -71,7 +75,8 @@ func ruleMatches(rule admissionv1.RuleWithOperations, r request, namespaced bool
 		})
 }
 
-func asSelector(selector *metav1.LabelSelector) labels.Selector {
+// selectorOrEverything converts a webhook's selector. One that is absent or invalid matches everything.
+func selectorOrEverything(selector *metav1.LabelSelector) labels.Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if selector == nil || err != nil {
 		return labels.Everything()
@@ -79,7 +84,7 @@ func asSelector(selector *metav1.LabelSelector) labels.Selector {
 	return parsed
 }
 
-// namespaceLabels gives the labels that a namespace will have once the run has written it.
+// namespaceLabels returns the labels that a namespace will have once the run has written it.
 func (b *builder) namespaceLabels(from *Node, name string) labels.Set {
 	set := labels.Set{corev1.LabelMetadataName: name}
 	maps.Copy(set, b.discovery.NamespaceLabels[name])

@@ -13,37 +13,35 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
+// builder holds a graph under construction, and the indexes that find its nodes.
 type builder struct {
 	discovery Discovery
 	graph     *Graph
-	nodes     []*Node
+	nodes     []*Node // the nodes that get edges: those of the selected addons, with their pre and post hooks
 
-	byID        map[manifest.ID][]*Node
-	byKind      map[scopedKind][]*Node
-	definitions map[schema.GroupKind]manifest.ID    // the CRD of each custom kind
-	aggregated  map[schema.GroupVersion]manifest.ID // the APIService of each aggregated version
-	grants      map[string][]*Node                  // bindings, by the user or group that they name
+	byID              map[manifest.ID][]*Node
+	byKind            map[kindInNamespace][]*Node
+	crds              map[schema.GroupKind]manifest.ID    // the CRD of each custom kind
+	apiServices       map[schema.GroupVersion]manifest.ID // the APIService of each aggregated API version
+	bindingsBySubject map[string][]*Node                  // RoleBindings and ClusterRoleBindings, by user or group name
 }
 
-type scopedKind struct {
-	kind      schema.GroupKind
-	namespace string
-}
-
-// Build orders the objects of the stacks that chosen accepts. A nil chosen accepts all.
-func Build(stacks []*Stack, discovery Discovery, chosen func(addon string) bool) (*Graph, error) {
+// Build returns the graph of the stacks whose names selected accepts, or of all stacks if selected is nil. It
+// fails if an object is defined twice with different content, a `create_only` or `recreate` target matches
+// nothing, or the order has a cycle.
+func Build(stacks []*Stack, discovery Discovery, selected func(addon string) bool) (*Graph, error) {
 	stacks = slices.SortedFunc(slices.Values(stacks), func(a, b *Stack) int { return strings.Compare(a.Name, b.Name) })
 	b := &builder{
-		discovery: withDefinedKinds(discovery, stacks), graph: &Graph{},
-		byID: map[manifest.ID][]*Node{}, byKind: map[scopedKind][]*Node{}, grants: map[string][]*Node{},
-		definitions: map[schema.GroupKind]manifest.ID{}, aggregated: map[schema.GroupVersion]manifest.ID{},
+		discovery: withCRDKinds(discovery, stacks), graph: &Graph{},
+		byID: map[manifest.ID][]*Node{}, byKind: map[kindInNamespace][]*Node{}, bindingsBySubject: map[string][]*Node{},
+		crds: map[schema.GroupKind]manifest.ID{}, apiServices: map[schema.GroupVersion]manifest.ID{},
 	}
 	declared := map[manifest.ID]*Node{}
 	var problems []error
 	for _, stack := range stacks {
 		addon, err := b.newAddon(stack, declared)
 		problems = append(problems, err)
-		if chosen == nil || chosen(stack.Name) {
+		if selected == nil || selected(stack.Name) {
 			b.graph.Addons = append(b.graph.Addons, addon)
 		} else {
 			b.graph.Others = append(b.graph.Others, addon)
@@ -52,28 +50,30 @@ func Build(stacks []*Stack, discovery Discovery, chosen func(addon string) bool)
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
-	implyNamespaces(b.graph.Addons)
-	implyNamespaces(b.graph.Others)
+	addImpliedNamespaces(b.graph.Addons)
+	addImpliedNamespaces(b.graph.Others)
 	b.index()
 	for _, n := range b.nodes {
-		b.linkToAPI(n)
-		b.linkToReferences(n)
+		b.linkKindAndNamespace(n)
+		b.linkReferences(n)
 		b.linkWorkload(n)
 	}
-	b.linkHooks()
+	b.linkHookSequence()
 	b.linkNeeds()
 	b.linkCNI()
 	if err := b.findCycle(); err != nil {
 		return nil, err
 	}
+	// The remaining steps leave out any edge that would close a cycle, so they need no second check.
 	b.linkWebhooks()
-	b.linkPreHooks()
-	b.linkPostHooks()
+	b.linkPreHookPrerequisites()
+	b.linkPostHookPrerequisites()
 	return b.graph, nil
 }
 
-// withDefinedKinds adds the kinds of the stacks' CRDs, which win over what the cluster serves now.
-func withDefinedKinds(discovery Discovery, stacks []*Stack) Discovery {
+// withCRDKinds returns discovery with the kinds that the stacks' CRDs define. A stack's CRD overrides what the
+// cluster serves, because the run is about to write it.
+func withCRDKinds(discovery Discovery, stacks []*Stack) Discovery {
 	kinds := map[schema.GroupKind]Kind{}
 	maps.Copy(kinds, discovery.Kinds)
 	for _, stack := range stacks {
@@ -90,8 +90,9 @@ func withDefinedKinds(discovery Discovery, stacks []*Stack) Discovery {
 	return discovery
 }
 
-// kind guesses for a kind that nobody serves yet. The engine settles its scope once it is served.
-func (b *builder) kind(kind schema.GroupKind) Kind {
+// kindInfo returns the resource name and scope of a kind. It guesses both for a kind that neither the cluster nor
+// a stack defines. The real scope is looked up when the object is written.
+func (b *builder) kindInfo(kind schema.GroupKind) Kind {
 	if known, ok := b.discovery.Kinds[kind]; ok {
 		return known
 	}
@@ -99,41 +100,45 @@ func (b *builder) kind(kind schema.GroupKind) Kind {
 	return Kind{Resource: plural.Resource, Namespaced: !manifest.IsClusterScoped(kind)}
 }
 
+// newAddon creates the nodes of a stack, without edges, and sets or clears each object's namespace to fit its
+// kind. declared collects the objects of all stacks, to detect one that is defined twice with different content.
 func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon, error) {
 	addon := &Addon{Stack: stack}
 	var problems []error
-	own := map[manifest.ID]bool{}
+	added := map[manifest.ID]bool{}
 	for _, o := range stack.Objects {
-		if !b.kind(o.GroupKind()).Namespaced {
+		if !b.kindInfo(o.GroupKind()).Namespaced {
 			o = o.InNamespace("")
 		} else if o.GetNamespace() == "" {
 			o = o.InNamespace(stack.Namespace)
 		}
-		n := &Node{Object: o, ID: o.ID(), Addon: addon, pod: manifest.PodTemplate(o.Unstructured)}
+		n := &Node{Object: o, ID: o.ID(), Addon: addon, podTemplate: manifest.PodTemplate(o.Unstructured)}
 		if o.Hook() != nil {
 			addon.Hooks = append(addon.Hooks, n)
 			continue
 		}
-		if twin := declared[n.ID]; twin == nil {
+		if duplicate := declared[n.ID]; duplicate == nil {
 			declared[n.ID] = n
-		} else if !reflect.DeepEqual(twin.Unstructured.Object, o.Object) {
-			problems = append(problems, o.Position.Errorf("%s is also defined at %s, with different content", n.ID, twin.Position))
+		} else if !reflect.DeepEqual(duplicate.Unstructured.Object, o.Object) {
+			problems = append(problems, o.Position.Errorf("%s is also defined at %s, with different content", n.ID, duplicate.Position))
 		}
-		if !own[n.ID] {
-			own[n.ID], addon.Nodes = true, append(addon.Nodes, n)
+		if !added[n.ID] {
+			added[n.ID], addon.Nodes = true, append(addon.Nodes, n)
 		}
 	}
 	slices.SortFunc(addon.Nodes, func(a, b *Node) int { return a.ID.Compare(b.ID) })
 	problems = append(problems,
-		addon.mark("create_only", stack.CreateOnly, func(n *Node) { n.CreateOnly = true }),
-		addon.mark("recreate", stack.Recreate, func(n *Node) { n.Recreate = true }))
+		addon.markTargets("create_only", stack.CreateOnly, func(n *Node) { n.CreateOnly = true }),
+		addon.markTargets("recreate", stack.Recreate, func(n *Node) { n.Recreate = true }))
 	if stack.Release != nil {
-		addon.PreHooks, addon.PostHooks = addon.hooksOf(stack.Release.Pre), addon.hooksOf(stack.Release.Post)
+		addon.PreHooks, addon.PostHooks = addon.hooksForPhase(stack.Release.Pre), addon.hooksForPhase(stack.Release.Post)
 	}
 	return addon, errors.Join(problems...)
 }
 
-func (a *Addon) mark(key string, targets []manifest.Target, set func(*Node)) error {
+// markTargets calls set on each node and hook that one of the targets matches. A target that matches nothing is an
+// error, which names the config key that the target came from.
+func (a *Addon) markTargets(key string, targets []manifest.Target, set func(*Node)) error {
 	var problems []error
 	for _, target := range targets {
 		matched := false
@@ -150,9 +155,10 @@ func (a *Addon) mark(key string, targets []manifest.Target, set func(*Node)) err
 	return errors.Join(problems...)
 }
 
-// implyNamespaces adds the addons' default namespaces, where none of them declares it.
-// Each addon that uses one gets its own node, so that it never depends on another addon for it.
-func implyNamespaces(addons []*Addon) {
+// addImpliedNamespaces adds a node for each default namespace that an addon asks to have created and that none of
+// the addons declares. Every addon that uses such a namespace gets its own node, so that it never depends on
+// another addon for the namespace.
+func addImpliedNamespaces(addons []*Addon) {
 	implied := map[string]manifest.Position{}
 	for _, a := range addons {
 		if a.CreateNamespace && !manifest.IsSystemNamespace(a.Namespace) {
@@ -178,55 +184,4 @@ func implyNamespaces(addons []*Addon) {
 			}
 		}
 	}
-}
-
-func (b *builder) index() {
-	b.nodes = b.graph.Nodes()
-	for _, n := range b.nodes {
-		kind, content := n.ID.GroupKind(), n.Unstructured.Object
-		b.byID[n.ID] = append(b.byID[n.ID], n)
-		b.byKind[scopedKind{kind, n.ID.Namespace}] = append(b.byKind[scopedKind{kind, n.ID.Namespace}], n)
-		switch {
-		case kind == manifest.CRD:
-			b.definitions[manifest.DefinedKind(content)] = n.ID
-		case kind == manifest.APIService && manifest.Map(content, "spec", "service") != nil:
-			b.aggregated[schema.GroupVersion{Group: manifest.Text(content, "spec", "group"), Version: manifest.Text(content, "spec", "version")}] = n.ID
-		case kind == manifest.RoleBinding || kind == manifest.ClusterRoleBinding:
-			for _, subject := range subjects(n) {
-				b.grants[subject] = append(b.grants[subject], n)
-			}
-		}
-	}
-	// Hooks get edges like any node, but nothing finds them: they come and go.
-	for _, a := range b.graph.Addons {
-		b.nodes = append(append(b.nodes, a.PreHooks...), a.PostHooks...)
-	}
-}
-
-// find gives the run's node for an object, or nil. It prefers the copy in from's own addon.
-func (b *builder) find(from *Node, id manifest.ID) *Node {
-	copies := b.byID[id]
-	for _, n := range copies {
-		if from.precedes(n) {
-			return nil
-		}
-		if n.Addon == from.Addon {
-			return n
-		}
-	}
-	if len(copies) == 0 {
-		return nil
-	}
-	return copies[0]
-}
-
-// all gives the run's objects of a kind in a namespace that pass a test, one node for each.
-func (b *builder) all(from *Node, kind schema.GroupKind, namespace string, passes func(*Node) bool) []*Node {
-	var found []*Node
-	for _, n := range b.byKind[scopedKind{kind, namespace}] {
-		if (passes == nil || passes(n)) && b.find(from, n.ID) == n {
-			found = append(found, n)
-		}
-	}
-	return found
 }

@@ -1,7 +1,11 @@
-// Package graph infers the order of objects from their manifests. It does no I/O.
+// Package graph infers from manifests the order in which objects must be written. It does no I/O.
+//
+// An edge points from a node to something that the node waits for. The functions named link… each add one class of
+// edges, and Build calls them in turn.
 package graph
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,20 +15,20 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Stack is a rendered addon.
+// Stack is a rendered addon: its objects, and the settings that say how to install them.
 type Stack struct {
 	Name     string
 	Version  string
 	Position manifest.Position
 	Objects  []*manifest.Object
-	Images   []string // those that stand outside `containers`
-	Message  string
-	Warning  string
-	Release  *Release // nil without a chart
+	Images   []string // images that the addon's definition declares, because they appear outside `containers`
+	Message  string   // printed after a run that changed the addon
+	Warning  string   // a problem found while rendering that does not stop the run
+	Release  *Release // nil if the addon has no chart
 
-	Namespace       string // the default for its objects
+	Namespace       string // the namespace of objects that name none
 	CreateNamespace bool
-	IsProvider      bool // named by network.provider
+	IsProvider      bool // network.provider names this addon as the CNI
 	Timeout         time.Duration
 	Needs           []string
 	WaitFor         []condition.Condition
@@ -35,92 +39,104 @@ type Stack struct {
 	Recreate   []manifest.Target
 }
 
-// Kind is what order depends on in a kind.
+// Kind holds the properties of a Kubernetes kind that ordering depends on.
 type Kind struct {
-	Resource   string
+	Resource   string // the plural name, which webhook rules match
 	Namespaced bool
 }
 
-// Discovery are what a cluster adds to the manifests. The zero value stands for no cluster.
+// Discovery holds what ordering needs to know about the cluster. The zero value builds a graph from the manifests
+// alone.
 type Discovery struct {
 	Kinds           map[schema.GroupKind]Kind
-	NamespaceLabels map[string]map[string]string
+	NamespaceLabels map[string]map[string]string // by namespace name
 }
 
-// Graph is every object of a run, and what each waits for.
+// Graph holds every object of a run, and what each object waits for.
 type Graph struct {
-	Addons []*Addon // those chosen for the run, by name
-	// Others are the config's remaining addons. They have no edges, and only say what is still wanted.
+	// Addons are the addons selected for the run, sorted by name.
+	Addons []*Addon
+	// Others are the config's remaining addons. Their nodes have no edges: they only tell pruning which objects
+	// are still wanted.
 	Others []*Addon
 }
 
-// Addon is a stack and its nodes.
+// Addon is a stack together with the nodes of its objects.
 type Addon struct {
 	*Stack
-	Nodes    []*Node
-	Requires []*Addon // the addons of this run that Needs names
+	Nodes    []*Node  // the ordinary objects, without hooks
+	Requires []*Addon // the addons that Needs names, if they are selected for this run
 
-	// Hooks are all of its chart's, and have no edges. PreHooks and PostHooks are those that this run can have, in order.
+	// Hooks are all the hooks of the addon's chart, and have no edges. PreHooks and PostHooks are copies of the
+	// hooks of this run's two phases, with edges, in the order in which they run.
 	Hooks, PreHooks, PostHooks []*Node
 
-	ready *Node // stands for the whole addon when looking for cycles
+	// readyNode stands for the whole addon being ready, so that `needs` can be followed like an edge. It has no
+	// Object.
+	readyNode *Node
 }
 
-// Node is one object of one addon. Addons that bring the same object each have a node for it.
+// Node is one object of one addon. Addons that contain the same object each have their own node for it.
 type Node struct {
 	*manifest.Object
 	ID    manifest.ID
 	Addon *Addon
 	Edges []Edge
 
-	// Phase is set on a hook that has its place in the run.
+	// Phase is the phase in which a node of PreHooks or PostHooks runs. It is empty on every other node.
 	Phase manifest.Phase
-	// Implied marks a Namespace that no manifest declares.
+	// Implied marks a Namespace that was added for an addon's `namespace` because no manifest declares it.
 	Implied bool
-	// OutsideNamespace and OutsideServiceAccount are awaited from outside the run, when set.
+	// OutsideNamespace and OutsideServiceAccount name a Namespace and a ServiceAccount that the object needs and
+	// that the run does not write before it, so something else must create them. They are otherwise empty.
 	OutsideNamespace      string
 	OutsideServiceAccount string
 
+	// IsCNI marks a DaemonSet that provides the pod network.
 	IsCNI bool
-	// RunsNetwork marks a CNI, or else the provider's Deployments, one of which must be its operator.
+	// RunsNetwork marks a workload that the pod network depends on. That is a CNI DaemonSet or, if the network
+	// provider has none, each of the provider's Deployments, since one of them must be the CNI's operator.
 	RunsNetwork bool
-	CreateOnly  bool
-	Recreate    bool
+	// CreateOnly and Recreate report that a target of the addon's `create_only` or `recreate` matches the object.
+	CreateOnly bool
+	Recreate   bool
 
-	pod *corev1.PodTemplateSpec
-	// readyAfter is what the object's pods need at run time, though it can be written without.
-	readyAfter []*Node
-	// awaitsPostHooks marks an object behind a webhook that a post hook may have yet to complete.
-	awaitsPostHooks bool
+	// podTemplate is nil for an object that creates no pods.
+	podTemplate *corev1.PodTemplateSpec
+	// runtimeDeps are the nodes that the object needs in order to become ready, though not in order to be written.
+	runtimeDeps []*Node
+	// mayNeedPostHooks marks an object that waits for a webhook whose addon has post hooks. The webhook may not
+	// work until those hooks have run.
+	mayNeedPostHooks bool
 }
 
-// Until is how far an object must have come for an edge to open.
+// Until is the stage that an object must reach before the nodes that wait for it may be written.
 type Until int
 
-// Each stage includes Written.
+// The stages of an object. Every stage implies Written.
 const (
-	Written     Until = iota
-	Observed          // the server's watches have it, and so its admission chain
-	Established       // a CRD is Established, or an APIService Available
-	Serving           // a Service has a ready endpoint, or a CNI a ready pod
-	Ready
+	Written     Until = iota // the server has accepted the object
+	Observed                 // the object has reached the server's watches, and so the server's admission chain
+	Established              // a CRD is Established, or an APIService Available
+	Serving                  // a Service has a ready endpoint, or a CNI a ready pod
+	Ready                    // the object passes the readiness check of its kind
 )
 
 func (u Until) String() string {
 	return [...]string{"written", "registered", "established", "serving", "ready"}[u]
 }
 
-// Edge holds a node back until another has come far enough.
+// Edge makes a node wait until the node To has reached the stage Until. Reason is shown to the user.
 type Edge struct {
 	To     *Node
 	Until  Until
 	Reason string
 }
 
-// HasHooks reports whether its chart has a hook of that phase.
-func (a *Addon) HasHooks(phase manifest.Phase) bool { return len(a.hooksOf(phase)) > 0 }
+// HasHooks reports whether the addon's chart has a hook for the phase.
+func (a *Addon) HasHooks(phase manifest.Phase) bool { return len(a.hooksForPhase(phase)) > 0 }
 
-// Nodes lists the nodes of the run, less its hooks.
+// Nodes lists the nodes of the selected addons, without their hooks.
 func (g *Graph) Nodes() []*Node {
 	var nodes []*Node
 	for _, a := range g.Addons {
@@ -129,18 +145,15 @@ func (g *Graph) Nodes() []*Node {
 	return nodes
 }
 
-// after adds an edge to each of the others. An edge to the same node and stage is added once.
-func (n *Node) after(until Until, reason string, others ...*Node) {
-next:
-	for _, other := range others {
-		if other == nil || other.ID == n.ID || n.precedes(other) {
+// addEdges makes n wait until each of deps has reached the given stage. It skips nil, another copy of n's own
+// object, an object that is written only once the hook n has run, and an edge that n already has.
+func (n *Node) addEdges(until Until, reason string, deps ...*Node) {
+	for _, dep := range deps {
+		if dep == nil || dep.ID == n.ID || n.isPreHookFor(dep) {
 			continue
 		}
-		for _, edge := range n.Edges {
-			if edge.To == other && edge.Until == until {
-				continue next
-			}
+		if !slices.ContainsFunc(n.Edges, func(edge Edge) bool { return edge.To == dep && edge.Until == until }) {
+			n.Edges = append(n.Edges, Edge{To: dep, Until: until, Reason: reason})
 		}
-		n.Edges = append(n.Edges, Edge{To: other, Until: until, Reason: reason})
 	}
 }

@@ -9,30 +9,33 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Release is what a chart adds to a stack.
+// Release describes the Helm release of a stack that has a chart.
 type Release struct {
-	// Inputs hashes the chart and all that configures it. Hooks run when it changes.
-	Inputs    string
+	// Inputs is a hash of the chart and of everything that configures it. Hooks run when the hash changes.
+	Inputs string
+	// Pre and Post are the hook phases of this run: those of an install, an upgrade or a deletion.
 	Pre, Post manifest.Phase
-	// InHelm says that Helm has a release of the same name and namespace.
+	// InHelm reports that Helm has a release of the same name and namespace.
 	InHelm bool
 }
 
 // IsTemplated reports whether the node is an ordinary object from a chart's templates.
 func (n *Node) IsTemplated() bool { return n.Phase == "" && n.Origin == manifest.ChartTemplate }
 
-// followsPreHooks leaves out Namespaces, which a hook may lie in.
-func (n *Node) followsPreHooks() bool {
+// waitsForPreHooks reports whether the node is written only after its chart's pre hooks have run. That holds for
+// every templated object except a Namespace, because a hook may be in that namespace.
+func (n *Node) waitsForPreHooks() bool {
 	return n.IsTemplated() && n.ID.GroupKind() != manifest.Namespace
 }
 
-// precedes reports whether n is a hook that runs before other is written, and so can't wait for it.
-func (n *Node) precedes(other *Node) bool {
-	return n.Phase != "" && n.Phase == n.Addon.Release.Pre && other.Addon == n.Addon && other.followsPreHooks()
+// isPreHookFor reports whether n is a pre hook that runs before other is written, and so cannot wait for other.
+func (n *Node) isPreHookFor(other *Node) bool {
+	return n.Phase != "" && n.Phase == n.Addon.Release.Pre && other.Addon == n.Addon && other.waitsForPreHooks()
 }
 
-// hooksOf gives a node for each hook of a phase, in Helm's order.
-func (a *Addon) hooksOf(phase manifest.Phase) []*Node {
+// hooksForPhase returns a new node for each hook of a phase, in Helm's order: by weight, name and kind. The nodes
+// are copies, because one hook may run in both phases of a run.
+func (a *Addon) hooksForPhase(phase manifest.Phase) []*Node {
 	var hooks []*Node
 	for _, hook := range a.Hooks {
 		if slices.Contains(hook.Hook().Phases, phase) {
@@ -41,40 +44,46 @@ func (a *Addon) hooksOf(phase manifest.Phase) []*Node {
 		}
 	}
 	slices.SortStableFunc(hooks, func(x, y *Node) int {
-		return cmp.Or(x.Hook().Weight-y.Hook().Weight, cmp.Compare(x.ID.Name, y.ID.Name), kindRank(x)-kindRank(y), x.ID.Compare(y.ID))
+		return cmp.Or(x.Hook().Weight-y.Hook().Weight, cmp.Compare(x.ID.Name, y.ID.Name), helmKindOrder(x)-helmKindOrder(y), x.ID.Compare(y.ID))
 	})
 	return hooks
 }
 
-func kindRank(n *Node) int {
+// helmKindOrder returns the position of the node's kind in Helm's install order. Kinds that Helm does not list
+// come last.
+func helmKindOrder(n *Node) int {
 	if rank := slices.Index(helmrelease.InstallOrder, n.ID.Kind); rank >= 0 {
 		return rank
 	}
 	return len(helmrelease.InstallOrder)
 }
 
-// linkHooks chains each addon's hooks, and holds its templates back until the pre hooks have run.
-func (b *builder) linkHooks() {
+// linkHookSequence makes each hook of an addon wait for the previous one, and the chart's templated objects wait
+// for the last pre hook.
+func (b *builder) linkHookSequence() {
 	for _, a := range b.graph.Addons {
 		chain := slices.Concat(a.PreHooks, a.PostHooks)
 		for i := 1; i < len(chain); i++ {
-			chain[i].afterHook(chain[i-1])
+			chain[i].addHookEdge(chain[i-1])
 		}
 		for _, n := range a.Nodes {
-			if len(a.PreHooks) > 0 && n.followsPreHooks() {
-				n.afterHook(a.PreHooks[len(a.PreHooks)-1])
+			if len(a.PreHooks) > 0 && n.waitsForPreHooks() {
+				n.addHookEdge(a.PreHooks[len(a.PreHooks)-1])
 			}
 		}
 	}
 }
 
-// afterHook bypasses after, as a hook may share its identity with what follows it.
-func (n *Node) afterHook(hook *Node) {
+// addHookEdge makes n wait for a hook. It cannot use addEdges, which skips a node with n's own ID: a hook may have
+// the same ID as the hook or object that waits for it.
+func (n *Node) addHookEdge(hook *Node) {
 	n.Edges = append(n.Edges, Edge{To: hook, Until: Written, Reason: "a " + string(hook.Phase) + " hook"})
 }
 
-// linkPreHooks puts them after crds/ and the addon's other sources. A custom object is left out: the chart may be what brings its kind.
-func (b *builder) linkPreHooks() {
+// linkPreHookPrerequisites makes an addon's first pre hook wait for the objects of the chart's crds/ folder and of
+// the addon's other sources. It leaves out custom objects, because the chart may be what defines their kind, and
+// objects that may themselves wait for a hook.
+func (b *builder) linkPreHookPrerequisites() {
 	for _, a := range b.graph.Addons {
 		for _, n := range a.Nodes {
 			if len(a.PreHooks) == 0 || n.IsTemplated() || !manifest.IsBuiltIn(n.ID.GroupKind()) || mayWaitFor(n, slices.Concat(a.PreHooks, a.PostHooks)) {
@@ -84,32 +93,35 @@ func (b *builder) linkPreHooks() {
 			if n.ID.GroupKind() == manifest.CRD {
 				until = Ready
 			}
-			a.PreHooks[0].after(until, "comes before the "+string(a.Release.Pre)+" hooks", n)
+			a.PreHooks[0].addEdges(until, "comes before the "+string(a.Release.Pre)+" hooks", n)
 		}
 	}
 }
 
-// linkPostHooks puts them after the ordinary writes, except those that may wait for a post hook in turn:
-// such a hook often gives a webhook its certificate.
-func (b *builder) linkPostHooks() {
+// linkPostHookPrerequisites makes an addon's first post hook wait until the addon's ordinary objects are written.
+// It leaves out custom objects that are not from the chart's templates, and objects that may themselves wait for a
+// post hook, as they do when the hook gives a webhook its certificate.
+func (b *builder) linkPostHookPrerequisites() {
 	for _, a := range b.graph.Addons {
 		if len(a.PostHooks) == 0 {
 			continue
 		}
-		var earlier []*Node
+		var prerequisites []*Node
 		for _, n := range a.Nodes {
 			if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.PostHooks) {
-				earlier = append(earlier, n)
+				prerequisites = append(prerequisites, n)
 			}
 		}
-		a.PostHooks[0].after(Written, "comes before the "+string(a.Release.Post)+" hooks", earlier...)
+		a.PostHooks[0].addEdges(Written, "comes before the "+string(a.Release.Post)+" hooks", prerequisites...)
 	}
 }
 
+// mayWaitFor reports whether n, or anything that n depends on, may wait for one of the hooks: through an edge,
+// through a ServiceAccount that a hook creates, or through a webhook that post hooks may have to set up.
 func mayWaitFor(n *Node, hooks []*Node) bool {
-	for needed := range reach(n) {
+	for needed := range transitiveDeps(n) {
 		account := manifest.NewID(manifest.ServiceAccount, needed.ID.Namespace, needed.OutsideServiceAccount)
-		if needed.awaitsPostHooks || slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == needed || hook.ID == account }) {
+		if needed.mayNeedPostHooks || slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == needed || hook.ID == account }) {
 			return true
 		}
 	}
