@@ -11,35 +11,36 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Form tells the shapes of condition apart.
+// Form says what a Condition waits for.
 type Form int
 
 // The forms of condition.
 const (
 	API      Form = iota // the API server is ready
 	Nodes                // nodes are Ready
-	Named                // one object
-	Selected             // every object that matches a selector, and at least one
+	Named                // one named object is ready, or has a status condition
+	Selected             // the same holds for every object that a selector matches, and at least one matches
 )
 
 // Condition is something to wait for.
 type Condition struct {
-	Text string // as written
+	Text string // the condition as the user wrote it
 	Form Form
 
-	Count     int    // of Ready nodes; 0 means all of them, and at least one
-	Kind      string // in any spelling that kubectl takes
+	Count     int    // how many nodes must be Ready; 0 means every node, and at least one
+	Kind      string // a kind, plural or short name, as kubectl accepts them
 	Namespace string
 	Name      string
 	Selector  labels.Selector
 
-	// Type and Status name a status condition. Without them the object must be ready.
+	// Type and Status name an entry of status.conditions. If they are empty, the wait is for the object to be
+	// ready.
 	Type, Status string
 }
 
 var errSyntax = errors.New("write api, nodes[=N], KIND/[NAMESPACE/]NAME[=CONDITION] or KIND[=CONDITION] -l SELECTOR")
 
-// ParseLine reads one condition from a line of text, as `wait_for` holds them.
+// ParseLine parses one condition from a single string, such as an entry of `wait_for`. The selector may be quoted.
 func ParseLine(line string) (Condition, error) {
 	subject, selector, selects := strings.Cut(strings.TrimSpace(line), " -l ")
 	words := []string{strings.TrimSpace(subject)}
@@ -53,7 +54,8 @@ func ParseLine(line string) (Condition, error) {
 	return conditions[0], nil
 }
 
-// Parse reads the conditions in a command line's words.
+// Parse parses the conditions in a command line's arguments. A condition is one argument, or three with `-l
+// SELECTOR`.
 func Parse(words []string) ([]Condition, error) {
 	var conditions []Condition
 	for len(words) > 0 {
@@ -62,7 +64,7 @@ func Parse(words []string) ([]Condition, error) {
 			taken = min(3, len(words))
 		}
 		c := Condition{Text: strings.Join(words[:taken], " ")}
-		if err := c.read(words[:taken]); err != nil {
+		if err := c.parse(words[:taken]); err != nil {
 			return nil, fmt.Errorf("cannot wait for %q: %w", c.Text, err)
 		}
 		conditions, words = append(conditions, c), words[taken:]
@@ -70,7 +72,8 @@ func Parse(words []string) ([]Condition, error) {
 	return conditions, nil
 }
 
-func (c *Condition) read(words []string) (err error) {
+// parse fills in c from the arguments of one condition.
+func (c *Condition) parse(words []string) (err error) {
 	subject, state, hasState := strings.Cut(words[0], "=")
 	parts := strings.Split(subject, "/")
 	switch {

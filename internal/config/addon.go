@@ -38,19 +38,20 @@ type Addon struct {
 	Patches          []Patch
 	ImageRepository  string
 
-	// Options holds every other key. Only the addon's definition can judge them.
+	// Options holds every key that is not one of CommonKeys. Only the addon's definition can validate those keys.
 	Options *yaml.Node
 }
 
 // CommonKeys lists the keys that every addon takes.
 func CommonKeys() []string { return new(Addon).fields(&yamltree.Reader{}).Keys() }
 
+// readAddon reads one entry of `addons`, given its key and its value.
 func readAddon(r *yamltree.Reader, name, body *yaml.Node) *Addon {
 	a := &Addon{Position: r.At(name), Enabled: true}
 	if r.NameTo(&a.Name)("the addon name", name); a.Name == "" {
 		r.Errorf(name, "an addon needs a name")
 	}
-	if _, isSwitch := yamltree.Bool(body); isSwitch {
+	if _, isBool := yamltree.Bool(body); isBool {
 		r.Errorf(body, "addon %q must be a mapping; write `%s: {enabled: %s}`", a.Name, a.Name, body.Value)
 		body = &yaml.Node{Kind: yaml.MappingNode}
 	}
@@ -59,6 +60,7 @@ func readAddon(r *yamltree.Reader, name, body *yaml.Node) *Addon {
 	return a
 }
 
+// fields returns the readers that store each common key in a.
 func (a *Addon) fields(r *yamltree.Reader) yamltree.Fields {
 	return a.With(r, yamltree.Fields{
 		"enabled":                r.BoolTo(&a.Enabled),
@@ -81,7 +83,8 @@ func (a *Addon) fields(r *yamltree.Reader) yamltree.Fields {
 	})
 }
 
-// ConditionsTo reads a list in the syntax of `bootstrap wait` into a variable.
+// ConditionsTo returns a field reader that appends a list of conditions, in the syntax of `bootstrap wait`, to
+// *to.
 func ConditionsTo(r *yamltree.Reader, to *[]condition.Condition) func(string, *yaml.Node) {
 	return yamltree.Each(func(key string, item *yaml.Node) {
 		if item.Kind != yaml.ScalarNode {
@@ -94,6 +97,7 @@ func ConditionsTo(r *yamltree.Reader, to *[]condition.Condition) func(string, *y
 	})
 }
 
+// repositoryTo returns a field reader that stores an image repository, without a trailing slash, in *to.
 func repositoryTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		if *to = strings.TrimSuffix(r.Text(key, node), "/"); *to != "" && !images.IsRepository(*to) {
@@ -102,6 +106,8 @@ func repositoryTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 	}
 }
 
+// checkNeeds reports each entry of `needs` that names an unknown addon or the addon itself, or that makes an
+// enabled addon need a disabled one.
 func (c *Config) checkNeeds(r *yamltree.Reader) {
 	for _, a := range c.Addons {
 		for _, need := range a.Needs {

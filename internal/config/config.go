@@ -21,23 +21,24 @@ type Config struct {
 	Context         string
 	StateNamespace  string
 	ImageRepository string
-	Provider        yamltree.Word // the addon that is the CNI
+	Provider        yamltree.Word // network.provider, the name of the addon that is the CNI
 	PodCIDRs        []netip.Prefix
 	AddonPaths      []yamltree.Word
-	Addons          []*Addon // by name, the disabled ones too
+	Addons          []*Addon // sorted by name, including disabled addons
 	Warnings        []string
 
-	dir string
+	dir string // the directory that relative paths start from
 }
 
-// HostKeys are what Pharos used to set up machines.
+// HostKeys are the top-level keys with which Pharos set up machines. They are ignored with a warning, so that a
+// Pharos cluster.yml can still be read.
 var HostKeys = []string{
 	"hosts", "api", "audit", "authentication", "cloud", "container_runtime", "control_plane", "etcd",
 	"kube_proxy", "kubelet", "pod_security_policy", "admission_plugins", "telemetry",
 }
 
-// Parse reads a cluster.yml whose paths are relative to dir. Along with its problems it returns
-// whatever could be read, so that the addons' own problems can be reported in the same go.
+// Parse reads a cluster.yml whose paths are relative to dir. Even with an error it returns whatever could be read,
+// so that the caller can report the addons' own problems together with the file's.
 func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
 	c := &Config{File: file, dir: dir, Name: "default", StateNamespace: "kube-system"}
 	r := &yamltree.Reader{File: file}
@@ -46,7 +47,7 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 		return c, r.Err()
 	}
 	root = c.withoutHostKeys(r, root)
-	expand(r, root, lookupEnv)
+	expandVariables(r, root, lookupEnv)
 	r.Mapping("the file", root, yamltree.Fields{
 		"name":             r.NameTo(&c.Name),
 		"context":          r.TextTo(&c.Context),
@@ -69,7 +70,7 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 	return c, r.Err()
 }
 
-// Path resolves a path that the file names.
+// Path resolves a path written in the file against the config's directory.
 func (c *Config) Path(path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -77,7 +78,7 @@ func (c *Config) Path(path string) string {
 	return filepath.Join(c.dir, path)
 }
 
-// Addon finds an addon by name, or gives nil.
+// Addon returns the addon with that name, or nil.
 func (c *Config) Addon(name string) *Addon {
 	if i := slices.IndexFunc(c.Addons, func(a *Addon) bool { return a.Name == name }); i >= 0 {
 		return c.Addons[i]
@@ -85,7 +86,7 @@ func (c *Config) Addon(name string) *Addon {
 	return nil
 }
 
-// AddonNames lists the addons, the disabled ones too.
+// AddonNames lists the names of all addons, including disabled ones.
 func (c *Config) AddonNames() []string {
 	var names []string
 	for _, a := range c.Addons {
@@ -94,6 +95,7 @@ func (c *Config) AddonNames() []string {
 	return names
 }
 
+// withoutHostKeys returns root without any of HostKeys, and adds one warning that names the keys it dropped.
 func (c *Config) withoutHostKeys(r *yamltree.Reader, root *yaml.Node) *yaml.Node {
 	kept := *root
 	var ignored []string
@@ -130,6 +132,8 @@ func (c *Config) readNetwork(r *yamltree.Reader, node *yaml.Node) {
 	})
 }
 
+// enableProvider adds the addon that network.provider names, if the file does not list it. It reports a provider
+// that is listed and disabled.
 func (c *Config) enableProvider(r *yamltree.Reader) {
 	if c.Provider.Text == "" {
 		return

@@ -10,24 +10,27 @@ import (
 )
 
 var (
-	// reference matches an escape, or anything that opens like a variable.
-	reference = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
-	variable  = regexp.MustCompile(`(?s)^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-(.*))?\}$`)
-	// Only numbers that print back as they were written: 007 and 1.10 stay text.
-	integer = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,17})$`)
-	decimal = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,7})\.[0-9]{0,5}[1-9]$`)
+	// referencePattern matches the escape $${, and anything that starts with ${, well formed or not.
+	referencePattern = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
+	// variablePattern matches a well-formed ${NAME} or ${NAME:-default}.
+	variablePattern = regexp.MustCompile(`(?s)^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-(.*))?\}$`)
+	// integerPattern and decimalPattern match only numbers that print back as they were written, so 007 and 1.10
+	// stay strings.
+	integerPattern = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,17})$`)
+	decimalPattern = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,7})\.[0-9]{0,5}[1-9]$`)
 )
 
-// expand replaces variables inside parsed values, so that none can add YAML.
-func expand(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (string, bool)) {
+// expandVariables replaces the environment variables in every value under node, in place. It works on parsed
+// values so that a variable's content can never add YAML structure.
+func expandVariables(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (string, bool)) {
 	switch node.Kind {
 	case yaml.MappingNode:
 		for _, value := range yamltree.Pairs(node) {
-			expand(r, value, lookupEnv)
+			expandVariables(r, value, lookupEnv)
 		}
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
-			expand(r, item, lookupEnv)
+			expandVariables(r, item, lookupEnv)
 		}
 	default:
 		if strings.Contains(node.Value, "${") {
@@ -36,14 +39,16 @@ func expand(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (string,
 	}
 }
 
+// expandScalar replaces the variables in one value. An unquoted value that is exactly one variable may become a
+// boolean or a number. Every other value becomes a string.
 func expandScalar(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (string, bool)) {
-	alone := node.Style == 0 && reference.FindString(node.Value) == node.Value
+	inferType := node.Style == 0 && referencePattern.FindString(node.Value) == node.Value
 	failed := false
-	node.Value = reference.ReplaceAllStringFunc(node.Value, func(text string) string {
+	node.Value = referencePattern.ReplaceAllStringFunc(node.Value, func(text string) string {
 		if text == "$${" {
 			return "${"
 		}
-		parts := variable.FindStringSubmatch(text)
+		parts := variablePattern.FindStringSubmatch(text)
 		if parts == nil || strings.Contains(parts[3], "${") {
 			r.Errorf(node, "malformed variable; write ${NAME} or ${NAME:-default}, or $${ for a literal ${")
 			failed = true
@@ -61,12 +66,13 @@ func expandScalar(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (s
 	})
 	switch {
 	case failed:
-		node.Tag, node.Value, node.Style = "!!null", "", 0 // No second error about its type.
-	case alone && (node.Value == "true" || node.Value == "false"):
+		// A null value counts as absent, which avoids a second error about the value's type.
+		node.Tag, node.Value, node.Style = "!!null", "", 0
+	case inferType && (node.Value == "true" || node.Value == "false"):
 		node.Tag = "!!bool"
-	case alone && integer.MatchString(node.Value):
+	case inferType && integerPattern.MatchString(node.Value):
 		node.Tag = "!!int"
-	case alone && decimal.MatchString(node.Value):
+	case inferType && decimalPattern.MatchString(node.Value):
 		node.Tag = "!!float"
 	default:
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle

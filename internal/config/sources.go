@@ -10,20 +10,20 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// Sources say where objects come from, in cluster.yml and in addon.yml alike.
+// Sources holds the keys that say where an addon's objects come from. cluster.yml and addon.yml share these keys.
 type Sources struct {
 	Manifests []Manifest
 	Kustomize []yamltree.Word
 	Chart     *Chart
 }
 
-// Manifest is a path or a URL.
+// Manifest is an entry of `manifests`: a path, or a URL with an optional checksum.
 type Manifest struct {
 	yamltree.Word
 	SHA256 string
 }
 
-// Chart is a Helm chart: at Path, or else in Repo.
+// Chart locates a Helm chart, either at the local Path or in the repository Repo.
 type Chart struct {
 	Position            manifest.Position
 	Path                string
@@ -33,13 +33,13 @@ type Chart struct {
 	Release             string
 }
 
-// ValuesFile is a file of chart values, or the part of it under a dotted Key.
+// ValuesFile is an entry of `values_files`. If Key is set, only the values under that dotted path are used.
 type ValuesFile struct {
 	yamltree.Word
 	Key string
 }
 
-// First gives the position of a source, if there is any.
+// First returns the position of one of the sources, for error messages, and false if there are none.
 func (s *Sources) First() (manifest.Position, bool) {
 	switch {
 	case len(s.Manifests) > 0:
@@ -52,7 +52,7 @@ func (s *Sources) First() (manifest.Position, bool) {
 	return manifest.Position{}, false
 }
 
-// With adds the keys of the sources to fields.
+// With adds the readers of the source keys to fields, and returns fields. The readers store their results in s.
 func (s *Sources) With(r *yamltree.Reader, fields yamltree.Fields) yamltree.Fields {
 	fields["manifests"] = yamltree.Each(func(key string, item *yaml.Node) { s.readManifest(r, key, item) })
 	fields["kustomize"] = r.WordsTo(&s.Kustomize)
@@ -60,11 +60,12 @@ func (s *Sources) With(r *yamltree.Reader, fields yamltree.Fields) yamltree.Fiel
 	return fields
 }
 
+// readManifest reads one entry of `manifests`: a path or URL, or a mapping of `url` and `sha256`.
 func (s *Sources) readManifest(r *yamltree.Reader, key string, item *yaml.Node) {
 	m := Manifest{Word: yamltree.Word{Position: r.At(item)}}
 	if item.Kind != yaml.MappingNode {
 		m.Word = r.Word(key, item)
-	} else if r.Mapping(key, item, yamltree.Fields{"url": r.TextTo(&m.Text), "sha256": sumTo(r, &m.SHA256)}); !download.IsURL(m.Text) {
+	} else if r.Mapping(key, item, yamltree.Fields{"url": r.TextTo(&m.Text), "sha256": sha256To(r, &m.SHA256)}); !download.IsURL(m.Text) {
 		r.Errorf(item, "%s that is a mapping needs a `url`; a path stands alone", key)
 		return
 	}
@@ -73,7 +74,8 @@ func (s *Sources) readManifest(r *yamltree.Reader, key string, item *yaml.Node) 
 	}
 }
 
-func sumTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
+// sha256To returns a field reader that stores a checksum in *to, in lower case and without a "sha256:" prefix.
+func sha256To(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		if *to = strings.TrimPrefix(strings.ToLower(r.Text(key, node)), "sha256:"); !download.IsSum(*to) {
 			r.Errorf(node, "%s must be 64 hexadecimal digits", key)
@@ -81,6 +83,8 @@ func sumTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 	}
 }
 
+// readChart reads the value of `chart`. It never returns nil: a chart whose location is reported as wrong has only
+// a position, and IsValid is false for it.
 func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 	c := &Chart{Position: r.At(node)}
 	const forms = "{repo: URL, name: NAME, version: VERSION} or {path: FOLDER}"
@@ -90,7 +94,7 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 	}
 	r.Mapping("chart", node, yamltree.Fields{
 		"path": r.TextTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
-		"sha256": sumTo(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release),
+		"sha256": sha256To(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release),
 	})
 	isOCI := strings.HasPrefix(c.Repo, "oci://")
 	switch {
@@ -108,9 +112,10 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 	return &Chart{Position: c.Position}
 }
 
-// IsValid is false for a chart whose keys have already been reported as wrong.
+// IsValid reports whether the chart can be loaded. If not, the reason has already been reported.
 func (c *Chart) IsValid() bool { return c.Path != "" || c.Repo != "" }
 
+// valuesFilesTo returns a field reader that appends to *to each entry: a path, or a mapping of `path` and `key`.
 func valuesFilesTo(r *yamltree.Reader, to *[]ValuesFile) func(string, *yaml.Node) {
 	return yamltree.Each(func(key string, item *yaml.Node) {
 		file := ValuesFile{Word: yamltree.Word{Position: r.At(item)}}

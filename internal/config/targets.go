@@ -10,10 +10,12 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
+// targetsTo returns a field reader that appends a list of targets to *to.
 func targetsTo(r *yamltree.Reader, to *[]manifest.Target) func(string, *yaml.Node) {
 	return yamltree.Each(func(key string, item *yaml.Node) { *to = append(*to, readTarget(r, key, item)) })
 }
 
+// readTarget reads a target in kustomize's form. Its regular expressions must match a whole value.
 func readTarget(r *yamltree.Reader, key string, item *yaml.Node) manifest.Target {
 	pattern := func(to **regexp.Regexp) func(string, *yaml.Node) {
 		return func(key string, node *yaml.Node) {
@@ -41,29 +43,4 @@ func readTarget(r *yamltree.Reader, key string, item *yaml.Node) manifest.Target
 		"labelSelector": selector(&t.Labels), "annotationSelector": selector(&t.Annotations),
 	})
 	return t
-}
-
-// Patch is an entry of `patches`, whose body may still lie in a file.
-type Patch struct {
-	Position manifest.Position
-	Target   *manifest.Target // nil where the body names its own object
-	Body     any              // a mapping, a list, or the text of either
-	Path     string
-}
-
-// PatchesTo reads a list of patches into a variable.
-func PatchesTo(r *yamltree.Reader, to *[]Patch) func(string, *yaml.Node) {
-	return yamltree.Each(func(key string, item *yaml.Node) {
-		patch := Patch{Position: r.At(item)}
-		r.Mapping(key, item, yamltree.Fields{
-			"target": func(key string, node *yaml.Node) { patch.Target = new(readTarget(r, key, node)) },
-			"patch":  func(_ string, node *yaml.Node) { patch.Body = r.Value(node) },
-			"path":   r.TextTo(&patch.Path),
-		})
-		if (patch.Body == nil) == (patch.Path == "") {
-			r.Errorf(item, "%s needs either `patch` or `path`", key)
-		} else {
-			*to = append(*to, patch)
-		}
-	})
 }

@@ -9,8 +9,8 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// DecodeYAML gives the value that kubectl reads from one YAML document.
-// It uses kubectl's parser, but leaves out the trip through JSON where that would change nothing.
+// DecodeYAML returns the value that kubectl reads from one YAML document. It uses kubectl's YAML parser, and for
+// speed skips kubectl's conversion to JSON text and back wherever that would not change the result.
 func DecodeYAML(text []byte) (any, error) {
 	var parsed any
 	if err := yamlv2.Unmarshal(text, &parsed); err != nil {
@@ -22,6 +22,7 @@ func DecodeYAML(text []byte) (any, error) {
 	return decodeThroughJSON(text)
 }
 
+// decodeThroughJSON decodes YAML exactly as kubectl does, by converting it to JSON text first.
 func decodeThroughJSON(text []byte) (any, error) {
 	asJSON, err := kubeyaml.YAMLToJSON(text)
 	if err != nil {
@@ -32,12 +33,14 @@ func decodeThroughJSON(text []byte) (any, error) {
 	return value, err
 }
 
-// plainDepth is well under the depth that the JSON decoder refuses.
-const plainDepth = 1000
+// maxDirectDepth is the deepest nesting that asJSONValue converts. It is well under the JSON decoder's limit, so
+// that the JSON decoder still decides which documents are too deep.
+const maxDirectDepth = 1000
 
-// asJSONValue gives up on whatever has rules of its own in JSON, such as a key that is no text.
+// asJSONValue converts parsed YAML to the Go types that decoded JSON has. It reports false for anything that the
+// conversion to JSON treats specially, such as a key that is not a string.
 func asJSONValue(parsed any, depth int) (_ any, ok bool) {
-	if depth > plainDepth {
+	if depth > maxDirectDepth {
 		return nil, false
 	}
 	switch value := parsed.(type) {
@@ -47,7 +50,7 @@ func asJSONValue(parsed any, depth int) (_ any, ok bool) {
 		return int64(value), true
 	case string:
 		return parsed, utf8.ValidString(value)
-	case float64: // 1.0 comes back as an integer.
+	case float64: // JSON turns a whole number such as 1.0 into an integer.
 		var number any
 		encoded, err := json.Marshal(value)
 		ok = err == nil && utiljson.Unmarshal(encoded, &number) == nil

@@ -16,7 +16,7 @@ func FuzzDecodeYAMLMatchesTheTripThroughJSON(f *testing.F) {
 		"[yes, No, on, OFF, y, n, 'yes']", "{1: a}", "{1.5: a}", "{yes: a}", "{~: a}", "{[a]: b}", "{a: 1, a: 2}",
 		"[2001-01-01, 2001-12-14t21:59:43.10-05:00]", "!!timestamp 2001-01-01", "!!float 1", "!!str 1", "!!set {a, b}",
 		"!!binary aGk=", "!!binary /w==", "{!!binary /w== : a}", `["<&>", "\u2028", "\0", "\xff", "\U0001F600"]`,
-		strings.Repeat("[", 2*plainDepth) + strings.Repeat("]", 2*plainDepth),
+		strings.Repeat("[", 2*maxDirectDepth) + strings.Repeat("]", 2*maxDirectDepth),
 	} {
 		f.Add([]byte(text))
 	}

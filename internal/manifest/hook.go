@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// HookAnnotation makes an object of a chart a hook.
+// HookAnnotation marks an object in a chart's templates as a hook, and lists the hook's phases.
 const HookAnnotation = "helm.sh/hook"
 
-// Phase is a moment at which hooks run.
+// Phase is a point in an install, upgrade or deletion at which hooks run.
 type Phase string
 
-// The phases that a run has. Helm's others, for tests and rollbacks, never come.
+// The supported phases. Helm's other phases, for tests and rollbacks, never run.
 const (
 	PreInstall  Phase = "pre-install"
 	PostInstall Phase = "post-install"
@@ -22,7 +22,7 @@ const (
 	PostDelete  Phase = "post-delete"
 )
 
-// Hook is what Helm's annotations say of an object.
+// Hook holds an object's Helm hook annotations: its phases, weight and delete policies.
 type Hook struct {
 	Phases []Phase
 	Weight int
@@ -30,10 +30,10 @@ type Hook struct {
 	DeleteBeforeCreation, DeleteOnSuccess, DeleteOnFailure bool
 }
 
-// HookPhases reads the value of HookAnnotation.
+// HookPhases parses the value of HookAnnotation, and drops the phases that are not supported.
 func HookPhases(list string) []Phase {
 	var phases []Phase
-	for _, word := range words(list) {
+	for _, word := range splitAnnotationList(list) {
 		if slices.Contains([]Phase{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreDelete, PostDelete}, Phase(word)) {
 			phases = append(phases, Phase(word))
 		}
@@ -41,11 +41,13 @@ func HookPhases(list string) []Phase {
 	return phases
 }
 
-func words(list string) []string {
+// splitAnnotationList splits a list at commas and spaces, and converts it to lower case.
+func splitAnnotationList(list string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
 }
 
-// Hook gives nil for an ordinary object. Outside a chart the annotation means nothing, as to kubectl.
+// Hook returns the object's hook settings, or nil if it is not a hook. Outside a chart's templates the annotation
+// is ignored, as kubectl ignores it.
 func (o *Object) Hook() *Hook {
 	if o.Origin != ChartTemplate {
 		return nil
@@ -55,8 +57,10 @@ func (o *Object) Hook() *Hook {
 		return nil
 	}
 	hook := &Hook{Phases: HookPhases(annotations[HookAnnotation])}
-	hook.Weight, _ = strconv.Atoi(annotations["helm.sh/hook-weight"]) // Helm takes anything else for 0.
-	if policies := words(annotations["helm.sh/hook-delete-policy"]); o.GroupKind() != CRD {
+	// As in Helm, a weight that is not an integer counts as 0.
+	hook.Weight, _ = strconv.Atoi(annotations["helm.sh/hook-weight"])
+	// As in Helm, no policy deletes a CRD, because its custom objects would be deleted with it.
+	if policies := splitAnnotationList(annotations["helm.sh/hook-delete-policy"]); o.GroupKind() != CRD {
 		hook.DeleteBeforeCreation = len(policies) == 0 || slices.Contains(policies, "before-hook-creation")
 		hook.DeleteOnSuccess, hook.DeleteOnFailure = slices.Contains(policies, "hook-succeeded"), slices.Contains(policies, "hook-failed")
 	}

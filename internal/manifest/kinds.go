@@ -14,7 +14,7 @@ const (
 	monitoringGroup  = "monitoring.coreos.com"
 )
 
-// The kinds that order, readiness or removal treat specially.
+// The kinds that ordering, readiness or removal treat specially.
 var (
 	Namespace             = schema.GroupKind{Kind: "Namespace"}
 	ServiceAccount        = schema.GroupKind{Kind: "ServiceAccount"}
@@ -56,7 +56,7 @@ var (
 	ThanosRuler           = schema.GroupKind{Group: monitoringGroup, Kind: "ThanosRuler"}
 )
 
-var clusterScoped = []string{
+var clusterScopedKinds = []string{
 	"APIService", "CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",
 	"ClusterTrustBundle", "CustomResourceDefinition", "DeviceClass", "DeviceTaintRule", "FlowSchema", "IPAddress",
 	"IngressClass", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
@@ -70,9 +70,10 @@ func IsBuiltIn(kind schema.GroupKind) bool {
 	return scheme.Scheme.IsGroupRegistered(kind.Group) || kind == CRD || kind == APIService
 }
 
-// IsClusterScoped knows the built-in kinds without asking a server.
+// IsClusterScoped reports whether the kind is a built-in one that has no namespace. It asks no server, so it is
+// false for every custom kind.
 func IsClusterScoped(kind schema.GroupKind) bool {
-	return IsBuiltIn(kind) && slices.Contains(clusterScoped, kind.Kind)
+	return IsBuiltIn(kind) && slices.Contains(clusterScopedKinds, kind.Kind)
 }
 
 // IsWebhookConfiguration reports whether the kind registers admission webhooks.
@@ -85,7 +86,7 @@ func IsSystemNamespace(name string) bool {
 	return slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, name)
 }
 
-// DefinedKind is the kind that a CRD defines.
+// DefinedKind returns the kind that a CRD defines.
 func DefinedKind(crd map[string]any) schema.GroupKind {
 	return schema.GroupKind{Group: Text(crd, "spec", "group"), Kind: Text(crd, "spec", "names", "kind")}
 }

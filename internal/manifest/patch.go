@@ -21,22 +21,24 @@ type Patch struct {
 	Body any
 }
 
-// The libraries quote the data around a fault, which may be secret.
+// quotedData matches the object content that the patch libraries quote in their errors. It is removed from
+// messages, because it may be secret.
 var quotedData = regexp.MustCompile(`(?s)map\[.*\]|\{".*\}`)
 
-// Apply returns the patched object, or nil if the patch deletes it.
+// Apply returns a patched copy of the object, or nil if the patch deletes the object. It does not check that the
+// target matches.
 func (p Patch) Apply(o *Object) (_ *Object, err error) {
 	patched := *o
 	patched.Unstructured = &unstructured.Unstructured{}
 	if merge, isMerge := p.Body.(map[string]any); !isMerge {
-		patched.Object, err = viaJSON(o.Object, p.Body, applyOperations)
+		patched.Object, err = patchAsJSON(o.Object, p.Body, applyJSONPatch)
 	} else if merge["$patch"] == "delete" {
 		return nil, nil
 	} else {
-		patched.Object, err = mergeInto(o, merge)
+		patched.Object, err = applyMergePatch(o, merge)
 	}
 	if err == nil {
-		err = patched.check()
+		err = patched.validate()
 	}
 	if err != nil {
 		return nil, p.Target.Position.Errorf("cannot patch %s: %s", o.ID(), quotedData.ReplaceAllString(err.Error(), "..."))
@@ -44,25 +46,28 @@ func (p Patch) Apply(o *Object) (_ *Object, err error) {
 	return &patched, nil
 }
 
-func mergeInto(o *Object, merge map[string]any) (_ map[string]any, err error) {
-	// As in kustomize, the identity in a patch only says what it is for.
+// applyMergePatch returns the object's content with a strategic merge patch applied. A kind whose schema client-go
+// lacks gets a JSON merge patch instead, which replaces lists whole.
+func applyMergePatch(o *Object, merge map[string]any) (_ map[string]any, err error) {
+	// As in kustomize, the kind and name in a patch only select the object, and never change it.
 	merge = runtime.DeepCopyJSON(merge)
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		unstructured.RemoveNestedField(merge, path...)
 	}
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
 	if err != nil {
-		return viaJSON(o.Object, merge, jsonpatch.MergePatch) // With no schema, a list is replaced whole.
+		return patchAsJSON(o.Object, merge, jsonpatch.MergePatch)
 	}
 	defer func() {
-		if recover() != nil { // The library compares merge keys with ==, whatever they are.
+		// The library compares merge keys with ==, which panics if a key is a map or a list.
+		if recover() != nil {
 			err = errors.New("a list entry's key is not a single value")
 		}
 	}()
 	return strategicpatch.StrategicMergeMapPatch(runtime.DeepCopyJSON(o.Object), merge, typed)
 }
 
-func applyOperations(document, patch []byte) ([]byte, error) {
+func applyJSONPatch(document, patch []byte) ([]byte, error) {
 	operations, err := jsonpatch.DecodePatch(patch)
 	if err != nil {
 		return nil, fmt.Errorf("a JSON patch is a list of {op, path, value}: %w", err)
@@ -70,7 +75,8 @@ func applyOperations(document, patch []byte) ([]byte, error) {
 	return operations.Apply(document)
 }
 
-func viaJSON(content map[string]any, patch any, apply func(document, patch []byte) ([]byte, error)) (map[string]any, error) {
+// patchAsJSON encodes content and patch as JSON, calls apply on them, and decodes the result.
+func patchAsJSON(content map[string]any, patch any, apply func(document, patch []byte) ([]byte, error)) (map[string]any, error) {
 	document, documentErr := json.Marshal(content)
 	change, changeErr := json.Marshal(patch)
 	if err := errors.Join(documentErr, changeErr); err != nil {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// podTemplatePaths says where each kind that makes pods keeps its template. A Pod is its own.
+// podTemplatePaths holds the path of the pod template in each kind that creates pods. A Pod is its own template.
 var podTemplatePaths = map[schema.GroupKind][]string{
 	Pod:                   {},
 	ReplicationController: {"spec", "template"},
@@ -28,12 +28,13 @@ func MakesPods(kind schema.GroupKind) bool {
 	return ok
 }
 
-// OperatorMakesPods reports whether the kind is a custom one whose spec places pods, as a pod's spec does.
+// OperatorMakesPods reports whether the kind is a custom one for which an operator creates pods, and whose spec
+// has a pod's scheduling fields, such as tolerations.
 func OperatorMakesPods(kind schema.GroupKind) bool {
 	return kind == Prometheus || kind == PrometheusAgent || kind == Alertmanager || kind == ThanosRuler
 }
 
-// PodTemplate returns the pods that an object makes, or nil.
+// PodTemplate returns an object's pod template, or nil if its kind has none.
 func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	path, ok := podTemplatePaths[u.GroupVersionKind().GroupKind()]
 	if !ok {
@@ -42,7 +43,7 @@ func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	return As[corev1.PodTemplateSpec](Map(u.Object, path...))
 }
 
-// ConfiguresCNI reports whether pods are on the host's network, with its CNI configuration mounted.
+// ConfiguresCNI reports whether a pod is on the host's network and mounts the host's CNI configuration directory.
 func ConfiguresCNI(pod *corev1.PodSpec) bool {
 	return pod.HostNetwork && slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool {
 		if volume.HostPath == nil {
@@ -53,10 +54,11 @@ func ConfiguresCNI(pod *corev1.PodSpec) bool {
 	})
 }
 
-// ControlPlaneTaints are the keys that kubeadm, k3s and k0s put on control-plane nodes.
+// ControlPlaneTaints are the taint keys that kubeadm, k3s and k0s put on control-plane nodes.
 var ControlPlaneTaints = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 
-// TolerateControlPlane returns the object with its pods allowed on control-plane nodes.
+// TolerateControlPlane returns a copy of the object whose pods tolerate ControlPlaneTaints. It returns o itself if
+// the object creates no pods, or if its pod spec is missing or malformed, which the server will report.
 func (o *Object) TolerateControlPlane() *Object {
 	path, ok := podTemplatePaths[o.GroupKind()]
 	if !ok && !OperatorMakesPods(o.GroupKind()) {

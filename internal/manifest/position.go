@@ -17,12 +17,12 @@ type Position struct {
 
 func (p Position) String() string { return event.Position(p).String() }
 
-// Errorf makes a Problem at this position.
+// Errorf returns a *Problem at this position.
 func (p Position) Errorf(format string, args ...any) error {
 	return &Problem{Position: p, Message: fmt.Sprintf(format, args...)}
 }
 
-// Problem is a fault in a user's file.
+// Problem is an error in a user's file, with its position.
 type Problem struct {
 	Position
 	Message string `json:"message"`
@@ -40,7 +40,8 @@ var (
 	quotedValue   = regexp.MustCompile("(?s)(map\\[|\\[\\]interface|cannot decode|`).*")
 )
 
-// SyntaxError turns a YAML parser's error, whose lines count from start, into a Problem.
+// SyntaxError turns a YAML parser's error into a *Problem. start is the position of the first line that was
+// parsed.
 func SyntaxError(start Position, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if match := yamlErrorLine.FindStringSubmatch(message); match != nil {

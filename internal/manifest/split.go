@@ -22,7 +22,7 @@ type document struct {
 
 var newline, crlf = []byte("\n"), []byte("\r\n")
 
-// ToUTF8 decodes a file as kubectl does: UTF-8, unless a byte order mark says UTF-16.
+// ToUTF8 decodes a file as kubectl does: as UTF-8, unless a byte order mark says UTF-16. It rejects binary data.
 func ToUTF8(file string, data []byte) ([]byte, error) {
 	text := data
 	if !utf8.Valid(data) || bytes.HasPrefix(data, []byte("\ufeff")) {
@@ -37,8 +37,9 @@ func ToUTF8(file string, data []byte) ([]byte, error) {
 	return text, nil
 }
 
-// split cuts a file into documents where apimachinery's YAMLOrJSONDecoder does. That decoder tells no lines.
-func split(file string, text []byte) ([]document, error) {
+// splitDocuments splits a file into documents at the same places as apimachinery's YAMLOrJSONDecoder, which cannot
+// be used here because it reports no line numbers.
+func splitDocuments(file string, text []byte) ([]document, error) {
 	var documents []document
 	lineAt := func(offset int) Position { return Position{file, 1 + bytes.Count(text[:offset], newline)} }
 	consumed := 0
@@ -55,7 +56,7 @@ func split(file string, text []byte) ([]document, error) {
 				return nil, lineAt(consumed).Errorf("invalid JSON after this line: %v", err)
 			}
 			if err != nil {
-				break // Flow-style YAML also starts with a brace.
+				break // The rest is read as YAML, whose flow style also starts with a brace.
 			}
 			consumed = int(decoder.InputOffset())
 			line += bytes.Count(text[counted:consumed-len(raw)], newline)
@@ -67,7 +68,8 @@ func split(file string, text []byte) ([]document, error) {
 	return append(documents, rest...), err
 }
 
-// splitYAML slices the text, where apimachinery's YAMLReader copies every line twice.
+// splitYAML splits text at its --- lines, as apimachinery's YAMLReader does. It returns slices of the text, which
+// is faster than YAMLReader's two copies of every line.
 func splitYAML(start Position, text []byte) ([]document, error) {
 	if len(text) > 0 && !bytes.HasSuffix(text, newline) {
 		text = slices.Concat(text, newline)
@@ -78,11 +80,11 @@ func splitYAML(start Position, text []byte) ([]document, error) {
 	var documents []document
 	at, from, to := start, 0, 0
 	for line := range bytes.Lines(text) {
-		rest, separates := bytes.CutPrefix(line, []byte("---"))
-		if separates && !isBlank(rest) {
+		rest, isSeparator := bytes.CutPrefix(line, []byte("---"))
+		if isSeparator && !isBlankOrComment(rest) {
 			return documents, at.Errorf("a document separator (---) must stand alone on its line")
 		}
-		if at.Line++; separates && to > from {
+		if at.Line++; isSeparator && to > from {
 			documents = append(documents, document{text: text[from:to], start: start})
 			start, from = at, to+len(line)
 		}
@@ -94,16 +96,16 @@ func splitYAML(start Position, text []byte) ([]document, error) {
 	return documents, nil
 }
 
-func isBlank(line []byte) bool {
+func isBlankOrComment(line []byte) bool {
 	line = bytes.TrimSpace(line)
 	return len(line) == 0 || line[0] == '#'
 }
 
-// firstContent is the position of the document's first line that is no comment or separator.
+// firstContent returns the position of the document's first line that is not blank, a comment or a separator.
 func (d document) firstContent() Position {
 	at := d.start
 	for line := range bytes.Lines(d.text) {
-		if !isBlank(bytes.TrimPrefix(line, []byte("---"))) {
+		if !isBlankOrComment(bytes.TrimPrefix(line, []byte("---"))) {
 			break
 		}
 		at.Line++

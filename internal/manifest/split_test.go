@@ -23,16 +23,16 @@ func TestYAMLIsSplitWhereKubectlSplitsIt(t *testing.T) {
 		// kubectl's reader can lose a last line that has no line end.
 		reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(strings.TrimSuffix(text, "\n") + "\n")))
 		var want, got []string
-		chunk, refusal := reader.Read()
-		for ; refusal == nil; chunk, refusal = reader.Read() {
+		chunk, kubectlErr := reader.Read()
+		for ; kubectlErr == nil; chunk, kubectlErr = reader.Read() {
 			want = append(want, string(chunk))
 		}
 		documents, err := splitYAML(Position{"f.yml", 1}, []byte(text))
 		for _, d := range documents {
 			got = append(got, string(d.text))
 		}
-		if !slices.Equal(got, want) || (err == nil) != errors.Is(refusal, io.EOF) {
-			t.Fatalf("%q gives %q and %v, but kubectl reads %q and %v", text, got, err, want, refusal)
+		if !slices.Equal(got, want) || (err == nil) != errors.Is(kubectlErr, io.EOF) {
+			t.Fatalf("%q gives %q and %v, but kubectl reads %q and %v", text, got, err, want, kubectlErr)
 		}
 	}
 }

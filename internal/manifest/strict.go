@@ -8,10 +8,12 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-var wrongType = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field [^.]*\.(\S+) of type (\S+)`)
+// typeMismatchError extracts the type found, the field's path and the type expected from a JSON decoder's error.
+var typeMismatchError = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field [^.]*\.(\S+) of type (\S+)`)
 
-// CheckFields finds misplaced and mistyped fields in a built-in kind, with no server.
-// It knows the Kubernetes release of our client-go, and passes any other kind.
+// CheckFields reports unknown fields and values of the wrong type in an object of a built-in kind, without a
+// server. It uses the types of the client-go release that is compiled in, and accepts any kind that client-go
+// lacks.
 func (o *Object) CheckFields() error {
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
 	if err != nil {
@@ -23,7 +25,7 @@ func (o *Object) CheckFields() error {
 	}
 	unknown, err := strictjson.UnmarshalStrict(data, typed, strictjson.DisallowUnknownFields)
 	if err != nil {
-		if match := wrongType.FindStringSubmatch(err.Error()); match != nil {
+		if match := typeMismatchError.FindStringSubmatch(err.Error()); match != nil {
 			return o.Locate(match[2]).Errorf("%s: %s must be of type %s, found %s", o.ID(), match[2], match[3], match[1])
 		}
 		return o.Position.Errorf("%s: %v", o.ID(), err)

@@ -1,4 +1,4 @@
-// Package scaffold writes the files that `bootstrap init` starts a user with. It never overwrites one.
+// Package scaffold writes the starter files of `bootstrap init`. It never overwrites a file.
 package scaffold
 
 import (
@@ -15,21 +15,23 @@ import (
 //go:embed cluster.yml.tmpl
 var configTemplate string
 
-// entry is one addon in the file. One that is not enabled is written as a comment.
-type entry struct {
+// addonEntry is one addon in the generated cluster.yml. An entry that is not enabled is commented out.
+type addonEntry struct {
 	Name, About string
-	Lines       []string
+	Lines       []string // the YAML under the addon's name
 	Enabled     bool
-	Present     string // what does its job already
+	Present     string // what in the cluster already does the addon's job; if set, only this is written
 }
 
-func entries(cluster *profile.Profile) []entry {
-	selfSigned := cluster != nil && (cluster.Distribution == "kubeadm" || cluster.Distribution == "kind")
-	return []entry{
+// addonEntries lists the addons that the file offers. Config relies on cert-manager being first and the example
+// addon last.
+func addonEntries(cluster *profile.Profile) []addonEntry {
+	selfSignedKubelets := cluster != nil && (cluster.Distribution == "kubeadm" || cluster.Distribution == "kind")
+	return []addonEntry{
 		{Name: "cert-manager", About: "TLS certificates.", Lines: []string{"self_signed_ca: {enabled: true} # a ClusterIssuer named cluster-ca"}, Enabled: true},
 		{Name: "prometheus", About: "Monitoring and alerts.", Lines: []string{"retention: 15d"}},
 		{Name: "metrics-server", About: "Metrics for `kubectl top` and autoscalers.", Lines: []string{
-			fmt.Sprintf("verify_kubelet_tls: %t # the kubelets of kubeadm and kind sign their own certificates, and need false", !selfSigned),
+			fmt.Sprintf("verify_kubelet_tls: %t # the kubelets of kubeadm and kind sign their own certificates, and need false", !selfSignedKubelets),
 		}},
 		{Name: "local-path-storage", About: "Volumes on the nodes' own disks."},
 		{Name: "traefik", About: "An ingress controller."},
@@ -42,24 +44,25 @@ func entries(cluster *profile.Profile) []entry {
 	}
 }
 
-// Config words a cluster.yml that fits a cluster. With a nil profile it installs no CNI, which beside another would do harm.
+// Config returns the text of a cluster.yml that fits the cluster. If cluster is nil, the file installs no CNI,
+// because a second CNI beside an existing one would break the cluster's network.
 func Config(cluster *profile.Profile) ([]byte, error) {
 	data := struct {
 		Cluster  *profile.Profile
 		Tolerate bool
-		Entries  []entry
-	}{Entries: entries(cluster)}
+		Entries  []addonEntry
+	}{Entries: addonEntries(cluster)}
 	if cluster != nil {
-		fit := *cluster
-		fit.Version, fit.CNI = forComment(fit.Version), forComment(fit.CNI)
-		data.Cluster, data.Tolerate = &fit, fit.LoneControlPlane
+		sanitized := *cluster
+		sanitized.Version, sanitized.CNI = sanitizeComment(sanitized.Version), sanitizeComment(sanitized.CNI)
+		data.Cluster, data.Tolerate = &sanitized, sanitized.LoneControlPlane
 		for i, e := range data.Entries {
-			data.Entries[i].Present = forComment(fit.Present[e.Name])
+			data.Entries[i].Present = sanitizeComment(sanitized.Present[e.Name])
 		}
-		// A file must list an addon.
+		// A cluster.yml must list an addon, so the example addon is enabled if cert-manager is left out.
 		data.Entries[len(data.Entries)-1].Enabled = data.Entries[0].Present != ""
 	}
-	join := func(words []string, separator string) string { return forComment(strings.Join(words, separator)) }
+	join := func(words []string, separator string) string { return sanitizeComment(strings.Join(words, separator)) }
 	parsed, err := template.New("cluster.yml").Funcs(template.FuncMap{"join": join}).Parse(configTemplate)
 	if err != nil {
 		return nil, err
@@ -69,8 +72,9 @@ func Config(cluster *profile.Profile) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// forComment keeps the cluster's text from ending the comment that it stands in.
-func forComment(text string) string {
+// sanitizeComment replaces line breaks and other unprintable characters with spaces, so that text read from the
+// cluster cannot end the YAML comment that it is written in.
+func sanitizeComment(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r

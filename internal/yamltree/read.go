@@ -13,18 +13,22 @@ import (
 	"example.com/bootstrap/internal/spelling"
 )
 
-// Fields says how to read each key of a mapping. A key with no value counts as absent.
+// Fields maps each key of a mapping to its field reader, the function that reads the key's value. A key whose
+// value is null counts as absent, so its reader is not called.
 type Fields map[string]func(key string, value *yaml.Node)
 
-// Keys lists the keys.
+// Keys returns the keys in sorted order.
 func (f Fields) Keys() []string { return slices.Sorted(maps.Keys(f)) }
 
-// Mapping reads a mapping, and reports the keys that fields lacks.
+// Mapping reads a mapping with fields, and reports every other key as unknown. what names the mapping in messages.
 func (r *Reader) Mapping(what string, node *yaml.Node, fields Fields) {
-	r.UnknownKeys(what, r.OpenMapping(what, node, fields), fields.Keys())
+	for key := range Pairs(r.OpenMapping(what, node, fields)) {
+		r.UnknownKey(what, key, fields.Keys())
+	}
 }
 
-// OpenMapping reads a mapping, and returns the part that fields doesn't cover.
+// OpenMapping reads a mapping with fields, and returns the entries with other keys as a new mapping, which is
+// never nil.
 func (r *Reader) OpenMapping(what string, node *yaml.Node, fields Fields) *yaml.Node {
 	rest := &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: node.Line}
 	if !IsNull(node) && node.Kind != yaml.MappingNode {
@@ -40,19 +44,13 @@ func (r *Reader) OpenMapping(what string, node *yaml.Node, fields Fields) *yaml.
 	return rest
 }
 
-// UnknownKeys reports every key of a mapping as unknown.
-func (r *Reader) UnknownKeys(what string, mapping *yaml.Node, known []string) {
-	for key := range Pairs(mapping) {
-		r.UnknownKey(what, key, known)
-	}
-}
-
-// UnknownKey reports a key, with the nearest known one.
+// UnknownKey reports a key as unknown, and suggests the nearest known key.
 func (r *Reader) UnknownKey(what string, key *yaml.Node, known []string) {
 	r.Errorf(key, "unknown key %q in %s%s", key.Value, what, spelling.Hint(key.Value, known))
 }
 
-// Text reads a single value as it is written.
+// Text returns a scalar as it is written, so 1.10 stays "1.10". For any other node it records a problem and
+// returns "".
 func (r *Reader) Text(key string, node *yaml.Node) string {
 	if node.Kind != yaml.ScalarNode || IsNull(node) {
 		r.Errorf(node, "%s must be a single value", key)
@@ -61,12 +59,13 @@ func (r *Reader) Text(key string, node *yaml.Node) string {
 	return node.Value
 }
 
-// TextTo reads text into a variable.
+// TextTo returns a field reader that stores a scalar's text in *to.
 func (r *Reader) TextTo(to *string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) { *to = r.Text(key, node) }
 }
 
-// NameTo reads a name that has to fit in Kubernetes names and labels. An empty one counts as absent.
+// NameTo returns a field reader that stores a name in *to. The name must be a DNS label, so that it is valid in
+// Kubernetes names and labels. An empty name counts as absent.
 func (r *Reader) NameTo(to *string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		name := r.Text(key, node)
@@ -80,7 +79,7 @@ func (r *Reader) NameTo(to *string) func(string, *yaml.Node) {
 	}
 }
 
-// BoolTo reads true or false into a variable.
+// BoolTo returns a field reader that stores a boolean in *to.
 func (r *Reader) BoolTo(to *bool) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		value, ok := Bool(node)
@@ -92,7 +91,8 @@ func (r *Reader) BoolTo(to *bool) func(string, *yaml.Node) {
 	}
 }
 
-// Bool reads a boolean in any of YAML's spellings. Quotes are allowed, as a variable may need them.
+// Bool parses true, yes, on, false, no or off, in any letter case. It accepts a quoted value, because a variable
+// inside {...} must be quoted.
 func Bool(node *yaml.Node) (value, ok bool) {
 	switch strings.ToLower(node.Value) {
 	case "true", "yes", "on":
@@ -103,7 +103,7 @@ func Bool(node *yaml.Node) (value, ok bool) {
 	return false, false
 }
 
-// DurationTo reads a positive duration into a variable.
+// DurationTo returns a field reader that stores a positive duration in *to.
 func (r *Reader) DurationTo(to *time.Duration) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		duration, err := time.ParseDuration(node.Value)
@@ -115,7 +115,7 @@ func (r *Reader) DurationTo(to *time.Duration) func(string, *yaml.Node) {
 	}
 }
 
-// Each reads the items of a list. A lone value counts as a list of one.
+// Each returns a field reader that calls read for each item of a list. Any other value counts as a list of one.
 func Each(read func(key string, item *yaml.Node)) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
 		items := []*yaml.Node{node}
@@ -128,13 +128,13 @@ func Each(read func(key string, item *yaml.Node)) func(string, *yaml.Node) {
 	}
 }
 
-// Word is text and where it was written.
+// Word is a string and the position at which it was written.
 type Word struct {
 	Text     string
 	Position manifest.Position
 }
 
-// Word reads text that may not be empty.
+// Word returns a scalar's text and position, and records a problem if the text is empty.
 func (r *Reader) Word(key string, node *yaml.Node) Word {
 	text := r.Text(key, node)
 	if text == "" && node.Kind == yaml.ScalarNode && !IsNull(node) {
@@ -143,7 +143,7 @@ func (r *Reader) Word(key string, node *yaml.Node) Word {
 	return Word{text, r.At(node)}
 }
 
-// WordsTo reads a list of text into a variable.
+// WordsTo returns a field reader that appends a list of non-empty strings to *to.
 func (r *Reader) WordsTo(to *[]Word) func(string, *yaml.Node) {
 	return Each(func(key string, item *yaml.Node) {
 		if word := r.Word(key, item); word.Text != "" {
@@ -152,7 +152,7 @@ func (r *Reader) WordsTo(to *[]Word) func(string, *yaml.Node) {
 	})
 }
 
-// Value gives what kubectl would read from the node, so that an object means the same inline as in a file.
+// Value decodes a node as kubectl would, so that an object means the same inline as in a manifest file.
 func (r *Reader) Value(node *yaml.Node) any {
 	switch {
 	case node.Kind == yaml.MappingNode:
