@@ -81,11 +81,17 @@ func (e *env) writeReleasedStack(stack releasedStack) {
 	e.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.2.3}")
 	e.write("chart/templates/all.yaml",
 		configMap("settings", `mode: "{{ .Values.mode }}", {{ if .Values.extra }}extra: set{{ end }}`),
-		deployment("web", "web"), service("web", "web", ""),
+		deployment("web", "web"), service("web", "web", ""), configMap("excluded", ""),
 		configMap(hook("seed", "pre-install", ""), ""), job(hook("greet", "post-install", goesOnSuccess), "hook", ""),
 		job(hook("migrate", "pre-upgrade", ""), "hook", ""), job(hook("notify", "post-upgrade", goesOnSuccess), "hook", ""),
 		job(hook("drain", "pre-delete", ""), "hook", ""), job(hook("bye", "post-delete", goesOnSuccess), "hook", ""))
-	addons := []string{e.addon("app", "", stack.objects...), "shop: {namespace: $N, chart: {path: chart}, " + stack.chartKeys + "}"}
+	// Each of these keys goes into the hash that decides whether the chart's hooks run.
+	const hashedKeys = "tolerate_control_plane: true, image_repository: mirror.example.com, exclude: [{kind: ConfigMap, name: excluded}], " +
+		"patches: [{target: {kind: Service, name: web}, patch: {metadata: {labels: {patched: 'yes'}}}}]"
+	addons := []string{
+		e.addon("app", "", stack.objects...),
+		"shop: {namespace: $N, chart: {path: chart}, " + hashedKeys + ", " + stack.chartKeys + "}",
+	}
 	for name, options := range embeddedAddons {
 		addons = append(addons, name+": "+options)
 	}
@@ -106,8 +112,8 @@ func (e *env) serveEmptyMetricsAPI() {
 	}))
 }
 
-// installWithRelease runs the released binary twice, so that its records also tell of a chart's
-// upgrade, of a claim that was kept and of a Job that completed and is gone.
+// installWithRelease runs the released binary twice, so that its records also hold a chart's
+// upgrade, a claim that was kept, and a Job that completed and is gone.
 func (e *env) installWithRelease(released string) {
 	e.t.Helper()
 	up := func() *process {
@@ -127,6 +133,7 @@ func (e *env) installWithRelease(released string) {
 func (e *env) expectTakeoverWithoutChange(upgradedAddons []string) {
 	e.t.Helper()
 	installed := e.identitiesOfWrittenObjects()
+	// The comparison below covers only what exists, so the release must have left these.
 	for _, r := range []ref{keptClaim, inNamespace(configMaps, "seed"), inNamespace(jobs, "migrate"), inNamespace(jobs, "setup")} {
 		e.get(r)
 	}
