@@ -68,12 +68,14 @@ type releasedStack struct {
 var (
 	stayingObjects = []string{
 		job("setup", "setup", ""), job("cleaned-up", "setup", ""),
-		serviceAccount("default, labels: {team: shop}"), // The cluster makes this account, so the record calls it shared.
+		configMap("shared, namespace: default", "ours: set"),
 		object("v1", "Secret", "token", "stringData: {value: secret}"),
 	}
 	// withLeavingObject is the stack that the release leaves for the current build.
 	withLeavingObject = releasedStack{"values: {mode: two, extra: true}", append([]string{configMap("leaving", "")}, stayingObjects...)}
 	keptClaim         = inNamespace(claims, "data")
+	// sharedConfigMap exists before the release runs, so no removal may touch it.
+	sharedConfigMap = ref{configMaps, "default", "shared"}
 )
 
 func (e *env) writeReleasedStack(stack releasedStack) {
@@ -121,6 +123,7 @@ func (e *env) installWithRelease(released string) {
 		p.cmd.Path = released
 		return p.launch()
 	}
+	e.create(configMap("shared, namespace: default", "theirs: set"))
 	e.writeReleasedStack(releasedStack{"values: {mode: one}", append([]string{claim("data", "storageClassName: local-path")}, withLeavingObject.objects...)})
 	up().expect(0, "flannel: ready", "Job $N/greet: ran as a post-install hook")
 	e.writeReleasedStack(withLeavingObject)
@@ -250,14 +253,14 @@ func (e *env) expectReleasedObjectsCanBeChangedAndRemoved() {
 
 	e.run("down", "-y").expect(0, "flannel: removed")
 	e.expectGone(inNamespace(jobs, "setup"), inNamespace(secrets, "token"))
-	e.expectField(inNamespace(serviceAccounts, "default"), "shop", "metadata", "labels", "team")
 	if e.get(keptClaim).GetUID() != claimUID {
 		e.t.Fatal("the kept claim was replaced")
 	}
 
 	e.run("down", "-y", "--purge").expect(0, "deleted PersistentVolumeClaim $N/data")
-	for key := range e.identitiesOfWrittenObjects() {
-		e.t.Errorf("%v is left after a purge", key)
+	e.expectField(sharedConfigMap, "map[ours:set theirs:set]", "data")
+	if left := e.identitiesOfWrittenObjects(); len(left) != 1 {
+		e.t.Fatalf("a purge must leave only the shared ConfigMap, but left %v", left)
 	}
 }
 
