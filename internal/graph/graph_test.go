@@ -30,7 +30,7 @@ func service(name string) string {
 	return object("v1", "Service", name, "spec: {selector: {app: "+name+"}}")
 }
 
-func hook(name, resources, more string) string {
+func webhookConfiguration(name, resources, more string) string {
 	return object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", name, fmt.Sprintf(
 		`webhooks: [{rules: [{apiGroups: ["*"], operations: [CREATE], resources: [%s]}], clientConfig: {service: {namespace: default, name: %s}}, %s}]`, resources, name, more))
 }
@@ -42,7 +42,16 @@ func crd(group, kind, scope string) string {
 
 var network = workload("DaemonSet", "net", "hostNetwork: true, volumes: [{name: v, hostPath: {path: /etc/cni/net.d/}}]")
 
-// edges builds the stacks, checks that no cycle is left, and words each node's edges.
+// nodeName returns Kind/name for an ordinary object, and Kind/name@phase for a hook.
+func nodeName(n *Node) string {
+	name := strings.TrimSuffix(n.ID.Kind, "WebhookConfiguration") + "/" + n.ID.Name
+	if n.Phase != "" {
+		name += "@" + string(n.Phase)
+	}
+	return name
+}
+
+// edges builds the stacks, checks that no cycle is left, and describes the edges of each node and hook.
 func edges(t *testing.T, stacks ...*Stack) map[string]string {
 	t.Helper()
 	g, err := Build(stacks, Discovery{NamespaceLabels: map[string]map[string]string{"default": {"team": "a"}}}, nil)
@@ -52,17 +61,20 @@ func edges(t *testing.T, stacks ...*Stack) map[string]string {
 	if err := (&builder{graph: g}).findCycle(); err != nil {
 		t.Fatal(err)
 	}
-	name := func(n *Node) string { return strings.TrimSuffix(n.ID.Kind, "WebhookConfiguration") + "/" + n.ID.Name }
-	worded := map[string]string{}
-	for _, n := range g.Nodes() {
+	nodes := g.Nodes()
+	for _, a := range g.Addons {
+		nodes = slices.Concat(nodes, a.PreHooks, a.PostHooks)
+	}
+	described := map[string]string{}
+	for _, n := range nodes {
 		var parts []string
 		for _, edge := range n.Edges {
-			parts = append(parts, strings.TrimSuffix(name(edge.To)+":"+edge.Until.String(), ":written"))
+			parts = append(parts, strings.TrimSuffix(nodeName(edge.To)+":"+edge.Until.String(), ":written"))
 		}
 		slices.Sort(parts)
-		worded[name(n)] = strings.Join(parts, " ")
+		described[nodeName(n)] = strings.Join(parts, " ")
 	}
-	return worded
+	return described
 }
 
 func TestInferredEdges(t *testing.T) {
@@ -91,35 +103,35 @@ func TestInferredEdges(t *testing.T) {
 			map[string]string{"Deployment/web": "DaemonSet/net:serving", "DaemonSet/agent": "", "Service/web": ""},
 		},
 		"a configuration that spares its backend is written at once": {
-			append(backend, network, hook("hook", "configmaps", ""), object("v1", "ConfigMap", "a", "")),
+			append(backend, network, webhookConfiguration("hook", "configmaps", ""), object("v1", "ConfigMap", "a", "")),
 			map[string]string{"Mutating/hook": "", "ConfigMap/a": throughHook},
 		},
 		"one that would lock its backend out comes after it and the CNI": {
-			append(backend, network, hook("hook", "pods", ""), workload("Deployment", "web", "")),
+			append(backend, network, webhookConfiguration("hook", "pods", ""), workload("Deployment", "web", "")),
 			map[string]string{
 				"Mutating/hook": "DaemonSet/net:ready Deployment/hook Service/hook:serving", "DaemonSet/net": "",
 				"Deployment/hook": "DaemonSet/net:serving", "Deployment/web": "DaemonSet/net:serving " + throughHook,
 			},
 		},
 		"one that fails open locks nothing out": {
-			append(backend, hook("hook", "pods", "failurePolicy: Ignore")),
+			append(backend, webhookConfiguration("hook", "pods", "failurePolicy: Ignore")),
 			map[string]string{"Mutating/hook": "", "Deployment/hook": ""},
 		},
 		"selectors narrow a webhook": {
-			append(backend, hook("hook", "configmaps", "namespaceSelector: {matchLabels: {team: a}}, objectSelector: {matchLabels: {check: me}}"),
+			append(backend, webhookConfiguration("hook", "configmaps", "namespaceSelector: {matchLabels: {team: a}}, objectSelector: {matchLabels: {check: me}}"),
 				object("v1", "ConfigMap", "a, labels: {check: me}", ""), object("v1", "ConfigMap", "b", ""), object("v1", "ConfigMap", "c, namespace: other, labels: {check: me}", "")),
 			map[string]string{"ConfigMap/a": throughHook, "ConfigMap/b": "", "ConfigMap/c": ""},
 		},
 		"a subresource is not its resource": {
-			append(backend, hook("hook", "pods/exec", ""), workload("Deployment", "web", "")),
+			append(backend, webhookConfiguration("hook", "pods/exec", ""), workload("Deployment", "web", "")),
 			map[string]string{"Mutating/hook": "", "Deployment/web": ""},
 		},
 		"of two webhooks that match each other's backends, one edge is dropped": {
-			append(backend, hook("hook", "pods", ""), hook("other", "pods", ""), workload("Deployment", "other", ""), service("other")),
+			append(backend, webhookConfiguration("hook", "pods", ""), webhookConfiguration("other", "pods", ""), workload("Deployment", "other", ""), service("other")),
 			map[string]string{"Deployment/hook": "", "Deployment/other": throughHook},
 		},
 		"the Certificate of a backend and its issuers are exempt": {
-			[]string{hook("hook", `"*"`, ""), service("hook"), workload("Deployment", "hook", "volumes: [{secret: {secretName: tls}}]"),
+			[]string{webhookConfiguration("hook", `"*"`, ""), service("hook"), workload("Deployment", "hook", "volumes: [{secret: {secretName: tls}}]"),
 				certificate("tls", "ca"), object("cert-manager.io/v1", "Issuer", "ca", "spec: {ca: {secretName: root}}"),
 				certificate("root", "self"), object("cert-manager.io/v1", "Issuer", "self", ""), certificate("other", "ca")},
 			map[string]string{"Certificate/tls": "", "Issuer/ca": "", "Certificate/root": "", "Issuer/self": "", "Certificate/other": throughHook},
