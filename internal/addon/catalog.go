@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,10 +33,10 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	problems := []error{err}
 	for _, entry := range cfg.AddonPaths {
 		dir := cfg.Path(entry.Text)
-		found, err := definitionsIn(os.DirFS(dir), filepath.ToSlash(dir))
+		found, err := definitionsIn(files.Sub(dir), filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
-		} else if _, err := os.Stat(filepath.Join(dir, definitionFile)); err == nil {
+		} else if _, err := files.Stat(filepath.Join(dir, definitionFile)); err == nil {
 			problems = append(problems, entry.Position.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
 		}
 		for _, d := range found {

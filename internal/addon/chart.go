@@ -42,7 +42,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 	a.chart = &chartSource{position: entry.Position, release: cmp.Or(entry.Release, a.Name())}
 	var problems []error
 	for _, file := range a.entry.ValuesFiles {
-		values, err := chart.ReadValues(l.Config.Path(file.Text), file.Key)
+		values, err := chart.ReadValues(l.Files, l.Config.Path(file.Text), file.Key)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, at(file.Position, err))
 	}
 	if r := (&yamltree.Reader{File: l.Config.File}); a.entry.Values != nil {
@@ -54,7 +54,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 		location.Path = resolve(entry.Path)
 	}
 	if entry.IsValid() {
-		a.chart.Chart, err = chart.Load(ctx, l.Cache, location)
+		a.chart.Chart, err = chart.Load(ctx, l.Files, l.Cache, location)
 	}
 	return errors.Join(append(problems, at(entry.Position, err))...)
 }

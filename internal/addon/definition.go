@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -90,10 +89,7 @@ func (d *Definition) read() error {
 
 // path resolves a path that the definition names.
 func (d *Definition) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(d.Dir, name)
+	return source.Resolve(d.Dir, name)
 }
 
 // resources is what a definition's folder holds.

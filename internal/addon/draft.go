@@ -95,7 +95,7 @@ func (a *Addon) applyOwnPatches(objects []*manifest.Object, data templateData) (
 	}
 	var entries []config.Patch
 	config.PatchesTo(r, &entries)("patches", root)
-	patches, err := resolvePatches(entries, a.definition.path)
+	patches, err := resolvePatches(a.files, entries, a.definition.path)
 	if err = errors.Join(r.Err(), err); err != nil {
 		return nil, err
 	}

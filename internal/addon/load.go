@@ -22,7 +22,8 @@ import (
 // Addon is an addon with its files read. Only its templates wait for the cluster's facts.
 type Addon struct {
 	entry           *config.Addon
-	definition      *Definition // empty for an addon defined in place
+	definition      *Definition  // empty for an addon defined in place
+	files           source.Files // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
 	isProvider      bool
 	options         map[string]any
 	resources       *resources
@@ -65,7 +66,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 			continue
 		}
 		loading.Go(func() {
-			a := &Addon{entry: entry, isProvider: entry.Name == l.Config.Provider.Text}
+			a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text}
 			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil && (a.chart == nil || a.chart.Chart != nil) {
 				loaded[i] = a
 			}
@@ -95,7 +96,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 		problems = append(problems, a.add(objects, err))
 	}
 	a.imageRepository = cmp.Or(a.entry.ImageRepository, l.Config.ImageRepository)
-	a.patches, err = resolvePatches(a.entry.Patches, l.Config.Path)
+	a.patches, err = resolvePatches(l.Files, a.entry.Patches, l.Config.Path)
 	return errors.Join(append(problems, err, r.Err())...)
 }
 

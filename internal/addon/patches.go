@@ -11,11 +11,11 @@ import (
 )
 
 // resolvePatches reads the bodies that stand in files or in text, and gives each patch a target.
-func resolvePatches(entries []config.Patch, resolve func(path string) string) ([]manifest.Patch, error) {
+func resolvePatches(files source.Files, entries []config.Patch, resolve func(path string) string) ([]manifest.Patch, error) {
 	var patches []manifest.Patch
 	var problems []error
 	for _, entry := range entries {
-		body, err := patchBody(entry, resolve)
+		body, err := patchBody(files, entry, resolve)
 		patch := manifest.Patch{Body: body}
 		if err == nil {
 			patch.Target, err = patchTarget(entry, body)
@@ -25,11 +25,11 @@ func resolvePatches(entries []config.Patch, resolve func(path string) string) ([
 	return patches, errors.Join(problems...)
 }
 
-func patchBody(entry config.Patch, resolve func(string) string) (any, error) {
+func patchBody(files source.Files, entry config.Patch, resolve func(string) string) (any, error) {
 	text, isText := entry.Body.(string)
 	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
 	if entry.Path != "" {
-		data, err := source.Files{}.ReadFile(resolve(entry.Path))
+		data, err := files.ReadFile(resolve(entry.Path))
 		if err != nil {
 			return nil, err
 		}

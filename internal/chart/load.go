@@ -9,9 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,8 +47,8 @@ type Chart struct {
 const maxNesting = 20
 
 // Load reads a chart, and downloads what is remote in it.
-func Load(ctx context.Context, cache *download.Cache, at Location) (*Chart, error) {
-	loaded, err := load(ctx, cache, at, 0)
+func Load(ctx context.Context, files source.Files, cache *download.Cache, at Location) (*Chart, error) {
+	loaded, err := load(ctx, files, cache, at, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -86,28 +84,28 @@ func tree(c *helm.Chart) []*helm.Chart {
 	return all
 }
 
-func load(ctx context.Context, cache *download.Cache, at Location, depth int) (*helm.Chart, error) {
-	if info, err := os.Stat(at.Path); err == nil && info.IsDir() {
+func load(ctx context.Context, files source.Files, cache *download.Cache, at Location, depth int) (*helm.Chart, error) {
+	if info, err := files.Stat(at.Path); err == nil && info.IsDir() {
 		if at.SHA256 != "" {
 			return nil, fmt.Errorf("%s is a folder, and only an archive has a sha256", at.Path)
 		}
-		loaded, err := loader.LoadDir(at.Path)
+		loaded, err := loadFolder(files, at.Path)
 		if err != nil {
 			return nil, fmt.Errorf("chart %s: %w", at.Path, err)
 		}
-		return loaded, addMissingSubcharts(ctx, cache, loaded, at, depth)
+		return loaded, addMissingSubcharts(ctx, files, cache, loaded, at, depth)
 	}
-	data, err := readArchive(ctx, cache, at)
+	data, err := readArchive(ctx, files, cache, at)
 	if err != nil {
 		return nil, err
 	}
 	shown := download.Redact(cmp.Or(at.Path, at.Name, at.Repo))
 	budget := archive.MaxDecompressedChartSize
-	files, err := unpack(data, &budget, 0)
+	unpacked, err := unpack(data, &budget, 0)
 	if err != nil {
 		return nil, fmt.Errorf("chart %s is not a sound archive: %w", shown, err)
 	}
-	loaded, err := loader.LoadFiles(files)
+	loaded, err := loader.LoadFiles(unpacked)
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", shown, err)
 	}
@@ -117,7 +115,7 @@ func load(ctx context.Context, cache *download.Cache, at Location, depth int) (*
 	return loaded, nil
 }
 
-func readArchive(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
+func readArchive(ctx context.Context, files source.Files, cache *download.Cache, at Location) ([]byte, error) {
 	switch {
 	case strings.HasPrefix(at.Repo, "oci://"):
 		return fromRegistry(ctx, cache, at)
@@ -126,7 +124,7 @@ func readArchive(ctx context.Context, cache *download.Cache, at Location) ([]byt
 	case download.IsURL(at.Path):
 		return cache.Pinned(ctx, at.Path, at.SHA256)
 	}
-	data, err := source.Files{}.ReadFile(at.Path)
+	data, err := files.ReadFile(at.Path)
 	if err == nil && at.SHA256 != "" && download.Sum(data) != at.SHA256 {
 		return nil, fmt.Errorf("%s has sha256 %s, not %s", at.Path, download.Sum(data), at.SHA256)
 	}
@@ -170,13 +168,11 @@ func missingSubcharts(c *helm.Chart) []*helm.Dependency {
 }
 
 // addMissingSubcharts does for a folder what `helm dependency build` would, but leaves the folder alone.
-func addMissingSubcharts(ctx context.Context, cache *download.Cache, parent *helm.Chart, at Location, depth int) error {
+func addMissingSubcharts(ctx context.Context, files source.Files, cache *download.Cache, parent *helm.Chart, at Location, depth int) error {
 	for _, wanted := range missingSubcharts(parent) {
 		sub := Location{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted), PlainHTTP: at.PlainHTTP}
 		if dir, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
-			if sub = (Location{Path: dir, PlainHTTP: at.PlainHTTP}); !filepath.IsAbs(dir) {
-				sub.Path = filepath.Join(at.Path, dir)
-			}
+			sub = Location{Path: source.Resolve(at.Path, dir), PlainHTTP: at.PlainHTTP}
 		}
 		var loaded *helm.Chart
 		var err error
@@ -186,7 +182,7 @@ func addMissingSubcharts(ctx context.Context, cache *download.Cache, parent *hel
 		case wanted.Repository == "":
 			err = errors.New("it is not in charts/, and names no repository")
 		default:
-			loaded, err = load(ctx, cache, sub, depth+1)
+			loaded, err = load(ctx, files, cache, sub, depth+1)
 		}
 		if err != nil && depth == 0 {
 			return fmt.Errorf("subchart %s of %s: %w", wanted.Name, at.Path, err)

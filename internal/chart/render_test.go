@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"example.com/bootstrap/internal/source"
 )
 
 func TestChartIsRenderedAgainOnlyWhileItsOwnSecretIsMissing(t *testing.T) {
@@ -30,7 +32,7 @@ func TestChartIsRenderedAgainOnlyWhileItsOwnSecretIsMissing(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			loaded, err := Load(t.Context(), nil, Location{Path: dir})
+			loaded, err := Load(t.Context(), source.Files{}, nil, Location{Path: dir})
 			if err != nil {
 				t.Fatal(err)
 			}

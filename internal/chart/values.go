@@ -25,8 +25,8 @@ import (
 )
 
 // ReadValues reads a values file as Helm does. With a dotted key it takes that part of the one document that has it.
-func ReadValues(path, key string) (map[string]any, error) {
-	data, err := source.Files{}.ReadFile(path)
+func ReadValues(files source.Files, path, key string) (map[string]any, error) {
+	data, err := files.ReadFile(path)
 	if err == nil {
 		data, err = manifest.ToUTF8(path, data)
 	}

@@ -8,79 +8,150 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"example.com/bootstrap/internal/manifest"
 )
 
-// MaxFileSize is far above any real manifest, and keeps a wrong path from filling the memory.
+// MaxFileSize is far above the size of any real manifest, and keeps a wrong path from filling the memory.
 const MaxFileSize = 64 << 20
 
+// maxSymlinks bounds the symbolic links in one path, as Linux does, since links can form a loop.
+const maxSymlinks = 40
+
+// ErrOutsideFS is the cause of the error for a path or a symbolic link that leads out of Files.FS.
+var ErrOutsideFS = errors.New("the path is outside the file system that the config was loaded from")
+
 // Files is where paths are looked up: in FS, or on the disk if FS is nil.
+// Either way, paths are written as package filepath writes them. In FS they are relative to its root.
 type Files struct{ FS fs.FS }
 
-// Manifests reads a file, a glob or a folder. Yielding nothing is an error,
-// since an addon that went empty would have its objects pruned.
-func (f Files) Manifests(path string, recursive bool) ([]*manifest.Object, error) {
-	files, err := find(path, recursive)
-	if err != nil {
-		return nil, err
+// Resolve returns the path that a file in dir means when it names another file.
+func Resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
 	}
-	objects, err := manifest.ParseEach(files, func(file string) ([]*manifest.Object, error) {
-		data, err := f.ReadFile(file)
-		if err != nil {
-			return nil, err
+	return filepath.Join(dir, name)
+}
+
+// Open opens a file or a folder.
+func (f Files) Open(name string) (fs.File, error) {
+	if f.FS == nil {
+		return os.Open(name)
+	}
+	return inFS(f, name, fs.FS.Open)
+}
+
+// Stat describes a file, following symbolic links.
+func (f Files) Stat(name string) (fs.FileInfo, error) {
+	if f.FS == nil {
+		return os.Stat(name)
+	}
+	return inFS(f, name, fs.Stat)
+}
+
+// ReadDir lists a folder, sorted by name.
+func (f Files) ReadDir(dir string) ([]fs.DirEntry, error) {
+	if f.FS == nil {
+		return os.ReadDir(dir)
+	}
+	return inFS(f, dir, fs.ReadDir)
+}
+
+// inFS calls a function of package io/fs on the file that name leads to.
+func inFS[T any](f Files, name string, call func(fs.FS, string) (T, error)) (zero T, _ error) {
+	resolved, err := f.EvalSymlinks(name)
+	if err != nil {
+		return zero, err
+	}
+	return call(f.FS, filepath.ToSlash(resolved))
+}
+
+// EvalSymlinks returns the path with every symbolic link replaced by its target.
+func (f Files) EvalSymlinks(name string) (string, error) {
+	if f.FS == nil {
+		return filepath.EvalSymlinks(name)
+	}
+	resolved, err := evalSymlinksIn(f.FS, filepath.ToSlash(name))
+	if err != nil {
+		return "", &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return filepath.FromSlash(resolved), nil
+}
+
+// evalSymlinksIn follows links itself, because a file system such as os.DirFS would follow one to anywhere on the disk.
+func evalSymlinksIn(fsys fs.FS, name string) (string, error) {
+	resolved, rest := ".", path.Clean(name)
+	for links := 0; rest != ""; {
+		if path.IsAbs(rest) {
+			return "", ErrOutsideFS
 		}
-		return manifest.Parse(file, data)
-	})
-	return nonEmpty(path, objects, err)
+		var element string
+		element, rest, _ = strings.Cut(rest, "/")
+		next := path.Join(resolved, element)
+		if !filepath.IsLocal(next) {
+			return "", ErrOutsideFS
+		}
+		target, err := fs.ReadLink(fsys, next)
+		if err != nil {
+			resolved = next // Either next is not a link, or opening it will report the error.
+			continue
+		}
+		if links++; links > maxSymlinks {
+			return "", errors.New("too many levels of symbolic links")
+		}
+		rest = path.Join(target, rest)
+	}
+	return resolved, nil
 }
 
-// Stream reads the manifests in a stream, such as standard input.
-func Stream(name string, in io.Reader) ([]*manifest.Object, error) {
-	data, err := ReadAll(name, in)
-	if err != nil {
-		return nil, err
+// Sub returns a folder as a file system of its own.
+func (f Files) Sub(dir string) fs.FS {
+	if f.FS == nil {
+		return os.DirFS(dir)
 	}
-	objects, err := manifest.Parse(name, data)
-	return nonEmpty(name, objects, err)
+	return subFS{f, dir}
 }
 
-func nonEmpty(name string, objects []*manifest.Object, err error) ([]*manifest.Object, error) {
-	if err == nil && len(objects) == 0 {
-		return nil, fmt.Errorf("%s holds no object", name)
+// subFS differs from the result of fs.Sub in that Files checks every path.
+type subFS struct {
+	files Files
+	dir   string
+}
+
+func (s subFS) Open(name string) (fs.File, error) { return s.files.Open(filepath.Join(s.dir, name)) }
+
+func (f Files) glob(pattern string) ([]string, error) {
+	if f.FS == nil {
+		return filepath.Glob(pattern)
 	}
-	return objects, err
+	if !filepath.IsLocal(pattern) {
+		return nil, ErrOutsideFS
+	}
+	return fs.Glob(f.Sub("."), filepath.ToSlash(filepath.Clean(pattern)))
 }
 
 // ReadFile reads a file of at most MaxFileSize.
-func (f Files) ReadFile(path string) ([]byte, error) {
-	var file fs.File
-	var err error
-	if f.FS == nil {
-		file, err = os.Open(path)
-	} else {
-		file, err = f.FS.Open(filepath.ToSlash(filepath.Clean(path)))
-	}
+func (f Files) ReadFile(name string) ([]byte, error) {
+	file, err := f.Open(name)
 	if err != nil {
-		return nil, cannotRead(path, err)
+		return nil, cannotRead(name, err)
 	}
 	defer file.Close()
 	var size int64
 	if info, err := file.Stat(); err == nil {
 		size = info.Size()
 	}
-	return readAbout(size, path, file)
+	return readLimited(name, file, size)
 }
 
 // ReadAll reads a stream of at most MaxFileSize.
-func ReadAll(name string, in io.Reader) ([]byte, error) { return readAbout(0, name, in) }
+func ReadAll(name string, in io.Reader) ([]byte, error) { return readLimited(name, in, 0) }
 
-// readAbout takes the likely size, as a buffer that grows costs more than the reading.
-func readAbout(size int64, name string, in io.Reader) ([]byte, error) {
-	buffer := bytes.NewBuffer(make([]byte, 0, min(size, MaxFileSize)+bytes.MinRead))
+// readLimited reads at most MaxFileSize. It allocates for sizeHint at once, because growing a buffer costs more
+// than the reading.
+func readLimited(name string, in io.Reader, sizeHint int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, min(sizeHint, MaxFileSize)+bytes.MinRead))
 	if _, err := buffer.ReadFrom(io.LimitReader(in, MaxFileSize+1)); err != nil {
 		return nil, cannotRead(name, err)
 	}
@@ -91,89 +162,10 @@ func readAbout(size int64, name string, in io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-func cannotRead(path string, err error) error {
+// cannotRead words a read error so that it names the file only once.
+func cannotRead(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("cannot read %s: %w", path, err)
-}
-
-func find(path string, recursive bool) ([]string, error) {
-	roots := []string{path}
-	// A path that exists is no pattern, whatever characters it holds.
-	if _, err := os.Stat(path); err != nil && strings.ContainsAny(path, "*?[") {
-		if strings.Contains(path, "**") {
-			return nil, fmt.Errorf("%s: ** is not supported; name the folder instead", path)
-		}
-		if roots, err = filepath.Glob(path); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		if !isHidden(path) {
-			roots = slices.DeleteFunc(roots, isHidden) // As in a shell.
-		}
-		if len(roots) == 0 {
-			return nil, fmt.Errorf("no file matches %s", path)
-		}
-	}
-	finder := finder{recursive: recursive, visited: map[string]bool{}}
-	for _, root := range roots {
-		info, err := os.Stat(root)
-		if err != nil {
-			return nil, cannotRead(root, err)
-		}
-		if !info.IsDir() {
-			finder.files = append(finder.files, root)
-		} else if err := finder.walk(root); err != nil {
-			return nil, err
-		}
-	}
-	if len(finder.files) == 0 {
-		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file", path)
-	}
-	return finder.files, nil
-}
-
-func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
-
-// IsManifestName reports whether a file in a folder counts as a manifest.
-func IsManifestName(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
-}
-
-type finder struct {
-	recursive bool
-	visited   map[string]bool // real paths, since links can form a loop
-	files     []string
-}
-
-// walk leaves hidden entries out: editors, git and mounted ConfigMaps keep copies there.
-func (f *finder) walk(dir string) error {
-	resolved, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return cannotRead(dir, err)
-	}
-	if f.visited[resolved] {
-		return nil
-	}
-	f.visited[resolved] = true
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return cannotRead(dir, err)
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if isHidden(path) {
-			continue
-		}
-		info, err := os.Stat(path)
-		switch isDir := err == nil && info.IsDir(); {
-		case isDir && f.recursive:
-			if err := f.walk(path); err != nil {
-				return err
-			}
-		case !isDir && IsManifestName(path):
-			f.files = append(f.files, path)
-		}
-	}
-	return nil
+	return fmt.Errorf("cannot read %s: %w", name, err)
 }

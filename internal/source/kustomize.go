@@ -3,10 +3,11 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,73 +21,109 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
+// kustomizeMu runs one build at a time, because each build sets the kustomize library's global OpenAPI schema.
+var kustomizeMu sync.Mutex
+
 // Kustomize builds a folder as `kubectl kustomize` does.
 func (f Files) Kustomize(ctx context.Context, cache *download.Cache, dir string) ([]*manifest.Object, error) {
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
-	kustomizing.Lock()
-	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
-	kustomizing.Unlock()
-	if err != nil {
-		return nil, fmt.Errorf("kustomize %s: %w", dir, cmp.Or(files.err, err))
-	}
-	built, err := resources.AsYaml()
+	built, err := f.runKustomize(ctx, cache, dir)
 	if err != nil {
 		return nil, fmt.Errorf("kustomize %s: %w", dir, err)
 	}
-	// Lines count in the output of the build, as no single file holds a patched object.
+	// Line numbers refer to the output of the build, as no single file holds a patched object.
 	name := filepath.Clean(dir) + " (kustomize output)"
 	objects, err := manifest.Parse(name, built)
 	return nonEmpty(name, objects, err)
 }
 
-// kustomizing keeps builds apart: each sets the library's one global schema.
-var kustomizing sync.Mutex
+// runKustomize returns the YAML that a kustomization builds.
+func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir string) ([]byte, error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), read: f.ReadFile, ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
+	var mounted *mountedFS
+	if f.FS != nil {
+		if _, err := f.Stat(dir); err != nil {
+			return nil, cannotRead(dir, err)
+		}
+		mounted = mount(f)
+		files.FileSystem, files.read, dir = mounted, mounted.ReadFile, filepath.Join(mounted.root, dir)
+	}
+	kustomizeMu.Lock()
+	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
+	kustomizeMu.Unlock()
+	switch {
+	case err == nil:
+		return resources.AsYaml()
+	case mounted != nil && files.err == nil:
+		return nil, errors.New(strings.ReplaceAll(err.Error(), mounted.root+string(os.PathSeparator), ""))
+	}
+	return nil, cmp.Or(files.err, err)
+}
 
 // cachingFS shows kustomize the remote files of a kustomization as local ones, so that they go through the cache.
 type cachingFS struct {
 	filesys.FileSystem
-	ctx        context.Context // kustomize passes none
+	read       func(path string) ([]byte, error) // reads a local file, up to MaxFileSize
+	ctx        context.Context                   // kept here because kustomize passes none
 	cache      *download.Cache
-	downloaded map[string][]byte
-	err        error // kustomize reports a kustomization that it can't read as a missing one
+	downloaded map[string][]byte // by the local path that stands for the URL
+	entered    string            // the folder whose kustomization kustomize is about to read
+	err        error             // kept here because kustomize reports an unreadable kustomization as a missing one
 }
 
+// CleanedAbs splits a path into its real folder and, unless it is a folder, its file name.
 func (f *cachingFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	if f.downloaded[path] != nil {
 		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
-	return f.FileSystem.CleanedAbs(path)
+	dir, file, err := f.FileSystem.CleanedAbs(path)
+	if err == nil && file == "" {
+		f.entered = dir.String()
+	}
+	return dir, file, err
 }
 
+// ReadFile reads a local or a downloaded file. It returns a kustomization with local paths in place of URLs.
 func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if data := f.downloaded[path]; data != nil {
 		return data, nil
 	}
-	data, err := Files{}.ReadFile(path)
+	data, err := f.read(path)
 	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
 		return data, err
 	}
-	root, err := yaml.Parse(string(data))
+	dir := filepath.Dir(path)
+	// A generator can also read a kustomization, as data for a ConfigMap, and then its fields must stay as written.
+	if data, err = f.localizeAll(dir, data); err == nil && dir == f.entered {
+		data, f.entered = withoutRenamedFields(data), ""
+	}
+	return data, err
+}
+
+// localizeAll calls localize for each remote reference in the kustomization of dir, and returns the changed text.
+func (f *cachingFS) localizeAll(dir string, kustomization []byte) ([]byte, error) {
+	root, err := yaml.Parse(string(kustomization))
 	if err != nil {
-		return data, nil // kustomize has better words for it.
+		return kustomization, nil // kustomize reports the syntax error in better words.
 	}
 	changed := false
 	for _, ref := range references(root) {
-		if isRemote(ref.address()) && !f.Exists(filepath.Join(filepath.Dir(path), ref.address())) {
-			if changed, f.err = true, f.localize(filepath.Dir(path), ref); f.err != nil {
+		if isRemote(ref.address()) && !f.Exists(filepath.Join(dir, ref.address())) {
+			if changed, f.err = true, f.localize(dir, ref); f.err != nil {
 				return nil, f.err
 			}
 		}
 	}
 	if !changed {
-		return data, nil
+		return kustomization, nil
 	}
 	text, err := root.String()
 	return []byte(text), err
 }
 
+// localize downloads the file that ref names, and points ref at a path below dir that only cachingFS knows.
+// It leaves a git repository for kustomize to clone, unless the cache must hold everything.
 func (f *cachingFS) localize(dir string, ref reference) error {
 	address, err := url.Parse(ref.address())
 	if err != nil || !strings.HasPrefix(address.Scheme, "http") || (ref.mayBeFolder && !IsManifestName(address.Path)) {
@@ -96,44 +133,9 @@ func (f *cachingFS) localize(dir string, ref reference) error {
 		return nil
 	}
 	data, err := f.cache.Get(f.ctx, download.URL(ref.address(), nil, nil))
-	// The file keeps its name, which a generator takes for a key.
+	// The file keeps its name, because a generator uses the name as a key.
 	local := filepath.Join(".remote-"+download.Sum(data)[:12], filepath.Base(address.Path))
 	ref.Value = strings.TrimSuffix(ref.Value, ref.address()) + local
 	f.downloaded[filepath.Join(dir, local)] = data
 	return err
 }
-
-// reference is a place where a kustomization names a file.
-type reference struct {
-	*yaml.Node
-	mayBeFolder bool
-}
-
-var generatorKey = regexp.MustCompile(`^[\w.-]+=`)
-
-func (r reference) address() string { return generatorKey.ReplaceAllString(r.Value, "") }
-
-func references(root *yaml.RNode) []reference {
-	var found []reference
-	var collect func(node *yaml.Node, mayBeFolder bool)
-	collect = func(node *yaml.Node, mayBeFolder bool) {
-		for i, child := range node.Content {
-			if node.Kind == yaml.SequenceNode || (i%2 == 1 && slices.Contains([]string{"path", "files", "envs", "env"}, node.Content[i-1].Value)) {
-				collect(child, mayBeFolder)
-			}
-		}
-		if node.Kind == yaml.ScalarNode {
-			found = append(found, reference{node, mayBeFolder})
-		}
-	}
-	folders := []string{"resources", "bases", "components", "generators", "transformers", "validators"}
-	files := []string{"crds", "configurations", "openapi", "patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "configMapGenerator", "secretGenerator"}
-	for _, key := range slices.Concat(folders, files) {
-		if field := root.Field(key); field != nil {
-			collect(field.Value.YNode(), slices.Contains(folders, key))
-		}
-	}
-	return found
-}
-
-var isRemote = regexp.MustCompile(`^(\S+://|(git::)?github\.com[/:]|[\w.:-]+@[\w.-]+[:/])\S*$`).MatchString

@@ -1,0 +1,142 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
+)
+
+// Manifests reads the objects in a file, a glob or a folder. Finding none is an error, since an addon that went
+// empty would have its objects pruned.
+func (f Files) Manifests(path string, recursive bool) ([]*manifest.Object, error) {
+	files, err := f.find(path, recursive)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.ParseEach(files, func(file string) ([]*manifest.Object, error) {
+		data, err := f.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		return manifest.Parse(file, data)
+	})
+	return nonEmpty(path, objects, err)
+}
+
+// Stream reads the manifests in a stream, such as standard input.
+func Stream(name string, in io.Reader) ([]*manifest.Object, error) {
+	data, err := ReadAll(name, in)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.Parse(name, data)
+	return nonEmpty(name, objects, err)
+}
+
+// URL downloads the manifests at an address, and checks them against sum, their sha256, unless that is empty.
+func URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
+	data, err := cache.Pinned(ctx, address, sum)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.Parse(download.Redact(address), data)
+	return nonEmpty(download.Redact(address), objects, err)
+}
+
+// nonEmpty passes a result through, but turns one with no objects into an error.
+func nonEmpty(name string, objects []*manifest.Object, err error) ([]*manifest.Object, error) {
+	if err == nil && len(objects) == 0 {
+		return nil, fmt.Errorf("%s holds no object", name)
+	}
+	return objects, err
+}
+
+// find lists the manifest files that a file name, a glob or a folder stands for.
+func (f Files) find(path string, recursive bool) ([]string, error) {
+	roots := []string{path}
+	// A path that exists is not a pattern, whatever characters it holds.
+	if _, err := f.Stat(path); err != nil && strings.ContainsAny(path, "*?[") {
+		if strings.Contains(path, "**") {
+			return nil, fmt.Errorf("%s: ** is not supported; name the folder instead", path)
+		}
+		if roots, err = f.glob(path); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if !isHidden(path) {
+			roots = slices.DeleteFunc(roots, isHidden) // As in a shell, a wildcard matches no hidden file.
+		}
+		if len(roots) == 0 {
+			return nil, fmt.Errorf("no file matches %s", path)
+		}
+	}
+	finder := finder{files: f, recursive: recursive, visited: map[string]bool{}}
+	for _, root := range roots {
+		info, err := f.Stat(root)
+		if err != nil {
+			return nil, cannotRead(root, err)
+		}
+		if !info.IsDir() {
+			finder.found = append(finder.found, root)
+		} else if err := finder.walk(root); err != nil {
+			return nil, err
+		}
+	}
+	if len(finder.found) == 0 {
+		return nil, fmt.Errorf("%s has no .yaml, .yml or .json file", path)
+	}
+	return finder.found, nil
+}
+
+func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+
+// IsManifestName reports whether a file in a folder counts as a manifest.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// finder collects the manifest files in folders.
+type finder struct {
+	files     Files
+	recursive bool
+	visited   map[string]bool // by real path, since symbolic links can form a loop
+	found     []string
+}
+
+// walk adds the manifest files in dir. It skips hidden entries, because editors, git and mounted ConfigMaps keep
+// copies there.
+func (f *finder) walk(dir string) error {
+	resolved, err := f.files.EvalSymlinks(dir)
+	if err != nil {
+		return cannotRead(dir, err)
+	}
+	if f.visited[resolved] {
+		return nil
+	}
+	f.visited[resolved] = true
+	entries, err := f.files.ReadDir(dir)
+	if err != nil {
+		return cannotRead(dir, err)
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if isHidden(path) {
+			continue
+		}
+		info, err := f.files.Stat(path)
+		switch isDir := err == nil && info.IsDir(); {
+		case isDir && f.recursive:
+			if err := f.walk(path); err != nil {
+				return err
+			}
+		case !isDir && IsManifestName(path):
+			f.found = append(f.found, path)
+		}
+	}
+	return nil
+}
