@@ -18,8 +18,8 @@ type Catalog struct {
 	found map[string]Definition // located, but not read yet
 }
 
-// NewCatalog finds the built-in definitions and, given a config, those in its addon_paths.
-// A user's definition hides a built-in one, so that a new built-in addon breaks nobody.
+// NewCatalog finds the built-in definitions and, given a config, the definitions in its addon_paths. A user's
+// definition hides a built-in one of the same name, so that a new built-in addon breaks nobody.
 func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	c := &Catalog{found: map[string]Definition{}}
 	builtIn, err := definitionsIn(addons.FS, "(built in)")
@@ -49,6 +49,7 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	return c, errors.Join(problems...)
 }
 
+// definitionsIn lists the folders of root that hold an addon.yml. shown is the path of root in messages.
 func definitionsIn(root fs.FS, shown string) ([]Definition, error) {
 	entries, err := fs.ReadDir(root, ".")
 	var found []Definition
@@ -65,10 +66,10 @@ func definitionsIn(root fs.FS, shown string) ([]Definition, error) {
 	return found, err
 }
 
-// Names lists the definitions.
+// Names lists the names of the definitions, sorted.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.found)) }
 
-// Definition reads a definition. It gives nil and no error for a name that has none.
+// Definition reads a definition. It returns nil and no error if the name has no definition.
 func (c *Catalog) Definition(name string) (*Definition, error) {
 	d, ok := c.found[name]
 	if !ok {

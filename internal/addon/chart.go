@@ -26,12 +26,14 @@ type chartSource struct {
 	*chart.Chart
 	position manifest.Position
 	release  string
-	values   []map[string]any
+	values   []map[string]any // later over earlier
 }
 
 // HasChart reports whether the addon has a chart, which can be rendered only with the cluster and its record at hand.
 func (a *Addon) HasChart() bool { return a.chart != nil }
 
+// loadChart loads the addon's chart, if entry names one, and the values that cluster.yml gives it. resolve turns a
+// path in entry into one for l.Files.
 func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, resolve func(string) string) (err error) {
 	if entry == nil {
 		if a.entry.Values != nil || len(a.entry.ValuesFiles) > 0 {
@@ -43,7 +45,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 	var problems []error
 	for _, file := range a.entry.ValuesFiles {
 		values, err := chart.ReadValues(l.Files, l.Config.Path(file.Text), file.Key)
-		a.chart.values, problems = append(a.chart.values, values), append(problems, at(file.Position, err))
+		a.chart.values, problems = append(a.chart.values, values), append(problems, withPosition(file.Position, err))
 	}
 	if r := (&yamltree.Reader{File: l.Config.File}); a.entry.Values != nil {
 		values, _ := r.Value(a.entry.Values).(map[string]any)
@@ -56,12 +58,13 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 	if entry.IsValid() {
 		a.chart.Chart, err = chart.Load(ctx, l.Files, l.Cache, location)
 	}
-	return errors.Join(append(problems, at(entry.Position, err))...)
+	return errors.Join(append(problems, withPosition(entry.Position, err))...)
 }
 
-// configureChart lays the user's values over the definition's.
-func (a *Addon) configureChart(data templateData) (*chart.Configured, error) {
-	own, root, err := a.renderYAML(valuesFile, data)
+// configureChart merges the user's values over the definition's, and reports each violation of the chart's schema
+// at its line in cluster.yml.
+func (b *stackBuilder) configureChart(data templateData) (*chart.Configured, error) {
+	own, root, err := b.renderYAML(valuesFile, data)
 	if err != nil {
 		return nil, err
 	}
@@ -69,88 +72,90 @@ func (a *Addon) configureChart(data templateData) (*chart.Configured, error) {
 	if root != nil {
 		defaults, _ = own.Value(root).(map[string]any)
 	}
-	configured, violations, err := a.chart.Configure(append([]map[string]any{defaults}, a.chart.values...))
-	r := &yamltree.Reader{File: a.entry.Position.File}
+	configured, violations, err := b.chart.Configure(append([]map[string]any{defaults}, b.chart.values...))
+	r := &yamltree.Reader{File: b.entry.Position.File}
 	for _, violation := range violations {
-		written := cmp.Or(a.entry.Values, &yaml.Node{Line: a.entry.Position.Line})
-		reportViolations(r, descend(written, violation.Path), strings.Join(append([]string{"values"}, violation.Path...), "."), violation.ValidationError)
+		written := cmp.Or(b.entry.Values, &yaml.Node{Line: b.entry.Position.Line})
+		reportViolations(r, nodeAt(written, violation.Path), strings.Join(append([]string{"values"}, violation.Path...), "."), violation.ValidationError)
 	}
-	return configured, errors.Join(at(a.chart.position, err), r.Err())
+	return configured, errors.Join(withPosition(b.chart.position, err), r.Err())
 }
 
-// newRelease finds out whether this is an install or an upgrade.
-func (d *draft) newRelease(ctx context.Context, setting RenderContext) (_ *graph.Release, err error) {
+// newRelease hashes the inputs of the chart's rendering, and finds out whether this run is an install or an
+// upgrade.
+func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext) (_ *graph.Release, err error) {
 	var patches []any
-	for _, patch := range d.patches {
+	for _, patch := range b.patches {
 		patches = append(patches, patch.Target.String(), patch.Body)
 	}
 	inputs, err := json.Marshal([]any{
-		d.configured.Digest, d.chart.release, d.namespace(), d.definition.Version, d.options,
-		patches, fmt.Sprint(d.entry.Include, d.entry.Exclude), d.imageRepository, d.entry.TolerateControlPlane,
+		b.configured.Digest, b.chart.release, b.namespace(), b.definition.Version, b.options,
+		patches, fmt.Sprint(b.entry.Include, b.entry.Exclude), b.imageRepository, b.entry.TolerateControlPlane,
 	})
 	if err != nil {
 		return nil, err
 	}
 	release := &graph.Release{Inputs: download.Sum(inputs)[:32], Pre: manifest.PreInstall, Post: manifest.PostInstall}
-	if setting.Cluster == nil {
+	if renderCtx.Cluster == nil {
 		return release, nil
 	}
-	adopts := setting.Adopt || d.entry.Adopt
-	if adopts || d.entry.Handover {
-		release.InHelm, err = setting.Cluster.HelmHas(ctx, d.namespace(), d.chart.release)
+	adopts := renderCtx.Adopt || b.entry.Adopt
+	if adopts || b.entry.Handover {
+		release.InHelm, err = renderCtx.Cluster.HelmHas(ctx, b.namespace(), b.chart.release)
 	}
-	// Install hooks on a release that we adopt could replace its passwords.
-	if release.InHelm || (setting.Installed(d.Name()) && !d.lostNamespace(ctx, setting.Cluster)) {
+	// Install hooks on a release that is being adopted could replace its passwords.
+	if release.InHelm || (renderCtx.Installed(b.Name()) && !b.namespaceIsGone(ctx, renderCtx.Cluster)) {
 		release.Pre, release.Post = manifest.PreUpgrade, manifest.PostUpgrade
 	}
 	return release, err
 }
 
-// lostNamespace makes the next run an install: upgrade hooks would wait for objects that went with it.
-func (d *draft) lostNamespace(ctx context.Context, cluster ClusterReader) bool {
-	live, err := cluster.Lookup(ctx, "v1", manifest.Namespace.Kind, "", d.namespace())
+// namespaceIsGone reports whether the addon's namespace is missing or being deleted. The run is then an install,
+// because upgrade hooks would wait for objects that went with the namespace.
+func (b *stackBuilder) namespaceIsGone(ctx context.Context, cluster ClusterReader) bool {
+	live, err := cluster.Lookup(ctx, "v1", manifest.Namespace.Kind, "", b.namespace())
 	return err == nil && (len(live) == 0 || manifest.Text(live, "metadata", "deletionTimestamp") != "")
 }
 
-// renderChart gives the chart's objects under the kinds that are known so far.
-func (d *draft) renderChart(ctx context.Context, setting RenderContext, apiVersions []string) ([]*manifest.Object, error) {
+// renderChart returns the chart's objects, rendered with apiVersions as its .Capabilities.APIVersions.
+func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext, apiVersions []string) ([]*manifest.Object, error) {
 	var err error
-	if d.base.Release == nil {
-		if d.base.Release, err = d.newRelease(ctx, setting); err != nil {
+	if b.base.Release == nil {
+		if b.base.Release, err = b.newRelease(ctx, renderCtx); err != nil {
 			return nil, err
 		}
 	}
 	release := chart.RenderOptions{
-		Name: d.chart.release, Namespace: d.namespace(), IsInstall: d.base.Release.Pre == manifest.PreInstall,
-		KubeVersion: setting.Version, APIVersions: apiVersions,
+		Name: b.chart.release, Namespace: b.namespace(), IsInstall: b.base.Release.Pre == manifest.PreInstall,
+		KubeVersion: renderCtx.Version, APIVersions: apiVersions,
 	}
 	var lookupErr error
-	if setting.Cluster != nil {
+	if renderCtx.Cluster != nil {
 		release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			found, err := d.lookup(ctx, setting.Cluster, [4]string{apiVersion, kind, namespace, name})
+			found, err := b.lookup(ctx, renderCtx.Cluster, lookupKey{apiVersion, kind, namespace, name})
 			lookupErr = cmp.Or(lookupErr, err)
 			return found, err
 		}
 	}
-	former := d.rendering
-	if d.rendering, err = d.configured.Render(ctx, release); lookupErr != nil {
-		return nil, ClusterError{fmt.Errorf("addon %s: its chart's lookup: %w", d.Name(), lookupErr)}
+	previous := b.rendering
+	if b.rendering, err = b.configured.Render(ctx, release); lookupErr != nil {
+		return nil, ClusterError{fmt.Errorf("addon %s: its chart's lookup: %w", b.Name(), lookupErr)}
 	} else if err != nil {
-		d.rendering = former
-		return nil, at(d.chart.position, err)
+		b.rendering = previous
+		return nil, withPosition(b.chart.position, err)
 	}
-	// A chart that brings a CRD only where it is missing has now seen its own.
-	if former != nil {
-		for _, o := range former.Objects {
-			if o.GroupKind() == manifest.CRD && !slices.ContainsFunc(d.rendering.Objects, func(other *manifest.Object) bool { return other.ID() == o.ID() }) {
-				d.rendering.Objects = append(d.rendering.Objects, o)
+	// A chart may render a CRD only while the cluster lacks it. This pass counted the CRD as present, so the earlier one is kept.
+	if previous != nil {
+		for _, o := range previous.Objects {
+			if o.GroupKind() == manifest.CRD && !slices.ContainsFunc(b.rendering.Objects, func(other *manifest.Object) bool { return other.ID() == o.ID() }) {
+				b.rendering.Objects = append(b.rendering.Objects, o)
 			}
 		}
 	}
-	objects := slices.Concat(d.configured.CRDs, d.rendering.Objects)
+	objects := slices.Concat(b.configured.CRDs, b.rendering.Objects)
 	for i, o := range objects {
-		if d.entry.Handover && o.Hook() == nil {
-			objects[i] = d.markForHelm(o)
+		if b.entry.Handover && o.Hook() == nil {
+			objects[i] = b.markForHelm(o)
 		}
 	}
 	return objects, nil
@@ -162,36 +167,43 @@ type ClusterError struct{ error }
 // Unwrap gives the cluster's answer.
 func (e ClusterError) Unwrap() error { return e.error }
 
-// lookup asks once, so that every rendering sees the same cluster.
-func (d *draft) lookup(ctx context.Context, cluster ClusterReader, key [4]string) (_ map[string]any, err error) {
-	if d.lookedUp[key] == nil {
-		if d.lookedUp[key], err = cluster.Lookup(ctx, key[0], key[1], key[2], key[3]); err != nil {
-			delete(d.lookedUp, key)
+// lookupKey is the arguments of a chart's `lookup`.
+type lookupKey struct{ apiVersion, kind, namespace, name string }
+
+// lookup asks the cluster for each key only once, so that every pass sees the same cluster. It returns a copy, as
+// a template may change the answer.
+func (b *stackBuilder) lookup(ctx context.Context, cluster ClusterReader, key lookupKey) (_ map[string]any, err error) {
+	if b.lookups[key] == nil {
+		if b.lookups[key], err = cluster.Lookup(ctx, key.apiVersion, key.kind, key.namespace, key.name); err != nil {
+			delete(b.lookups, key)
 			return nil, err
 		}
 	}
-	return runtime.DeepCopyJSON(d.lookedUp[key]), nil
+	return runtime.DeepCopyJSON(b.lookups[key]), nil
 }
 
-// markForHelm adds what Helm, and so Flux, looks for before it takes an object into a release.
-func (d *draft) markForHelm(o *manifest.Object) *manifest.Object {
+// markForHelm returns a copy of an object with the label and annotations that Helm, and so Flux, requires before
+// it takes the object into a release.
+func (b *stackBuilder) markForHelm(o *manifest.Object) *manifest.Object {
 	o = o.CopyMetadata()
 	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": d.chart.release, "meta.helm.sh/release-namespace": d.namespace()}))
+	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": b.chart.release, "meta.helm.sh/release-namespace": b.namespace()}))
 	return o
 }
 
-func (d *draft) warnOfRandomValues(ctx context.Context) {
+// warnOfRandomValues sets the stack's warning if every run would rewrite one of the chart's objects with new
+// random values.
+func (b *stackBuilder) warnOfRandomValues(ctx context.Context) {
 	var targets []string
-	for _, random := range d.rendering.Random(ctx) {
-		rewritten := slices.ContainsFunc(d.stack.Objects, func(o *manifest.Object) bool {
-			return o.ID() == random.ID() && !slices.ContainsFunc(d.entry.CreateOnly, func(t manifest.Target) bool { return t.Matches(o, d.namespace()) })
+	for _, random := range b.rendering.NondeterministicObjects(ctx) {
+		rewritten := slices.ContainsFunc(b.stack.Objects, func(o *manifest.Object) bool {
+			return o.ID() == random.ID() && !slices.ContainsFunc(b.entry.CreateOnly, func(t manifest.Target) bool { return t.Matches(o, b.namespace()) })
 		})
 		if rewritten {
 			targets = append(targets, fmt.Sprintf("{kind: %s, name: %s}", random.GetKind(), random.GetName()))
 		}
 	}
 	if len(targets) > 0 {
-		d.stack.Warning = "its chart renders random values, which every run would replace; set them in `values`, or keep the first with `create_only: [" + strings.Join(targets, ", ") + "]`"
+		b.stack.Warning = "its chart renders random values, which every run would replace; set them in `values`, or keep the first with `create_only: [" + strings.Join(targets, ", ") + "]`"
 	}
 }

@@ -46,6 +46,7 @@ type Definition struct {
 	files         fs.FS
 }
 
+// read fills in the definition from its addon.yml.
 func (d *Definition) read() error {
 	r := &yamltree.Reader{File: path.Join(d.Dir, definitionFile)}
 	data, err := fs.ReadFile(d.files, definitionFile)
@@ -92,13 +93,15 @@ func (d *Definition) path(name string) string {
 	return source.Resolve(d.Dir, name)
 }
 
-// resources is what a definition's folder holds.
+// resources is the manifests and templates in a definition's folder.
 type resources struct {
-	plain     []*manifest.Object
-	templates *template.Template
-	rendered  []string // the templates that give manifests, as opposed to definitions for others
+	plain             []*manifest.Object // from the files that are not templates
+	templates         *template.Template
+	manifestTemplates []string // the names of the templates that render to manifests, as opposed to helpers
 }
 
+// readResources parses the manifests and templates in resources/, and the templates beside addon.yml. It skips
+// hidden files and folders.
 func (d *Definition) readResources() (*resources, error) {
 	res := &resources{templates: newTemplateSet()}
 	var plain []string
@@ -115,7 +118,7 @@ func (d *Definition) readResources() (*resources, error) {
 		case strings.HasSuffix(name, templateSuffix):
 			problems = append(problems, d.addTemplate(res, name))
 			if !strings.HasPrefix(entry.Name(), "_") {
-				res.rendered = append(res.rendered, path.Join(d.Dir, name))
+				res.manifestTemplates = append(res.manifestTemplates, path.Join(d.Dir, name))
 			}
 		}
 		return nil
@@ -138,6 +141,7 @@ func (d *Definition) readResources() (*resources, error) {
 	return res, errors.Join(append(problems, err)...)
 }
 
+// addTemplate parses a template file into res, under the path that messages show.
 func (d *Definition) addTemplate(res *resources, name string) error {
 	shown := path.Join(d.Dir, name)
 	data, err := d.readFile(name)

@@ -19,10 +19,11 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// Addon is an addon with its files read. Only its templates wait for the cluster's facts.
+// Addon is an addon whose files have been read. Only its templates remain to be rendered, as they depend on the
+// cluster. An Addon never changes once loaded, so it can be rendered for many clusters at once.
 type Addon struct {
 	entry           *config.Addon
-	definition      *Definition  // empty for an addon defined in place
+	definition      *Definition  // empty for an addon that cluster.yml defines inline
 	files           source.Files // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
 	isProvider      bool
 	options         map[string]any
@@ -39,9 +40,10 @@ func (a *Addon) Name() string { return a.entry.Name }
 // NeedsPodCIDR reports whether the addon works only where each node is given a pod CIDR.
 func (a *Addon) NeedsPodCIDR() bool { return a.definition.needsPodCIDR }
 
-// UsesPodCIDRs reports whether the cluster's pod network can matter to the addon: only a template can ask for it.
+// UsesPodCIDRs reports whether the cluster's pod network can matter to the addon, which takes needs_pod_cidr or a
+// template.
 func (a *Addon) UsesPodCIDRs() bool {
-	return a.NeedsPodCIDR() || len(a.resources.templates.Templates()) > 0
+	return a.NeedsPodCIDR() || len(a.resources.templates.Templates()) > 0 || a.definition.message != "" || len(a.definition.images) > 0
 }
 
 // Loader reads the addons of one config.
@@ -51,7 +53,7 @@ type Loader struct {
 	Files  source.Files // holds every path that Config names
 }
 
-// LoadEnabled reads every enabled addon. It returns those that are sound, and the problems of the rest.
+// LoadEnabled reads every enabled addon. It returns the addons that are valid, and the problems of the rest.
 func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
 	return l.Load(ctx, func(entry *config.Addon) bool { return entry.Enabled })
 }
@@ -76,6 +78,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 	return slices.DeleteFunc(loaded, func(a *Addon) bool { return a == nil }), errors.Join(err, errors.Join(problems...))
 }
 
+// load fills in the addon from its entry in cluster.yml and its definition, if it has one.
 func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error) {
 	if a.definition, err = catalog.Definition(a.entry.Name); err != nil {
 		return err
@@ -86,7 +89,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 		problems = append(problems, a.loadDefined(ctx, l, r))
 	} else {
 		a.definition, a.resources = &Definition{}, &resources{templates: template.New("")}
-		problems = append(problems, a.loadInPlace(ctx, l, r, catalog))
+		problems = append(problems, a.loadInline(ctx, l, r, catalog))
 	}
 	for _, node := range a.entry.Objects {
 		objects, err := manifest.FromValue(r.File, node, r.Value(node))
@@ -100,13 +103,14 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 	return errors.Join(append(problems, err, r.Err())...)
 }
 
-// UndefinedError is an addon with neither a definition nor a source.
+// UndefinedError reports an addon with neither a definition nor a source.
 type UndefinedError struct{ error }
 
 // Unwrap gives the problem, with its position.
 func (e UndefinedError) Unwrap() error { return e.error }
 
-func (a *Addon) loadInPlace(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
+// loadInline loads an addon that has no definition, from the sources that its entry in cluster.yml names.
+func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
 	entry := a.entry
 	if _, hasSource := entry.First(); !hasSource && len(entry.Objects) == 0 {
 		// A misspelt source is the better explanation, where there is one.
@@ -125,6 +129,8 @@ func (a *Addon) loadInPlace(ctx context.Context, l Loader, r *yamltree.Reader, c
 	return a.loadSources(ctx, l, entry.Sources, l.Config.Path)
 }
 
+// loadDefined loads the files and sources of the addon's definition, and reads the user's options. Problems with
+// the options go to r.
 func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (err error) {
 	d := a.definition
 	if position, hasSource := a.entry.First(); hasSource {
@@ -142,7 +148,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 	for _, name := range d.objectOptions {
 		list, _ := a.options[name.Text].([]any)
 		for i := 0; i < len(list) && r.Err() == nil; i++ {
-			node := descend(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
+			node := nodeAt(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
 			problems = append(problems, a.add(manifest.FromValue(r.File, node, runtime.DeepCopyJSONValue(list[i]))))
 		}
 	}
@@ -150,6 +156,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 	return errors.Join(problems...)
 }
 
+// loadSources loads manifests, kustomizations and a chart. resolve turns a path in sources into one for l.Files.
 func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources, resolve func(string) string) error {
 	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) (objects []*manifest.Object, err error) {
 		if download.IsURL(m.Text) {
@@ -157,14 +164,15 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		} else {
 			objects, err = l.Files.Manifests(resolve(m.Text), true)
 		}
-		return objects, at(m.Position, err)
+		return objects, withPosition(m.Position, err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, at(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
+		problems = append(problems, withPosition(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
 	}
 	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart, resolve))...)
 }
 
+// add appends objects to the addon, and passes err through.
 func (a *Addon) add(objects []*manifest.Object, err error) error {
 	a.objects = append(a.objects, objects...)
 	return err
@@ -174,8 +182,8 @@ func (a *Addon) namespace() string {
 	return cmp.Or(a.entry.Namespace, a.definition.Namespace, "default")
 }
 
-// at gives an error that has no position that of the line which led to it.
-func at(position manifest.Position, err error) error {
+// withPosition gives an error the position of the line that led to it, unless the error already has a position.
+func withPosition(position manifest.Position, err error) error {
 	if _, placed := errors.AsType[*manifest.Problem](err); placed || err == nil {
 		return err
 	}

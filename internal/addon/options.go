@@ -20,10 +20,10 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// maxOptionDepth ends the filling of defaults under a schema that includes itself.
+// maxOptionDepth is the limit on nested options, which ends the recursion under a schema that includes itself.
 const maxOptionDepth = 8
 
-// readOptions gives an addon's options, checked and with defaults.
+// readOptions returns the options of the addon called name, validated and with defaults. Problems go to r.
 func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsonschema.Schema) map[string]any {
 	declared := slices.Collect(maps.Keys(properties(schema)))
 	_, open := otherKeysOf(schema)
@@ -41,6 +41,7 @@ func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsons
 	return options
 }
 
+// unknownAddonKey reports a key that is neither common to all addons nor one of this addon's options.
 func unknownAddonKey(r *yamltree.Reader, addon string, key *yaml.Node, options []string) {
 	r.UnknownKey("addon "+addon, key, append(config.CommonKeys(), options...))
 }
@@ -103,7 +104,7 @@ func fillDefaults(value any, schema *jsonschema.Schema, depth int) {
 			}
 			if value[name] != nil {
 				fillDefaults(value[name], property, depth+1)
-			} else if isImplicit(property) {
+			} else if canBeImplied(property) {
 				inner := map[string]any{}
 				if fillDefaults(inner, property, depth+1); len(inner) > 0 {
 					value[name] = inner
@@ -113,7 +114,9 @@ func fillDefaults(value any, schema *jsonschema.Schema, depth int) {
 	}
 }
 
-func isImplicit(s *jsonschema.Schema) bool {
+// canBeImplied reports whether a mapping with this schema can be made when the user leaves it out: it declares
+// properties, and each required one has a default.
+func canBeImplied(s *jsonschema.Schema) bool {
 	for _, layer := range layers(s) {
 		for _, name := range layer.Required {
 			if defaultOf(properties(s)[name]) == nil {
@@ -124,8 +127,9 @@ func isImplicit(s *jsonschema.Schema) bool {
 	return len(properties(s)) > 0
 }
 
-// declareAbsent gives unset options a nil value. A template can then test for them,
-// while a misspelt one is still an error. Closed mappings only: the others are often passed on whole.
+// declareAbsent gives unset options a nil value, so that a template can test for an unset option while a misspelt
+// one is still an error. It skips nested mappings that allow undeclared keys, because templates often copy such a
+// mapping whole into an object.
 func declareAbsent(value any, schema *jsonschema.Schema, depth int) {
 	mapping, ok := value.(map[string]any)
 	if _, open := otherKeysOf(schema); !ok || depth > maxOptionDepth || (open && depth > 0) {
@@ -134,7 +138,7 @@ func declareAbsent(value any, schema *jsonschema.Schema, depth int) {
 	for name, property := range properties(schema) {
 		if _, set := mapping[name]; !set {
 			mapping[name] = nil
-			if _, open := otherKeysOf(property); !open && isImplicit(property) {
+			if _, open := otherKeysOf(property); !open && canBeImplied(property) {
 				mapping[name] = map[string]any{}
 			}
 		}
@@ -142,6 +146,8 @@ func declareAbsent(value any, schema *jsonschema.Schema, depth int) {
 	}
 }
 
+// reportViolations reports each cause of a schema validation error at its line below root. name is what messages
+// call root.
 func reportViolations(r *yamltree.Reader, root *yaml.Node, name string, err error) {
 	violation, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
@@ -152,7 +158,7 @@ func reportViolations(r *yamltree.Reader, root *yaml.Node, name string, err erro
 	case *kind.PropertyNames:
 		// The library gives no location for a key, so it is searched for.
 		for _, cause := range causes {
-			r.Errorf(cmp.Or(findKey(root, failed.Property), root), "%s: the key %q %s", name, failed.Property, explain(cause.ErrorKind))
+			r.Errorf(cmp.Or(findKey(root, failed.Property), root), "%s: the key %q %s", name, failed.Property, describeViolation(cause.ErrorKind))
 		}
 		return
 	case *kind.AnyOf, *kind.OneOf:
@@ -163,12 +169,12 @@ func reportViolations(r *yamltree.Reader, root *yaml.Node, name string, err erro
 	}
 	if len(causes) == 0 {
 		path := strings.Join(append([]string{name}, violation.InstanceLocation...), ".")
-		r.Errorf(descend(root, violation.InstanceLocation), "%s: %s", path, explain(violation.ErrorKind))
+		r.Errorf(nodeAt(root, violation.InstanceLocation), "%s: %s", path, describeViolation(violation.ErrorKind))
 	}
 }
 
-// explain never quotes the value: it may be a secret from a variable.
-func explain(violation jsonschema.ErrorKind) string {
+// describeViolation words a schema violation. It never quotes the value, which may be a secret from a variable.
+func describeViolation(violation jsonschema.ErrorKind) string {
 	switch v := violation.(type) {
 	case *kind.Type:
 		return fmt.Sprintf("must be of type %s, found %s", strings.Join(v.Want, " or "), v.Got)
@@ -192,6 +198,7 @@ func joinValues(values []any, separator string) string {
 	return strings.Join(words, separator)
 }
 
+// findKey returns the first mapping key called name at any depth below node, or nil.
 func findKey(node *yaml.Node, name string) *yaml.Node {
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Value == name {
@@ -204,18 +211,18 @@ func findKey(node *yaml.Node, name string) *yaml.Node {
 	return nil
 }
 
-// descend follows a path as far as the user wrote it.
-func descend(node *yaml.Node, path []string) *yaml.Node {
+// nodeAt follows a path of keys and indexes as far as the user wrote it, and returns the last node on the way.
+func nodeAt(node *yaml.Node, path []string) *yaml.Node {
 	if len(path) == 0 {
 		return node
 	}
 	for key, value := range yamltree.Pairs(node) {
 		if key.Value == path[0] {
-			return descend(value, path[1:])
+			return nodeAt(value, path[1:])
 		}
 	}
 	if i, err := strconv.Atoi(path[0]); err == nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
-		return descend(node.Content[i], path[1:])
+		return nodeAt(node.Content[i], path[1:])
 	}
 	return node
 }

@@ -10,7 +10,8 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// resolvePatches reads the bodies that stand in files or in text, and gives each patch a target.
+// resolvePatches parses the patches that are given as files or as text, and gives each patch a target. resolve
+// turns the path of a patch file into one for files.
 func resolvePatches(files source.Files, entries []config.Patch, resolve func(path string) string) ([]manifest.Patch, error) {
 	var patches []manifest.Patch
 	var problems []error
@@ -20,11 +21,12 @@ func resolvePatches(files source.Files, entries []config.Patch, resolve func(pat
 		if err == nil {
 			patch.Target, err = patchTarget(entry, body)
 		}
-		patches, problems = append(patches, patch), append(problems, at(entry.Position, err))
+		patches, problems = append(patches, patch), append(problems, withPosition(entry.Position, err))
 	}
 	return patches, errors.Join(problems...)
 }
 
+// patchBody returns a patch's content, which may be in a file, in a string or written as YAML in place.
 func patchBody(files source.Files, entry config.Patch, resolve func(string) string) (any, error) {
 	text, isText := entry.Body.(string)
 	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
@@ -44,6 +46,7 @@ func patchBody(files source.Files, entry config.Patch, resolve func(string) stri
 	return body, r.Err()
 }
 
+// patchTarget returns the patch's `target`, or else one that matches the kind, name and namespace in its body.
 func patchTarget(entry config.Patch, body any) (manifest.Target, error) {
 	merge, isMerge := body.(map[string]any)
 	if _, isList := body.([]any); !isMerge && !isList {
@@ -65,6 +68,8 @@ func patchTarget(entry config.Patch, body any) (manifest.Target, error) {
 	return target, nil
 }
 
+// patch applies patches in order, and returns the objects that they leave. A patch that matches no object is an
+// error.
 func (a *Addon) patch(objects []*manifest.Object, patches []manifest.Patch) ([]*manifest.Object, error) {
 	var problems []error
 	for _, patch := range patches {

@@ -16,22 +16,22 @@ import (
 // RenderContext is all that rendering depends on besides the files.
 type RenderContext struct {
 	ClusterInfo
-	APIVersions []string // GROUP/VERSION and GROUP/VERSION/KIND
-	Chosen      func(addon string) bool
+	APIVersions []string                // GROUP/VERSION and GROUP/VERSION/KIND
+	Chosen      func(addon string) bool // whether the addon is part of this run
 
-	// The rest matters only to charts, and Cluster is nil where there is none.
+	// The remaining fields matter only to charts. Cluster is nil when rendering offline.
 	Cluster   ClusterReader
 	Installed func(addon string) bool
 	Adopt     bool
 }
 
-// ClusterReader answers the questions of a chart.
+// ClusterReader reads from the cluster what rendering a chart needs.
 type ClusterReader interface {
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	HelmHas(ctx context.Context, namespace, release string) (bool, error)
 }
 
-// OfflineContext stands in for a cluster when there is none to ask.
+// OfflineContext returns a RenderContext for rendering without a cluster.
 func OfflineContext() RenderContext {
 	return RenderContext{
 		ClusterInfo: ClusterInfo{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
@@ -39,89 +39,95 @@ func OfflineContext() RenderContext {
 	}
 }
 
-// mostPasses bounds the renderings of charts whose CRDs depend on other charts' CRDs.
-const mostPasses = 5
+// maxPasses is the limit on how often charts are rendered, where one chart's CRDs depend on another's.
+const maxPasses = 5
 
-// Render renders each addon. It returns the stacks that are sound, and the problems of the rest.
-func Render(ctx context.Context, addons []*Addon, setting RenderContext) ([]*graph.Stack, error) {
-	drafts := draftAll(addons, setting.ClusterInfo)
-	charts := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.configured == nil || d.err != nil })
-	// A chart's capabilities include the kinds that this run adds, and templates can add some.
-	// One that is not chosen is rendered as in a full run, so that it can't fail a partial one.
-	kinds, allKinds := sets.New(setting.APIVersions...), sets.New(setting.APIVersions...)
-	for pass := 0; pass < mostPasses && len(charts) > 0; pass++ {
-		before := kinds.Len() + allKinds.Len()
-		for _, d := range drafts {
-			added := d.addedKinds()
-			if allKinds.Insert(added...); setting.Chosen(d.Name()) {
-				kinds.Insert(added...)
+// Render renders each addon. It returns the stacks that are valid, and the problems of the rest. It is safe to
+// render the same addons from several goroutines. The stacks share objects with the addons, so a caller must copy
+// an object before changing it.
+func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*graph.Stack, error) {
+	builders := startBuilders(addons, renderCtx.ClusterInfo)
+	charts := slices.DeleteFunc(slices.Clone(builders), func(b *stackBuilder) bool { return b.configured == nil || b.err != nil })
+	// A chart's capabilities include the kinds that this run adds, and rendering a chart can add more.
+	// A chart that is not chosen sees the kinds of all addons, as in a full run, so that it can't fail a partial run.
+	withChosen, withAll := sets.New(renderCtx.APIVersions...), sets.New(renderCtx.APIVersions...)
+	for pass := 0; pass < maxPasses && len(charts) > 0; pass++ {
+		before := withChosen.Len() + withAll.Len()
+		for _, b := range builders {
+			added := b.addedAPIVersions()
+			if withAll.Insert(added...); renderCtx.Chosen(b.Name()) {
+				withChosen.Insert(added...)
 			}
 		}
-		if pass > 0 && kinds.Len()+allKinds.Len() == before {
+		if pass > 0 && withChosen.Len()+withAll.Len() == before {
 			break
 		}
-		each(charts, func(d *draft) {
-			seen := allKinds
-			if setting.Chosen(d.Name()) {
-				seen = kinds
+		inParallel(charts, func(b *stackBuilder) {
+			seen := withAll
+			if renderCtx.Chosen(b.Name()) {
+				seen = withChosen
 			}
-			if pass == 0 || d.configured.SeesKinds() {
-				d.finish(d.renderChart(ctx, setting, sets.List(seen)))
+			if pass == 0 || b.configured.UsesAPIVersions() {
+				b.finish(b.renderChart(ctx, renderCtx, sets.List(seen)))
 			}
 		})
 	}
-	each(charts, func(d *draft) {
-		if d.err == nil && setting.Chosen(d.Name()) {
-			d.warnOfRandomValues(ctx)
+	inParallel(charts, func(b *stackBuilder) {
+		if b.err == nil && renderCtx.Chosen(b.Name()) {
+			b.warnOfRandomValues(ctx)
 		}
 	})
-	return collect(drafts)
+	return collect(builders)
 }
 
-// Check is Render less the templates of charts, which may fail for want of a cluster. Those addons get no stack.
-func Check(addons []*Addon, facts ClusterInfo) ([]*graph.Stack, error) {
-	return collect(draftAll(addons, facts))
+// Check is Render without the templates of charts, which may fail for want of a cluster. An addon with a chart
+// gets no stack.
+func Check(addons []*Addon, cluster ClusterInfo) ([]*graph.Stack, error) {
+	return collect(startBuilders(addons, cluster))
 }
 
-func draftAll(addons []*Addon, facts ClusterInfo) []*draft {
-	var drafts []*draft
+// startBuilders starts a builder for each addon, and finishes the builders that have no chart.
+func startBuilders(addons []*Addon, cluster ClusterInfo) []*stackBuilder {
+	var builders []*stackBuilder
 	for _, a := range addons {
-		drafts = append(drafts, &draft{Addon: a, lookedUp: map[[4]string]map[string]any{}})
+		builders = append(builders, &stackBuilder{Addon: a, lookups: map[lookupKey]map[string]any{}})
 	}
-	each(drafts, func(d *draft) {
-		if d.err = d.begin(facts); d.err == nil && d.chart == nil {
-			d.finish(nil, nil)
+	inParallel(builders, func(b *stackBuilder) {
+		if b.err = b.start(cluster); b.err == nil && b.chart == nil {
+			b.finish(nil, nil)
 		}
 	})
-	return drafts
+	return builders
 }
 
-func each(drafts []*draft, work func(*draft)) {
+func inParallel(builders []*stackBuilder, work func(*stackBuilder)) {
 	var group sync.WaitGroup
-	for _, d := range drafts {
-		group.Go(func() { work(d) })
+	for _, b := range builders {
+		group.Go(func() { work(b) })
 	}
 	group.Wait()
 }
 
-func collect(drafts []*draft) ([]*graph.Stack, error) {
+// collect returns the finished stacks, and the errors of the builders that failed.
+func collect(builders []*stackBuilder) ([]*graph.Stack, error) {
 	var stacks []*graph.Stack
 	var problems []error
-	for _, d := range drafts {
-		if problems = append(problems, d.err); d.err == nil && d.stack != nil {
-			stacks = append(stacks, d.stack)
+	for _, b := range builders {
+		if problems = append(problems, b.err); b.err == nil && b.stack != nil {
+			stacks = append(stacks, b.stack)
 		}
 	}
 	return stacks, errors.Join(problems...)
 }
 
-// addedKinds names what the addon's CRDs and APIServices will serve, as far as it is rendered.
-func (d *draft) addedKinds() []string {
+// addedAPIVersions lists, in the form of RenderContext.APIVersions, what the CRDs and APIServices that are
+// rendered so far will serve.
+func (b *stackBuilder) addedAPIVersions() []string {
 	var objects []*manifest.Object
-	if d.stack != nil {
-		objects = d.stack.Objects
-	} else if d.configured != nil {
-		objects, _ = d.choose(slices.Concat(d.base.Objects, d.configured.CRDs)) // Its targets may be among the templates.
+	if b.stack != nil {
+		objects = b.stack.Objects
+	} else if b.configured != nil {
+		objects, _ = b.filter(slices.Concat(b.base.Objects, b.configured.CRDs)) // An unmatched target is no error yet, as it may match the chart's templates.
 	}
 	var added []string
 	for _, o := range objects {
@@ -137,9 +143,10 @@ func (d *draft) addedKinds() []string {
 	return added
 }
 
-// RenderDeleteHooks gives a stack of nothing but the hooks of an addon that is being removed, or nil if its namespace is gone.
-func RenderDeleteHooks(ctx context.Context, a *Addon, setting RenderContext) (*graph.Stack, error) {
-	stacks, err := Render(ctx, []*Addon{a}, setting)
+// RenderDeleteHooks returns a stack with only the hooks of an addon that is being removed, or nil if the addon's
+// namespace is gone. The addon must have a chart.
+func RenderDeleteHooks(ctx context.Context, a *Addon, renderCtx RenderContext) (*graph.Stack, error) {
+	stacks, err := Render(ctx, []*Addon{a}, renderCtx)
 	if err != nil {
 		return nil, err
 	}

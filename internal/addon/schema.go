@@ -14,13 +14,16 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// rootKeywords are what a schema of options can start with. Anything else is an option in the wrong place.
+// rootKeywords are the keys allowed at the top of a schema of options. Any other key is taken for a misplaced
+// option.
 var rootKeywords = []string{
 	"$schema", "$defs", "$ref", "$comment", "title", "description", "type", "properties", "required", "additionalProperties",
 	"patternProperties", "propertyNames", "dependentRequired", "dependentSchemas", "minProperties", "maxProperties",
 	"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "definitions",
 }
 
+// compileSchema compiles the `options` of an addon.yml. Problems go to r, and the result is nil if the schema is
+// invalid.
 func compileSchema(r *yamltree.Reader, node *yaml.Node) *jsonschema.Schema {
 	for key := range yamltree.Pairs(node) {
 		if slices.Contains(rootKeywords, key.Value) {
@@ -49,7 +52,7 @@ func compileSchema(r *yamltree.Reader, node *yaml.Node) *jsonschema.Schema {
 	return schema
 }
 
-// layers lists a schema and those that it always includes, nearest first.
+// layers lists a schema and the schemas that it includes through $ref and allOf, nearest first.
 func layers(s *jsonschema.Schema) []*jsonschema.Schema {
 	var all []*jsonschema.Schema
 	for queue := []*jsonschema.Schema{s}; len(queue) > 0; queue = queue[1:] {
@@ -74,8 +77,8 @@ func properties(s *jsonschema.Schema) map[string]*jsonschema.Schema {
 	return joined
 }
 
-// first gives the nearest layer's value of a keyword.
-func first[T comparable](s *jsonschema.Schema, keyword func(*jsonschema.Schema) T) (zero T) {
+// nearestKeyword returns the value of a keyword in the nearest layer that sets it.
+func nearestKeyword[T comparable](s *jsonschema.Schema, keyword func(*jsonschema.Schema) T) (zero T) {
 	for _, layer := range layers(s) {
 		if value := keyword(layer); value != zero {
 			return value
@@ -85,18 +88,18 @@ func first[T comparable](s *jsonschema.Schema, keyword func(*jsonschema.Schema) 
 }
 
 func defaultOf(s *jsonschema.Schema) *any {
-	return first(s, func(l *jsonschema.Schema) *any { return l.Default })
+	return nearestKeyword(s, func(l *jsonschema.Schema) *any { return l.Default })
 }
 
 func itemsOf(s *jsonschema.Schema) *jsonschema.Schema {
-	return first(s, func(l *jsonschema.Schema) *jsonschema.Schema { return l.Items2020 })
+	return nearestKeyword(s, func(l *jsonschema.Schema) *jsonschema.Schema { return l.Items2020 })
 }
 
 // otherKeysOf gives the schema of undeclared keys, and whether any are allowed.
 // Unlike in plain JSON Schema, declaring properties closes a mapping.
 func otherKeysOf(s *jsonschema.Schema) (schema *jsonschema.Schema, allowed bool) {
-	patterned := first(s, func(l *jsonschema.Schema) bool { return len(l.PatternProperties) > 0 }) // The validator judges those keys.
-	switch additional := first(s, func(l *jsonschema.Schema) any { return l.AdditionalProperties }).(type) {
+	patterned := nearestKeyword(s, func(l *jsonschema.Schema) bool { return len(l.PatternProperties) > 0 }) // The validator checks keys against the patterns.
+	switch additional := nearestKeyword(s, func(l *jsonschema.Schema) any { return l.AdditionalProperties }).(type) {
 	case *jsonschema.Schema:
 		return additional, true
 	case bool:
@@ -106,7 +109,7 @@ func otherKeysOf(s *jsonschema.Schema) (schema *jsonschema.Schema, allowed bool)
 }
 
 func typesOf(s *jsonschema.Schema) []string {
-	if types := first(s, func(l *jsonschema.Schema) *jsonschema.Types { return l.Types }); types != nil {
+	if types := nearestKeyword(s, func(l *jsonschema.Schema) *jsonschema.Types { return l.Types }); types != nil {
 		return types.ToStrings()
 	}
 	return nil
@@ -114,7 +117,7 @@ func typesOf(s *jsonschema.Schema) []string {
 
 // Option describes one option of a definition.
 type Option struct {
-	Name        string          `json:"name"` // dotted, for a nested one
+	Name        string          `json:"name"` // dotted, for a nested option
 	Type        string          `json:"type"`
 	Default     json.RawMessage `json:"default,omitempty"`
 	Description string          `json:"description,omitempty"`
@@ -135,13 +138,13 @@ func describeOptions(prefix string, s *jsonschema.Schema) []Option {
 		option := Option{
 			Name:        prefix + name,
 			Type:        strings.Join(typesOf(property), "|"),
-			Description: strings.TrimSpace(first(property, func(l *jsonschema.Schema) string { return l.Description })),
+			Description: strings.TrimSpace(nearestKeyword(property, func(l *jsonschema.Schema) string { return l.Description })),
 		}
-		if enum := first(property, func(l *jsonschema.Schema) *jsonschema.Enum { return l.Enum }); enum != nil {
+		if enum := nearestKeyword(property, func(l *jsonschema.Schema) *jsonschema.Enum { return l.Enum }); enum != nil {
 			option.Type = joinValues(enum.Values, "|")
 		}
 		if value := defaultOf(property); value != nil {
-			option.Default, _ = json.Marshal(*value) // It was read from JSON.
+			option.Default, _ = json.Marshal(*value) // A schema holds only JSON values.
 		}
 		options = append(options, option)
 	}

@@ -16,13 +16,13 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// ClusterInfo are what templates may know about the cluster.
+// ClusterInfo is what templates may know about the cluster.
 type ClusterInfo struct {
 	Version  string
 	PodCIDRs []string
 }
 
-// templateData is the dot of every template.
+// templateData is the value of dot in every template.
 type templateData struct {
 	Name, Namespace, Version string
 	Options                  map[string]any
@@ -31,6 +31,7 @@ type templateData struct {
 
 const maxIncludeDepth = 100
 
+// newTemplateSet returns an empty set with sprig's functions and a few of Helm's.
 func newTemplateSet() *template.Template {
 	set := template.New("").Option("missingkey=error")
 	functions := sprig.TxtFuncMap()
@@ -38,16 +39,7 @@ func newTemplateSet() *template.Template {
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(functions, name)
 	}
-	depth := 0
-	functions["include"] = func(name string, data any) (string, error) {
-		defer func() { depth-- }()
-		if depth++; depth > maxIncludeDepth {
-			return "", errors.New("includes itself")
-		}
-		var out strings.Builder
-		err := set.ExecuteTemplate(&out, name, data)
-		return out.String(), err
-	}
+	functions["include"] = includeFrom(set) // Parsing needs the name. Each rendering binds its own; see cloneTemplates.
 	functions["toYaml"] = func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
@@ -62,14 +54,37 @@ func newTemplateSet() *template.Template {
 	return set.Funcs(functions)
 }
 
-// unfitForYAML is what JSON leaves raw, but YAML refuses or takes for a line end.
-var unfitForYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
-
-func toJSON(value any) (string, error) {
-	text, err := json.Marshal(value)
-	return unfitForYAML.ReplaceAllStringFunc(string(text), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }), err
+// cloneTemplates returns a set for one rendering, which may add templates and counts its own depth of includes.
+// The parsed templates stay shared.
+func cloneTemplates(set *template.Template) *template.Template {
+	clone := template.Must(set.Clone()) // Only html/template's Clone can fail.
+	return clone.Funcs(template.FuncMap{"include": includeFrom(clone)})
 }
 
+// includeFrom returns the template function `include` for a set. The function is not safe for concurrent use.
+func includeFrom(set *template.Template) func(name string, data any) (string, error) {
+	depth := 0
+	return func(name string, data any) (string, error) {
+		defer func() { depth-- }()
+		if depth++; depth > maxIncludeDepth {
+			return "", errors.New("includes itself")
+		}
+		var out strings.Builder
+		err := set.ExecuteTemplate(&out, name, data)
+		return out.String(), err
+	}
+}
+
+// unsafeInYAML matches the characters that JSON leaves unescaped, but that YAML refuses or takes for a line end.
+var unsafeInYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// toJSON returns JSON that is also valid YAML.
+func toJSON(value any) (string, error) {
+	text, err := json.Marshal(value)
+	return unsafeInYAML.ReplaceAllStringFunc(string(text), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }), err
+}
+
+// execute renders one template. Printing an option that has no value is an error.
 func execute(set *template.Template, name string, data templateData) ([]byte, error) {
 	var out bytes.Buffer
 	if err := set.ExecuteTemplate(&out, name, data); err != nil {
@@ -87,6 +102,8 @@ var (
 	deliberateError  = regexp.MustCompile(`(?s).*error calling (?:fail|required): `)
 )
 
+// templateError turns an error of text/template into one with a file and line. Of a call to `fail` or `required`
+// it keeps only the message.
 func templateError(name string, err error) error {
 	match := templatePosition.FindStringSubmatch(err.Error())
 	if match == nil {

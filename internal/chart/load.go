@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -20,11 +21,10 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 )
 
-// Location says where a chart is: at Path, or else in Repo.
+// Location says where a chart is: at Path, which is a folder, an archive or a URL, or else in Repo.
 type Location struct {
 	Path                string
 	Repo, Name, Version string
@@ -32,21 +32,21 @@ type Location struct {
 	PlainHTTP           bool
 }
 
-// Chart is a chart with its subcharts, read and ready to be given values.
+// Chart is a loaded chart with its subcharts. It is safe for concurrent use.
 type Chart struct {
 	Version string
-	Digest  string // of all its files
+	Digest  string // the hash of all its files, and its subcharts' files
 
-	loaded  *helm.Chart
-	dir     string // stands for its name in messages
-	schemas map[string]*jsonschema.Schema
-	crds    map[*common.File][]*manifest.Object
+	loaded     *helm.Chart
+	dir        string                        // replaces the chart's name at the start of a file's name in messages
+	schemas    map[string]*jsonschema.Schema // by the text of values.schema.json
+	crdParsers sync.Map                      // see crdsOf
 }
 
-// maxNesting bounds subcharts within subcharts.
+// maxNesting is the limit on the depth of subcharts within subcharts.
 const maxNesting = 20
 
-// Load reads a chart, and downloads what is remote in it.
+// Load reads a chart, and downloads the subcharts and schemas that it refers to.
 func Load(ctx context.Context, files source.Files, cache *download.Cache, at Location) (*Chart, error) {
 	loaded, err := load(ctx, files, cache, at, 0)
 	if err != nil {
@@ -57,10 +57,10 @@ func Load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 	}
 	c := &Chart{
 		Version: loaded.Metadata.Version, loaded: loaded, dir: cmp.Or(at.Path, loaded.Name()),
-		schemas: map[string]*jsonschema.Schema{}, crds: map[*common.File][]*manifest.Object{},
+		schemas: map[string]*jsonschema.Schema{},
 	}
 	var sums []string
-	for _, part := range tree(loaded) {
+	for _, part := range withSubcharts(loaded) {
 		hash := sha256.New()
 		for _, file := range slices.SortedFunc(slices.Values(part.Raw), func(a, b *common.File) int { return strings.Compare(a.Name, b.Name) }) {
 			fmt.Fprintf(hash, "%s %d %s", file.Name, len(file.Data), file.Data)
@@ -75,15 +75,17 @@ func Load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 	return c, nil
 }
 
-// tree lists a chart and all its subcharts.
-func tree(c *helm.Chart) []*helm.Chart {
+// withSubcharts lists a chart and its subcharts at every depth.
+func withSubcharts(c *helm.Chart) []*helm.Chart {
 	all := []*helm.Chart{c}
 	for _, sub := range c.Dependencies() {
-		all = append(all, tree(sub)...)
+		all = append(all, withSubcharts(sub)...)
 	}
 	return all
 }
 
+// load reads a chart from a folder or an archive. depth is 0 for the top chart, and one more for each level of
+// subcharts.
 func load(ctx context.Context, files source.Files, cache *download.Cache, at Location, depth int) (*helm.Chart, error) {
 	if info, err := files.Stat(at.Path); err == nil && info.IsDir() {
 		if at.SHA256 != "" {
@@ -115,6 +117,7 @@ func load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 	return loaded, nil
 }
 
+// readArchive returns the bytes of a packaged chart, from a registry, a repository, a URL or a file.
 func readArchive(ctx context.Context, files source.Files, cache *download.Cache, at Location) ([]byte, error) {
 	switch {
 	case strings.HasPrefix(at.Repo, "oci://"):
@@ -131,8 +134,8 @@ func readArchive(ctx context.Context, files source.Files, cache *download.Cache,
 	return data, err
 }
 
-// unpack reads an archive into memory, and never to disk. Helm limits each archive
-// alone, so those inside it are opened here first, against one budget.
+// unpack reads an archive into memory, and never to disk. Helm limits the size of each archive separately, so
+// unpack also opens the archives of subcharts, and counts them all against one budget of bytes.
 func unpack(data []byte, budget *int64, depth int) ([]*archive.BufferedFile, error) {
 	if depth > maxNesting {
 		return nil, fmt.Errorf("its subcharts nest deeper than the limit of %d", maxNesting)
@@ -154,6 +157,7 @@ func unpack(data []byte, budget *int64, depth int) ([]*archive.BufferedFile, err
 	return files, nil
 }
 
+// missingSubcharts lists the dependencies in Chart.yaml that are not in charts/.
 func missingSubcharts(c *helm.Chart) []*helm.Dependency {
 	var missing []*helm.Dependency
 	for _, wanted := range c.Metadata.Dependencies {
@@ -194,10 +198,12 @@ func addMissingSubcharts(ctx context.Context, files source.Files, cache *downloa
 	return nil
 }
 
+// lockedVersion returns the version of a dependency in Chart.lock if that still fits Chart.yaml, or else the
+// version in Chart.yaml.
 func lockedVersion(parent *helm.Chart, wanted *helm.Dependency) string {
 	if parent.Lock != nil {
 		for _, locked := range parent.Lock.Dependencies {
-			if locked.Name == wanted.Name && choose([]string{locked.Version}, wanted.Version) != "" {
+			if locked.Name == wanted.Name && matchVersion([]string{locked.Version}, wanted.Version) != "" {
 				return locked.Version
 			}
 		}

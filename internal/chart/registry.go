@@ -29,6 +29,7 @@ import (
 // chartLayers are the media types under which Helm has stored a chart.
 var chartLayers = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
+// fromRegistry returns a chart's archive from an OCI registry, or from the cache.
 func fromRegistry(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
 	item, err := ociItem(cache, at)
 	if err != nil {
@@ -37,6 +38,7 @@ func fromRegistry(ctx context.Context, cache *download.Cache, at Location) ([]by
 	return cache.Get(ctx, *item)
 }
 
+// ociItem describes the download of a chart from an OCI registry.
 func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 	address := strings.TrimSuffix(strings.TrimSuffix(at.Repo, "/")+"/"+at.Name, "/")
 	repo, err := remote.NewRepository(strings.TrimPrefix(address, "oci://"))
@@ -54,15 +56,16 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 			reference := strings.ReplaceAll(version, "+", "_") // A tag can't hold a plus.
 			if !fixed && repo.Reference.Reference == "" {
 				if reference, err = newestTag(ctx, cache, repo, version); err != nil {
-					return nil, 0, explainRegistry(err, repo)
+					return nil, 0, registryError(err, repo)
 				}
 			}
 			body, size, err := openLayer(ctx, repo, reference)
-			return body, size, explainRegistry(err, repo)
+			return body, size, registryError(err, repo)
 		},
 	}, nil
 }
 
+// newestTag returns the tag of the newest version that fits wanted.
 func newestTag(ctx context.Context, cache *download.Cache, repo *remote.Repository, wanted string) (string, error) {
 	tags, err := registry.Tags(ctx, repo)
 	if err != nil {
@@ -71,10 +74,11 @@ func newestTag(ctx context.Context, cache *download.Cache, repo *remote.Reposito
 	for i, tag := range tags {
 		tags[i] = strings.ReplaceAll(tag, "_", "+")
 	}
-	version, err := resolve(cache, repo.Reference.Repository, tags, wanted)
+	version, err := resolveVersion(cache, repo.Reference.Repository, tags, wanted)
 	return strings.ReplaceAll(version, "+", "_"), err
 }
 
+// openLayer opens the layer that holds the chart's archive, and returns its size. reference is a tag or a digest.
 func openLayer(ctx context.Context, repo *remote.Repository, reference string) (io.ReadCloser, int64, error) {
 	_, data, err := oras.FetchBytes(ctx, repo, reference, oras.DefaultFetchBytesOptions)
 	if err != nil {
@@ -87,19 +91,20 @@ func openLayer(ctx context.Context, repo *remote.Repository, reference string) (
 	for _, layer := range image.Layers {
 		if slices.Contains(chartLayers, layer.MediaType) {
 			body, err := repo.Fetch(ctx, layer)
-			return verified{content.NewVerifyReader(body, layer), body}, layer.Size, err
+			return verifiedBody{content.NewVerifyReader(body, layer), body}, layer.Size, err
 		}
 	}
 	return nil, 0, download.Permanent(errors.New("it is not a Helm chart"))
 }
 
-// verified fails at its end unless the content has the digest that the manifest gave.
-type verified struct {
+// verifiedBody is a layer's content. Reading it fails at the end unless the content has the digest that the OCI
+// manifest gave.
+type verifiedBody struct {
 	*content.VerifyReader
 	io.Closer
 }
 
-func (v verified) Read(buffer []byte) (int, error) {
+func (v verifiedBody) Read(buffer []byte) (int, error) {
 	n, err := v.VerifyReader.Read(buffer)
 	if errors.Is(err, io.EOF) {
 		err = cmp.Or(v.Verify(), err)
@@ -107,7 +112,8 @@ func (v verified) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// storedCredential asks Helm's store, then Docker's, each with its credential helpers.
+// storedCredential finds the login for a registry in Helm's store, or else in Docker's, each with its credential
+// helpers.
 func storedCredential(ctx context.Context, host string) (auth.Credential, error) {
 	var options credentials.StoreOptions
 	helms, err := credentials.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")), options)
@@ -121,7 +127,9 @@ func storedCredential(ctx context.Context, host string) (auth.Credential, error)
 	return credentials.Credential(store)(ctx, host)
 }
 
-func explainRegistry(err error, repo *remote.Repository) error {
+// registryError rewords a registry's error to say what the user can do, and marks it as permanent if a retry
+// cannot help.
+func registryError(err error, repo *remote.Repository) error {
 	answer, answered := errors.AsType[*errcode.ErrorResponse](err)
 	switch {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound), answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
@@ -131,7 +139,7 @@ func explainRegistry(err error, repo *remote.Repository) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return download.Permanent(errors.New("the registry has no TLS; if that is intended, set `plain_http: true` on the chart"))
 	case answered:
-		return download.Refusal(answer.StatusCode)
+		return download.ErrorForStatus(answer.StatusCode)
 	}
 	return err
 }

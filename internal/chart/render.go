@@ -23,16 +23,16 @@ import (
 // Lookup answers a template's `lookup`: an object, a list for an empty name, or an empty mapping.
 type Lookup func(apiVersion, kind, namespace, name string) (map[string]any, error)
 
-// RenderOptions is what a chart's templates see besides its values.
+// RenderOptions is what a chart's templates see besides the values.
 type RenderOptions struct {
 	Name, Namespace string
 	IsInstall       bool
 	KubeVersion     string
 	APIVersions     []string // GROUP/VERSION and GROUP/VERSION/KIND
-	Lookup          Lookup   // nil with no cluster
+	Lookup          Lookup   // nil when there is no cluster
 }
 
-// Rendering is what a chart's templates give. Test hooks are left out.
+// Rendering is the output of a chart's templates. Test hooks are left out.
 type Rendering struct {
 	Objects []*manifest.Object
 	Notes   string
@@ -42,34 +42,36 @@ type Rendering struct {
 	files   map[string]string
 }
 
-// BuiltInAPIVersions are those that `helm template` assumes.
+// BuiltInAPIVersions returns the API versions that `helm template` assumes.
 func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSet) }
 
-// Render renders the templates.
+// Render renders the templates. It renders them twice if a chart that draws random values looks up its own Secret
+// in vain; renderWithOwnSecrets says why.
 func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Rendering, error) {
-	noting := release
-	var missed []string
+	recording := release
+	var missingSecrets []string
 	if release.Lookup != nil {
-		noting.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		recording.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			live, err := release.Lookup(apiVersion, kind, namespace, name)
 			if len(live) == 0 && kind == manifest.Secret.Kind {
-				missed = append(missed, name)
+				missingSecrets = append(missingSecrets, name)
 			}
 			return live, err
 		}
 	}
-	first, err := c.renderOnce(ctx, noting)
+	first, err := c.renderOnce(ctx, recording)
 	if err != nil {
 		return nil, err
 	}
 	first.release = release
-	isOwn := func(name string) bool { return first.own("v1", manifest.Secret.Kind, name) != nil }
-	if slices.ContainsFunc(missed, isOwn) && c.mentions(chancy) {
-		return first.settled(ctx), nil
+	isOwn := func(name string) bool { return first.find("v1", manifest.Secret.Kind, name) != nil }
+	if slices.ContainsFunc(missingSecrets, isOwn) && c.templatesMatch(nondeterministicCall) {
+		return first.renderWithOwnSecrets(ctx), nil
 	}
 	return first, nil
 }
 
+// renderOnce executes the templates and parses their output.
 func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	files, err := c.execute(ctx, release)
 	if err != nil {
@@ -82,6 +84,7 @@ func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Re
 
 const notesFile = "NOTES.txt"
 
+// execute runs Helm's engine, and returns each template's output by Helm's name for the template.
 func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[string]string, error) {
 	version, err := common.ParseKubeVersion(release.KubeVersion)
 	if err != nil {
@@ -93,7 +96,7 @@ func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[st
 	capabilities := &common.Capabilities{KubeVersion: *version, APIVersions: release.APIVersions, HelmVersion: common.DefaultCapabilities.HelmVersion}
 	// The revision stays 1, or a chart that prints it would change on every run.
 	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: release.IsInstall, IsUpgrade: !release.IsInstall}
-	values, err := helmvalues.ToRenderValuesWithSchemaValidation(c.enabled, c.values, options, capabilities, true)
+	values, err := helmvalues.ToRenderValuesWithSchemaValidation(c.defaults, c.values, options, capabilities, true)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +111,7 @@ func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[st
 	return files, nil
 }
 
+// parse reads the objects in the output of execute.
 func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
 	return manifest.ParseEach(names, func(name string) ([]*manifest.Object, error) {
@@ -115,18 +119,19 @@ func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) 
 		for i, document := range documents(files[name]) {
 			kept = append(kept, prepareHook(document, fmt.Sprint(name, i)))
 		}
-		return parseAll(c.shown(name)+" (rendered)", kept, manifest.ChartTemplate)
+		return parseAll(c.displayName(name)+" (rendered)", kept, manifest.ChartTemplate)
 	})
 }
 
-// shown turns Helm's name for a file into one that the user can open.
-func (c *Chart) shown(name string) string {
+// displayName turns Helm's name for a file into a path that the user can open.
+func (c *Chart) displayName(name string) string {
 	if _, inside, _ := strings.Cut(name, "/"); !download.IsURL(c.dir) {
 		return path.Join(c.dir, inside)
 	}
 	return name
 }
 
+// parseAll parses the documents of one file, and marks their objects with origin.
 func parseAll(file string, documents [][]byte, origin manifest.Origin) ([]*manifest.Object, error) {
 	return manifest.ParseEach(documents, func(document []byte) ([]*manifest.Object, error) {
 		objects, err := manifest.Parse(file, document)
@@ -137,13 +142,14 @@ func parseAll(file string, documents [][]byte, origin manifest.Origin) ([]*manif
 	})
 }
 
-// prepareHook gives nil for a hook that never runs here. One with generateName gets a
-// name from its place, as a run that was killed must be able to find it.
+// prepareHook returns a document ready to be parsed, or nil for a hook that this tool never runs, such as a test.
+// A hook with generateName gets a fixed name derived from place, its position in the chart, because the run after
+// a killed one must be able to find the hook.
 func prepareHook(document []byte, place string) []byte {
 	if !bytes.Contains(document, []byte(manifest.HookAnnotation)) {
 		return document
 	}
-	value, _ := manifest.DecodeYAML(document) // Parse reports the error.
+	value, _ := manifest.DecodeYAML(document) // manifest.Parse reports the error later.
 	content, _ := value.(map[string]any)
 	metadata := manifest.Map(content, "metadata")
 	phases, isHook := manifest.Map(metadata, "annotations")[manifest.HookAnnotation].(string)
@@ -153,7 +159,7 @@ func prepareHook(document []byte, place string) []byte {
 	case isHook && prefix != "" && metadata["name"] == nil:
 		delete(metadata, "generateName")
 		metadata["name"] = prefix + download.Sum([]byte(place))[:5]
-		document, _ = yaml.Marshal(content) // It was read from YAML.
+		document, _ = yaml.Marshal(content) // What was read from YAML can be written as YAML.
 	}
 	return document
 }

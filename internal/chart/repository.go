@@ -35,11 +35,13 @@ type repository struct {
 	PassCredentialsAll bool   `yaml:"pass_credentials_all"`
 }
 
+// indexEntry is one version of a chart in a repository's index.yaml.
 type indexEntry struct {
 	Version string   `yaml:"version"`
 	URLs    []string `yaml:"urls"`
 }
 
+// fromRepository returns a chart's archive from an HTTP repository, or from the cache.
 func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
 	at.Repo = strings.TrimSuffix(at.Repo, "/")
 	var archive *download.Item
@@ -48,7 +50,7 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },
 		Prepare: func(ctx context.Context) (err error) {
-			archive, err = locate(ctx, cache, at)
+			archive, err = locateArchive(ctx, cache, at)
 			return err
 		},
 	}
@@ -59,8 +61,8 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]
 	return data, err
 }
 
-// locate finds a chart's archive in its repository's index.
-func locate(ctx context.Context, cache *download.Cache, at Location) (*download.Item, error) {
+// locateArchive reads a repository's index, and describes the download of the chart's archive.
+func locateArchive(ctx context.Context, cache *download.Cache, at Location) (*download.Item, error) {
 	repo, err := findRepository(at.Repo)
 	if err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func locate(ctx context.Context, cache *download.Cache, at Location) (*download.
 		return nil, fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
 	}
 	if !download.IsURL(found) {
-		address.RawQuery = cmp.Or(base.RawQuery, address.RawQuery) // It may be the repository's token.
+		address.RawQuery = cmp.Or(base.RawQuery, address.RawQuery) // The query may be the repository's token.
 	}
 	if address.Scheme == "oci" {
 		return ociItem(cache, Location{Repo: address.String(), PlainHTTP: at.PlainHTTP})
@@ -101,6 +103,7 @@ func locate(ctx context.Context, cache *download.Cache, at Location) (*download.
 	return new(download.URL(address.String(), client, login)), nil
 }
 
+// findEntry returns the address that an index.yaml gives for the wanted version of a chart.
 func findEntry(cache *download.Cache, data []byte, at Location) (address string, _ error) {
 	var index struct {
 		Entries map[string]yaml.Node `yaml:"entries"`
@@ -118,14 +121,15 @@ func findEntry(cache *download.Cache, data []byte, at Location) (address string,
 			addresses[entry.Version] = entry.URLs[0]
 		}
 	}
-	version, err := resolve(cache, at.Name, slices.Collect(maps.Keys(addresses)), at.Version)
+	version, err := resolveVersion(cache, at.Name, slices.Collect(maps.Keys(addresses)), at.Version)
 	if err != nil {
 		return "", fmt.Errorf("chart %s: %w", at.Name, err)
 	}
 	return addresses[version], nil
 }
 
-// findRepository gives what Helm keeps for an address, or for a subchart's @name.
+// findRepository returns Helm's settings for a repository, named by its URL or by a subchart's @name or
+// alias:name. A URL that Helm doesn't know gets empty settings.
 func findRepository(address string) (repository, error) {
 	file := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
 	var config struct {
@@ -149,6 +153,7 @@ func findRepository(address string) (repository, error) {
 	return repository{URL: address}, nil
 }
 
+// client returns an HTTP client with the repository's CA and client certificate.
 func (r repository) client() (*http.Client, error) {
 	config := &tls.Config{}
 	if r.CAFile != "" {

@@ -11,14 +11,14 @@ import (
 	"example.com/bootstrap/internal/download"
 )
 
-// isExact tells one version from a range.
+// isExact reports whether version is one version, as opposed to a range.
 func isExact(version string) bool {
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
 	return err == nil
 }
 
-// choose gives the newest version that fits, as Helm does, or "".
-func choose(versions []string, wanted string) string {
+// matchVersion returns the newest of versions that fits wanted, as Helm does, or "" if none fits.
+func matchVersion(versions []string, wanted string) string {
 	if slices.Contains(versions, wanted) {
 		return wanted
 	}
@@ -32,6 +32,7 @@ func choose(versions []string, wanted string) string {
 	return ""
 }
 
+// newestFirst parses and sorts versions, and drops any that is not a semantic version.
 func newestFirst(versions []string) []*semver.Version {
 	var parsed []*semver.Version
 	for _, text := range versions {
@@ -43,9 +44,10 @@ func newestFirst(versions []string) []*semver.Version {
 	return parsed
 }
 
-// resolve is choose for a chart that is being downloaded. It warns of a range.
-func resolve(cache *download.Cache, name string, versions []string, wanted string) (string, error) {
-	version := choose(versions, wanted)
+// resolveVersion is matchVersion for a chart that is being downloaded. It fails if no version fits, and warns if
+// wanted is a range.
+func resolveVersion(cache *download.Cache, name string, versions []string, wanted string) (string, error) {
+	version := matchVersion(versions, wanted)
 	if version == "" {
 		var newest []string
 		for _, v := range newestFirst(versions) {

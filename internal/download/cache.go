@@ -19,14 +19,15 @@ import (
 type Cache struct {
 	Dir     string
 	Offline bool
-	// MustStore makes a folder that can't be written an error. Otherwise that only costs the next run a download.
-	MustStore  bool
+	// MustStore makes a folder that can't be written an error. Otherwise it is a warning, and the next run downloads again.
+	MustStore bool
+	// Info and Warn receive messages for the user, possibly from several goroutines at once.
 	Info, Warn func(string)
 
 	served atomic.Int64
 }
 
-// DefaultDir is the cache of a user who names none, or "" for one who has no home.
+// DefaultDir returns the cache folder of a user who names none, or "" if the user has no home folder.
 func DefaultDir() string {
 	dir, err := os.UserCacheDir()
 	if err != nil {
@@ -35,22 +36,23 @@ func DefaultDir() string {
 	return filepath.Join(dir, "bootstrap")
 }
 
-// Item is something to fetch.
+// Item is something to download.
 type Item struct {
-	Name   string // identifies it, and is shown with any password left out
+	Name   string // identifies the item, and is shown with any password left out
 	SHA256 string // what the content must hash to, if that is known
 	// Fixed says that the name always stands for the same content, as a chart's version does.
 	Fixed bool
-	// Prepare, if set, runs once before the first try.
+	// Prepare, if set, runs once before the first attempt.
 	Prepare func(context.Context) error
-	// Open starts one try. The size is -1 where it is not known.
+	// Open starts one attempt. The size is -1 where it is not known.
 	Open func(context.Context) (body io.ReadCloser, size int64, err error)
 }
 
-// Served counts the items that Get has given out.
+// Served counts the items that Get has returned, whether cached or downloaded.
 func (c *Cache) Served() int { return int(c.served.Load()) }
 
-// Get gives an item's content, from the cache where that is known to be the right one.
+// Get returns an item's content. It uses the cached copy if the item has a SHA256 or is Fixed, or if the cache is
+// Offline. Otherwise it downloads the item and stores it.
 func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 	data, err := c.get(ctx, item)
 	if err == nil {
@@ -60,10 +62,10 @@ func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 }
 
 func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
-	shown, pointer := Redact(item.Name), filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
+	shown, nameFile := Redact(item.Name), filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
 	sum := item.SHA256
 	if sum == "" && (item.Fixed || c.Offline) {
-		sum = string(c.read(pointer))
+		sum = string(c.read(nameFile))
 	}
 	// A damaged file counts as absent.
 	if IsSum(sum) {
@@ -88,7 +90,7 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 		return nil, fmt.Errorf("%s has sha256 %s, not %s; if you trust the change, pin the new value", shown, sum, item.SHA256)
 	}
 	if err = c.write(filepath.Join("sha256", sum), data); err == nil {
-		err = c.write(pointer, []byte(sum))
+		err = c.write(nameFile, []byte(sum))
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot keep %s in the cache: %w; name a writable folder with --cache-dir", shown, err)
@@ -100,6 +102,7 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 	return data, nil
 }
 
+// read returns a file of the cache, or nil if the file cannot be read.
 func (c *Cache) read(name string) []byte {
 	if c.Dir == "" {
 		return nil
@@ -113,7 +116,8 @@ func (c *Cache) read(name string) []byte {
 	return data
 }
 
-// write renames into place, so that a kill or a second run never shows half a file.
+// write stores a file in the cache. It renames the file into place, so that neither a kill nor a concurrent run
+// ever shows half a file.
 func (c *Cache) write(name string, data []byte) error {
 	if c.Dir == "" {
 		return errors.New("this user has no cache folder")

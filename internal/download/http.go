@@ -12,12 +12,12 @@ import (
 	"strings"
 )
 
-// IsURL tells a URL from a path.
+// IsURL reports whether text is a URL, as opposed to a path.
 func IsURL(text string) bool { return strings.Contains(text, "://") }
 
 var (
 	userInfo = regexp.MustCompile(`://[^/\s]*@`)
-	// unescapedUserInfo has a password with a slash, where a port would have digits.
+	// unescapedUserInfo matches a login whose password holds a slash. A host and port differ by having only digits after the colon.
 	unescapedUserInfo = regexp.MustCompile(`://[^/\s:\[]*:(\d*[^\d/\s]|/)\S*@`)
 	query             = regexp.MustCompile(`\?\S*`)
 )
@@ -31,9 +31,14 @@ func withoutLogin(address string) string {
 	return unescapedUserInfo.ReplaceAllString(userInfo.ReplaceAllString(address, "://"), "://")
 }
 
-// NewClient makes a client that honours the proxy variables. config may be nil.
+// NewClient makes a client that honours the proxy variables, and refuses a redirect from HTTPS to HTTP. config may
+// be nil.
 func NewClient(config *tls.Config) *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
+	// A program that imports this package may have wrapped or replaced the default transport.
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
+		transport = standard.Clone()
+	}
 	// Some servers declare a .tgz as gzip-encoded, and unpacking it would change its hash.
 	transport.TLSClientConfig, transport.DisableCompression = config, true
 	return &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
@@ -47,17 +52,17 @@ func NewClient(config *tls.Config) *http.Client {
 	}}
 }
 
-var plainClient = NewClient(nil)
+var defaultClient = NewClient(nil)
 
-// StatusError is an answer other than 200.
+// StatusError is an HTTP status other than 200.
 type StatusError int
 
 func (e StatusError) Error() string {
 	return fmt.Sprintf("the server answers %d %s", int(e), http.StatusText(int(e)))
 }
 
-// Refusal words an HTTP status as an error, which is permanent unless the server may do better.
-func Refusal(status int) error {
+// ErrorForStatus returns a StatusError, marked as permanent unless a retry may get a better answer.
+func ErrorForStatus(status int) error {
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 		return StatusError(status)
 	}
@@ -67,7 +72,7 @@ func Refusal(status int) error {
 // URL describes the download of an HTTP or HTTPS address. client and login may be nil.
 func URL(address string, client *http.Client, login *url.Userinfo) Item {
 	if client == nil {
-		client = plainClient
+		client = defaultClient
 	}
 	return Item{Name: address, Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -85,13 +90,14 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 		}
 		if response.StatusCode != http.StatusOK {
 			response.Body.Close()
-			return nil, 0, Refusal(response.StatusCode)
+			return nil, 0, ErrorForStatus(response.StatusCode)
 		}
 		return response.Body, response.ContentLength, nil
 	}}
 }
 
-// Pinned gives what is at an address. With no sum to check it against, it warns and gives the sum.
+// Pinned returns the content at an address, which must have the sha256 sum. If sum is empty, it warns and names
+// the sum to pin.
 func (c *Cache) Pinned(ctx context.Context, address, sum string) ([]byte, error) {
 	item := URL(address, nil, nil)
 	item.SHA256 = sum

@@ -12,32 +12,33 @@ import (
 	"github.com/avast/retry-go/v4"
 )
 
-// MaxSize is far above any real manifest, chart or repository index.
+// MaxSize is the limit on a download. It is far above the size of any real manifest, chart or repository index.
 const MaxSize = 128 << 20
 
 const (
-	attempts      = 5
-	progressEvery = 2 * time.Second
+	maxAttempts      = 5
+	progressInterval = 2 * time.Second
 )
 
-// stallLimit ends a try in which no byte arrives. A slow link that keeps delivering has no limit.
+// stallLimit ends an attempt in which no byte arrives for that long. A slow link that keeps delivering has no
+// limit.
 var stallLimit = 30 * time.Second
 
-// Permanent marks an error that no second try can mend.
+// Permanent marks an error that a retry cannot mend.
 func Permanent(err error) error { return retry.Unrecoverable(err) }
 
-// Transfer downloads an item, with retries, and leaves the cache alone.
+// Transfer downloads an item, with retries. It neither reads nor writes the cache.
 func (c *Cache) Transfer(ctx context.Context, item Item) ([]byte, error) {
 	shown := Redact(item.Name)
 	c.Info("downloading " + shown)
-	data, err := retry.DoWithData(func() ([]byte, error) { return c.try(ctx, item) },
-		retry.Context(ctx), retry.Attempts(attempts), retry.LastErrorOnly(true), retry.Delay(200*time.Millisecond),
+	data, err := retry.DoWithData(func() ([]byte, error) { return c.attempt(ctx, item) },
+		retry.Context(ctx), retry.Attempts(maxAttempts), retry.LastErrorOnly(true), retry.Delay(200*time.Millisecond),
 		retry.RetryIf(func(err error) bool {
 			_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 			return retry.IsRecoverable(err) && !untrusted
 		}),
 		retry.OnRetry(func(n uint, err error) {
-			if n+1 < attempts {
+			if n+1 < maxAttempts {
 				c.Info(fmt.Sprintf("downloading %s: %v; trying again", shown, withoutURL(err)))
 			}
 		}))
@@ -47,7 +48,8 @@ func (c *Cache) Transfer(ctx context.Context, item Item) ([]byte, error) {
 	return data, nil
 }
 
-func (c *Cache) try(ctx context.Context, item Item) ([]byte, error) {
+// attempt downloads an item once, and reports its progress.
+func (c *Cache) attempt(ctx context.Context, item Item) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(stallLimit, func() { cancel(fmt.Errorf("nothing arrived for %s", stallLimit)) })
@@ -62,11 +64,11 @@ func (c *Cache) try(ctx context.Context, item Item) ([]byte, error) {
 	if size > MaxSize {
 		return nil, tooLarge
 	}
-	told := time.Now()
-	data, err := io.ReadAll(&meter{Reader: io.LimitReader(body, MaxSize+1), arrived: func(total int64) {
-		if stall.Reset(stallLimit); time.Since(told) > progressEvery {
-			told = time.Now()
-			c.Info("downloading " + Redact(item.Name) + ": " + progress(total, size))
+	lastReport := time.Now()
+	data, err := io.ReadAll(&progressReader{Reader: io.LimitReader(body, MaxSize+1), onRead: func(total int64) {
+		if stall.Reset(stallLimit); time.Since(lastReport) > progressInterval {
+			lastReport = time.Now()
+			c.Info("downloading " + Redact(item.Name) + ": " + formatProgress(total, size))
 		}
 	}})
 	if len(data) > MaxSize {
@@ -75,6 +77,7 @@ func (c *Cache) try(ctx context.Context, item Item) ([]byte, error) {
 	return data, causeOr(ctx, err)
 }
 
+// causeOr returns the reason why ctx ended in place of the error which that caused, or else err.
 func causeOr(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -82,28 +85,29 @@ func causeOr(ctx context.Context, err error) error {
 	return err
 }
 
-func progress(total, size int64) string {
+func formatProgress(total, size int64) string {
 	if size <= 0 {
 		return fmt.Sprintf("%d KiB", total>>10)
 	}
 	return fmt.Sprintf("%d of %d KiB", total>>10, size>>10)
 }
 
-type meter struct {
+// progressReader calls onRead with the running total whenever bytes arrive.
+type progressReader struct {
 	io.Reader
-	total   int64
-	arrived func(total int64)
+	total  int64
+	onRead func(total int64)
 }
 
-func (m *meter) Read(buffer []byte) (int, error) {
+func (m *progressReader) Read(buffer []byte) (int, error) {
 	n, err := m.Reader.Read(buffer)
 	if m.total += int64(n); n > 0 {
-		m.arrived(m.total)
+		m.onRead(m.total)
 	}
 	return n, err
 }
 
-// withoutURL drops the address that net/http puts in its errors, query and all.
+// withoutURL drops the address that net/http puts in its errors, because its query may hold a token.
 func withoutURL(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return request.Err

@@ -9,9 +9,10 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// tailor applies the keys that change objects, whatever their source. It leaves the stack's former objects as they were.
-func (a *Addon) tailor(stack *graph.Stack) error {
-	objects, chooseErr := a.choose(stack.Objects)
+// transform applies include, exclude, patches, tolerate_control_plane and image_repository to the stack's objects,
+// whatever their source. It replaces objects with changed copies, because the originals are shared.
+func (a *Addon) transform(stack *graph.Stack) error {
+	objects, filterErr := a.filter(stack.Objects)
 	objects, patchErr := a.patch(objects, a.patches)
 	for i, o := range objects {
 		if a.entry.TolerateControlPlane {
@@ -26,14 +27,15 @@ func (a *Addon) tailor(stack *graph.Stack) error {
 	for i, image := range stack.Images {
 		stack.Images[i] = images.In(a.imageRepository, image)
 	}
-	if err := errors.Join(chooseErr, patchErr); err != nil || len(objects) > 0 {
+	if err := errors.Join(filterErr, patchErr); err != nil || len(objects) > 0 {
 		return err
 	}
 	return a.entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", a.Name())
 }
 
-// choose applies include and exclude. Inline objects always stay, so that one can replace what is excluded.
-func (a *Addon) choose(objects []*manifest.Object) ([]*manifest.Object, error) {
+// filter applies include and exclude. Inline objects always stay, so that an inline object can replace an excluded
+// one.
+func (a *Addon) filter(objects []*manifest.Object) ([]*manifest.Object, error) {
 	var problems []error
 	matching := func(key string, targets []manifest.Target) map[*manifest.Object]bool {
 		found := map[*manifest.Object]bool{}

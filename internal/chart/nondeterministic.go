@@ -13,16 +13,17 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// chancy matches the template functions that give another result each time.
-var chancy = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)|uuidv4|shuffle|now|bcrypt|htpasswd|encryptAES|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?)\b`)
+// nondeterministicCall matches the template functions that give another result each time.
+var nondeterministicCall = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)|uuidv4|shuffle|now|bcrypt|htpasswd|encryptAES|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?)\b`)
 
-// settled renders again as if the chart's new Secrets were there. A chart that looks its Secret up draws a
-// password at each use until then, so a checksum of it would be wrong, and restart the pods on the next run.
-func (r *Rendering) settled(ctx context.Context) *Rendering {
+// renderWithOwnSecrets renders again as if the Secrets of this rendering were already in the cluster. Until its
+// Secret exists, a chart that looks the Secret up draws a new password at each use. A checksum of the password
+// would then be wrong, and restart the pods on the next run.
+func (r *Rendering) renderWithOwnSecrets(ctx context.Context) *Rendering {
 	release := r.release
 	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		live, err := r.release.Lookup(apiVersion, kind, namespace, name)
-		if own := r.own(apiVersion, kind, name); err == nil && len(live) == 0 && own != nil && own.GroupKind() == manifest.Secret {
+		if own := r.find(apiVersion, kind, name); err == nil && len(live) == 0 && own != nil && own.GroupKind() == manifest.Secret {
 			return asStored(own), nil
 		}
 		return live, err
@@ -34,8 +35,8 @@ func (r *Rendering) settled(ctx context.Context) *Rendering {
 	// The first rendering says which objects there are: a chart may leave out a Secret that it finds.
 	objects := slices.Clone(r.Objects)
 	for i, o := range objects {
-		if j := slices.IndexFunc(second.Objects, func(twin *manifest.Object) bool {
-			return twin.ID() == o.ID() && reflect.DeepEqual(twin.Hook(), o.Hook())
+		if j := slices.IndexFunc(second.Objects, func(other *manifest.Object) bool {
+			return other.ID() == o.ID() && reflect.DeepEqual(other.Hook(), o.Hook())
 		}); j >= 0 {
 			objects[i] = second.Objects[j]
 		}
@@ -44,7 +45,8 @@ func (r *Rendering) settled(ctx context.Context) *Rendering {
 	return second
 }
 
-func (r *Rendering) own(apiVersion, kind, name string) *manifest.Object {
+// find returns the rendered object with that API version, kind and name, or nil.
+func (r *Rendering) find(apiVersion, kind, name string) *manifest.Object {
 	for _, o := range r.Objects {
 		if o.GetAPIVersion() == apiVersion && o.GetKind() == kind && o.GetName() == name {
 			return o
@@ -53,15 +55,16 @@ func (r *Rendering) own(apiVersion, kind, name string) *manifest.Object {
 	return nil
 }
 
-// Random lists the objects that come out differently on every rendering, even once the chart is installed.
-func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
-	if !r.chart.mentions(chancy) {
+// NondeterministicObjects lists the objects that come out differently on every rendering, even once the chart is
+// installed.
+func (r *Rendering) NondeterministicObjects(ctx context.Context) []*manifest.Object {
+	if !r.chart.templatesMatch(nondeterministicCall) {
 		return nil
 	}
-	// Many charts look their own Secret up, to keep its password. So `lookup` now finds what this rendering gives.
+	// Many charts look their own Secret up, to keep its password. So `lookup` must find the objects of this rendering.
 	release, foundOwn := r.release, false
 	release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		if o := r.own(apiVersion, kind, name); o != nil {
+		if o := r.find(apiVersion, kind, name); o != nil {
 			foundOwn = true
 			return asStored(o), nil
 		}
@@ -77,7 +80,7 @@ func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
 		after, err = r.chart.execute(ctx, release)
 	}
 	if err != nil {
-		return nil // It is only a warning that is lost.
+		return nil // The result only feeds a warning, so this is no reason to fail.
 	}
 	maps.DeleteFunc(after, func(name, text string) bool { return before[name] == text })
 	before = maps.Clone(before)
@@ -85,17 +88,18 @@ func (r *Rendering) Random(ctx context.Context) []*manifest.Object {
 	first, _ := r.chart.parse(before)
 	second, _ := r.chart.parse(after)
 	return slices.DeleteFunc(first, func(o *manifest.Object) bool {
-		return o.Hook() != nil || slices.ContainsFunc(second, func(twin *manifest.Object) bool { return reflect.DeepEqual(o.Object, twin.Object) })
+		return o.Hook() != nil || slices.ContainsFunc(second, func(other *manifest.Object) bool { return reflect.DeepEqual(o.Object, other.Object) })
 	})
 }
 
-// SeesKinds reports whether the kinds of the cluster can matter to the templates.
-func (c *Configured) SeesKinds() bool { return c.mentions(capability) }
+// UsesAPIVersions reports whether any template can depend on .Capabilities.APIVersions.
+func (c *Configured) UsesAPIVersions() bool { return c.templatesMatch(apiVersionsUse) }
 
-var capability = regexp.MustCompile(`APIVersions`)
+var apiVersionsUse = regexp.MustCompile(`APIVersions`)
 
-func (c *Configured) mentions(pattern *regexp.Regexp) bool {
-	for _, part := range tree(c.enabled) {
+// templatesMatch reports whether pattern occurs in a template of the chart or of an enabled subchart.
+func (c *Configured) templatesMatch(pattern *regexp.Regexp) bool {
+	for _, part := range withSubcharts(c.enabled) {
 		for _, file := range part.Templates {
 			if pattern.Match(file.Data) {
 				return true
@@ -105,6 +109,7 @@ func (c *Configured) mentions(pattern *regexp.Regexp) bool {
 	return false
 }
 
+// asStored returns an object as `lookup` would find it: with a Secret's stringData encoded into data.
 func asStored(o *manifest.Object) map[string]any {
 	content := o.Copy().Object
 	for key := range manifest.Map(content, "stringData") {

@@ -1,0 +1,139 @@
+package addon
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"gopkg.in/yaml.v3"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/yamltree"
+)
+
+// stackBuilder holds the state of one rendering of one addon, so that the Addon itself never changes. For an addon
+// with a chart, finish may run several times.
+type stackBuilder struct {
+	*Addon
+	templates  *template.Template // this rendering's clone of the addon's templates
+	data       templateData
+	base       graph.Stack // without the chart's objects, and not yet transformed
+	configured *chart.Configured
+	rendering  *chart.Rendering             // the chart's latest output
+	lookups    map[lookupKey]map[string]any // the cluster's answers to the chart's `lookup` calls
+
+	stack *graph.Stack
+	err   error
+}
+
+// start renders everything except the chart, and gives the chart its values.
+func (b *stackBuilder) start(cluster ClusterInfo) error {
+	entry, definition := b.entry, b.definition
+	stack := &b.base
+	*stack = graph.Stack{
+		Name: entry.Name, Version: definition.Version, Position: entry.Position,
+		Namespace: b.namespace(), CreateNamespace: true,
+		Objects: slices.Clone(b.objects), IsProvider: b.isProvider,
+		Timeout: entry.Timeout, WaitFor: slices.Concat(definition.waitFor, entry.WaitFor),
+		Adopt: entry.Adopt, Handover: entry.Handover, CreateOnly: entry.CreateOnly, Recreate: entry.Recreate,
+	}
+	for _, need := range entry.Needs {
+		stack.Needs = append(stack.Needs, need.Text)
+	}
+	// A template can change its data with sprig's set, merge and sortAlpha, so each rendering gets a copy.
+	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
+	b.templates = cloneTemplates(b.resources.templates)
+	data := templateData{Name: entry.Name, Namespace: stack.Namespace, Version: definition.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
+	var problems []error
+	for _, name := range b.resources.manifestTemplates {
+		text, err := execute(b.templates, name, data)
+		if err == nil {
+			var objects []*manifest.Object
+			objects, err = manifest.Parse(name+" (rendered)", text)
+			stack.Objects = append(stack.Objects, objects...)
+		}
+		problems = append(problems, err)
+	}
+	var err error
+	stack.Message, err = b.renderText("message", definition.message, data)
+	problems = append(problems, err)
+	for _, image := range definition.images {
+		text, err := b.renderText("images", image.Text, data)
+		if problems = append(problems, err); text != "" {
+			stack.Images = append(stack.Images, text)
+		}
+	}
+	if b.data = data; b.chart != nil {
+		b.configured, err = b.configureChart(data)
+		stack.Version, problems = cmp.Or(definition.Version, b.chart.Version), append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+// finish adds the chart's objects to the base, applies all patches and transformations, and sets b.stack or b.err.
+// err is the error of rendering the chart.
+func (b *stackBuilder) finish(fromChart []*manifest.Object, err error) {
+	stack := b.base
+	if b.err = err; b.err == nil {
+		stack.Objects, b.err = b.applyDefinitionPatches(slices.Concat(stack.Objects, fromChart), b.data)
+	}
+	if b.err != nil {
+		return
+	}
+	if b.rendering != nil {
+		stack.Message = cmp.Or(stack.Message, b.rendering.Notes)
+	}
+	b.stack, b.err = &stack, b.transform(&stack)
+}
+
+// applyDefinitionPatches applies patches.yml.tmpl, which is how a definition's options reach objects that are not
+// templates.
+func (b *stackBuilder) applyDefinitionPatches(objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
+	r, root, err := b.renderYAML(patchesFile, data)
+	if yamltree.IsNull(root) {
+		return objects, err
+	}
+	var entries []config.Patch
+	config.PatchesTo(r, &entries)("patches", root)
+	patches, err := resolvePatches(b.files, entries, b.definition.path)
+	if err = errors.Join(r.Err(), err); err != nil {
+		return nil, err
+	}
+	return b.patch(objects, patches)
+}
+
+// renderYAML renders and parses a template file that lies beside addon.yml. The node is nil if there is no such
+// file.
+func (b *stackBuilder) renderYAML(file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
+	name := path.Join(b.definition.Dir, file)
+	r := &yamltree.Reader{File: name + " (rendered)"}
+	if b.templates.Lookup(name) == nil {
+		return r, nil, nil
+	}
+	text, err := execute(b.templates, name, data)
+	if err != nil {
+		return r, nil, err
+	}
+	root := r.Parse(text)
+	return r, root, r.Err()
+}
+
+// renderText renders a template that is written in addon.yml under key.
+func (b *stackBuilder) renderText(key, text string, data templateData) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	name := path.Join(b.definition.Dir, definitionFile) + " (" + key + ")"
+	if _, err := b.templates.New(name).Parse(text); err != nil {
+		return "", templateError(name, err)
+	}
+	rendered, err := execute(b.templates, name, data)
+	return strings.TrimSpace(string(rendered)), err
+}
