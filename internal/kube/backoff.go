@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 
+	"github.com/avast/retry-go/v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -27,3 +29,17 @@ func RetryAfter(err error) time.Duration {
 
 // StartOver goes back to the shortest delay.
 func (b *Backoff) StartOver() { b.current = 0 }
+
+// BestEffortTimeout keeps a kind that can't be read from holding up the run, which may be what mends it.
+const BestEffortTimeout = 5 * time.Second
+
+// RetryBestEffort retries, a few times and for BestEffortTimeout at most, a read that the run can do without.
+func RetryBestEffort(ctx context.Context, read func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, BestEffortTimeout)
+	defer cancel()
+	backoff := Backoff{Start: 20 * time.Millisecond, Cap: 200 * time.Millisecond}
+	return retry.Do(func() error { return read(ctx) },
+		retry.Context(ctx), retry.Attempts(8), retry.LastErrorOnly(true),
+		retry.RetryIf(func(err error) bool { return !IsPermanent(err) && !apierrors.IsNotFound(err) }),
+		retry.DelayType(func(_ uint, err error, _ *retry.Config) time.Duration { return backoff.Next(err) }))
+}

@@ -12,12 +12,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 )
 
 // requestTimeout is a little over the server's own limit, so that its answer comes first.
@@ -55,7 +57,7 @@ func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The engine bounds its requests, and the server has flow control.
 	config.UserAgent = "bootstrap"
-	config.WarningHandler = &warnings{report: hooks.Warning}
+	config.WarningHandler, config.WarningHandlerWithContext = &warnings{report: hooks.Warning}, nil
 	transport, err := newTransport(config, hooks.Request)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials: %w", err)
@@ -70,14 +72,18 @@ func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
 	c.streaming, errs[3] = dynamic.NewForConfigAndClient(config, unbounded)
 	c.crds, errs[4] = newCRDClient(config, bounded)
 	c.streamingCRDs, errs[5] = newCRDClient(config, unbounded)
-	c.life, c.close = context.WithCancel(context.Background())
+	c.life, c.close = context.WithCancel(Quiet(context.Background()))
 	return c, errors.Join(errs[:]...)
 }
 
-// Close ends the watches.
+// Quiet gives a context under which client-go logs nothing. Its errors reach the user as events instead.
+func Quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, logr.Discard()) }
+
+// Close ends the watches, and closes the connections.
 func (c *Client) Close() {
 	c.close()
 	c.running.Wait()
+	c.transport.dialer.CloseAll()
 }
 
 // ServerTime is the time by the server's clock, at most a second or so behind it.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
 )
 
 // rbacLoadTime is how long a starting API server may deny everyone, even its own health check.
@@ -22,6 +23,7 @@ var errStarting = errors.New("the API server is still starting")
 // transport knows what no single response shows: that the server has restarted, its clock, and the proxy in use.
 type transport struct {
 	inner     http.RoundTripper
+	dialer    *connrotation.Dialer // knows every connection, so that they can be closed
 	readyz    string
 	proxy     func(*http.Request) (*url.URL, error)
 	refreshes bool // credentials come from a plugin, which a 401 makes run again
@@ -43,12 +45,16 @@ func newTransport(config *rest.Config, log func(string)) (*transport, error) {
 	}
 	t.dialledAt.Store(new(time.Now()))
 	config = rest.CopyConfig(config)
-	dialer := &net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}
-	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+	dial := config.Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
+	}
+	t.dialer = connrotation.NewDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 		t.readyAt.Store(nil)
 		t.dialledAt.Store(new(time.Now()))
-		return dialer.DialContext(ctx, network, address)
-	}
+		return dial(ctx, network, address)
+	})
+	config.Dial = t.dialer.DialContext
 	t.inner, err = rest.TransportFor(config)
 	return t, err
 }
