@@ -8,50 +8,181 @@ linters:
   enable:
     - depguard
     - errorlint
+    - forbidigo
     - misspell
     - unconvert
     - usestdlibvars
   settings:
-    # Imports run down the layers of docs/architecture.md: each may use only those that follow it here.
+    # The layers of docs/architecture.md, from the bottom up. Each may import the product's packages that it allows, and no other.
     depguard:
       rules:
-        output:
+        leaves:
           list-mode: lax
-          files: ["**/internal/report/**", "**/internal/scaffold/**", "!$test"]
-          allow: [example.com/bootstrap/internal/engine, example.com/bootstrap/internal/profile, example.com/bootstrap/internal/addon, example.com/bootstrap/internal/config, example.com/bootstrap/internal/graph, example.com/bootstrap/internal/apply, example.com/bootstrap/internal/record, example.com/bootstrap/internal/chart, example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
-        runs:
+          files: ["**/internal/{event,condition,download,parallel,spelling}/*.go", "!$test"]
+          deny:
+            - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
+        manifests:
           list-mode: lax
-          files: ["**/internal/engine/**", "**/internal/profile/**", "**/internal/addon/**", "!$test"]
-          allow: [example.com/bootstrap/internal/config, example.com/bootstrap/internal/graph, example.com/bootstrap/internal/apply, example.com/bootstrap/internal/record, example.com/bootstrap/internal/chart, example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
-        parts:
+          files: ["**/internal/manifest/*.go", "!$test"]
+          allow: [
+            &event example.com/bootstrap/internal/event$,
+            &condition example.com/bootstrap/internal/condition$,
+            &download example.com/bootstrap/internal/download$,
+            &parallel example.com/bootstrap/internal/parallel$,
+            &spelling example.com/bootstrap/internal/spelling$,
+          ]
+          deny: [*upward]
+        connection:
           list-mode: lax
-          files: ["**/internal/config/**", "**/internal/graph/**", "**/internal/apply/**", "**/internal/record/**", "**/internal/chart/**", "!$test"]
-          allow: [example.com/bootstrap/internal/source, example.com/bootstrap/internal/yamltree, example.com/bootstrap/internal/images, example.com/bootstrap/internal/health, example.com/bootstrap/internal/podnetwork, example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
+          files: ["**/internal/{kube,kubeconfig}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling,
+            &manifest example.com/bootstrap/internal/manifest$,
+          ]
+          deny: [*upward]
         readers:
           list-mode: lax
-          files: ["**/internal/source/**", "**/internal/yamltree/**", "**/internal/images/**", "**/internal/health/**", "**/internal/podnetwork/**", "!$test"]
-          allow: [example.com/bootstrap/internal/kube, example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
-        ground:
+          files: ["**/internal/{graph,health,images,podnetwork,record,source,yamltree}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest,
+            &kube example.com/bootstrap/internal/kube$,
+            &kubeconfig example.com/bootstrap/internal/kubeconfig$,
+          ]
+          deny: [*upward]
+        # A decision is pure: it can reach no cluster, file or clock.
+        decisions:
           list-mode: lax
-          files: ["**/internal/kube/**", "!$test"]
-          allow: [example.com/bootstrap/internal/manifest, example.com/bootstrap/internal/download, example.com/bootstrap/internal/condition, example.com/bootstrap/internal/spelling]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
-        bottom:
+          files: ["**/internal/plan/*.go", "!$test"]
+          allow: [
+            *event, *manifest,
+            &graph example.com/bootstrap/internal/graph$,
+            &record example.com/bootstrap/internal/record$,
+          ]
+          deny:
+            - *upward
+            - {pkg: k8s.io/client-go, desc: a decision is pure}
+            - {pkg: context, desc: a decision is pure}
+            - {pkg: net, desc: a decision is pure}
+            - {pkg: os, desc: a decision is pure}
+            - {pkg: time, desc: a decision is pure}
+        parts:
           list-mode: lax
-          files: ["**/internal/manifest/**", "**/internal/download/**", "**/internal/condition/**", "**/internal/spelling/**", "!$test"]
-          deny: [{pkg: example.com/bootstrap/internal, desc: imports run one way}]
-        product:
+          files: ["**/internal/{chart,config,failure,profile}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *record,
+            &health example.com/bootstrap/internal/health$,
+            &images example.com/bootstrap/internal/images$,
+            &podnetwork example.com/bootstrap/internal/podnetwork$,
+            &source example.com/bootstrap/internal/source$,
+            &yamltree example.com/bootstrap/internal/yamltree$,
+          ]
+          deny: [*upward]
+        observers:
           list-mode: lax
-          files: ["**/internal/**", "**/cmd/bootstrap/**", "!$test"]
-          deny: [{pkg: example.com/bootstrap/e2e, desc: the product knows nothing of the simulation}]
+          files: ["**/internal/{addon,snapshot,wait}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree,
+            &chart example.com/bootstrap/internal/chart$,
+            &config example.com/bootstrap/internal/config$,
+            &failure example.com/bootstrap/internal/failure$,
+            &profile example.com/bootstrap/internal/profile$,
+            &plan example.com/bootstrap/internal/plan$,
+            &addons example.com/bootstrap/addons$,
+          ]
+          deny: [*upward]
+        operations:
+          list-mode: lax
+          files: ["**/internal/{apply,project,state}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
+            &addon example.com/bootstrap/internal/addon$,
+            &snapshot example.com/bootstrap/internal/snapshot$,
+            &wait example.com/bootstrap/internal/wait$,
+          ]
+          deny: [*upward]
+        hooks:
+          list-mode: lax
+          files: ["**/internal/hook/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait,
+            &apply example.com/bootstrap/internal/apply$,
+            &project example.com/bootstrap/internal/project$,
+            &state example.com/bootstrap/internal/state$,
+          ]
+          deny: [*upward]
+        schedulers:
+          list-mode: lax
+          files: ["**/internal/{engine,prune}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state,
+            &hook example.com/bootstrap/internal/hook$,
+          ]
+          deny: [*upward]
+        pipeline:
+          list-mode: lax
+          files: ["**/internal/deploy/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state, *hook,
+            &engine example.com/bootstrap/internal/engine$,
+            &prune example.com/bootstrap/internal/prune$,
+          ]
+          deny: [*upward]
+        output:
+          list-mode: lax
+          files: ["**/internal/{report,scaffold}/*.go", "!$test"]
+          allow: [*event, *manifest, *graph, *profile]
+          deny: [*upward]
+        terminal:
+          list-mode: lax
+          files: ["**/internal/screen/*.go", "!$test"]
+          allow: [
+            *event,
+            &report example.com/bootstrap/internal/report$,
+          ]
+          deny: [*upward]
+        api:
+          list-mode: lax
+          files: ["${base-path}/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *kube, *source, *failure, *project, *report,
+            &deploy example.com/bootstrap/internal/deploy$,
+          ]
+          deny: [*upward]
+        # The command line changes a cluster only through the Go API.
+        commands:
+          list-mode: lax
+          files: ["**/internal/cli/*.go", "!$test"]
+          allow: [
+            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *addon, *project, *state, *report,
+            &scaffold example.com/bootstrap/internal/scaffold$,
+            &screen example.com/bootstrap/internal/screen$,
+            &root example.com/bootstrap$,
+          ]
+          deny: [*upward]
+        main:
+          list-mode: lax
+          files: ["**/cmd/bootstrap/main.go", "!$test"]
+          allow: [example.com/bootstrap/internal/cli$, example.com/bootstrap/cmd/bootstrap/ballast$]
+          deny: [*upward]
+        # A new package has to be given a layer.
+        unplaced:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,wait,yamltree}/*.go", "!$test"]
+          deny: [*upward]
+    # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(fmt\.Print.*|print|println|os\.Std(in|out|err)|(log|slog|klog)\.(Print|Debug|Info|Warn|Error|Fatal).*)$
+          msg: emit an event, or use the streams that main passes in
+        - pattern: ^(os\.(Exit|Setenv|Unsetenv|Chdir)|signal\..*|(log|slog|klog)\.Set.*)$
+          msg: only cmd/bootstrap changes process-wide state
   exclusions:
     presets:
       # Errors from closing a reader or printing to a terminal have no remedy.
       - std-error-handling
+    rules:
+      - {linters: [forbidigo], path: '^(cmd|e2e|tools)/|_test\.go$'}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -25,6 +25,7 @@ FROM golang:1.26 AS compiler
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
+COPY *.go ./
 COPY addons addons
 COPY cmd cmd
 COPY internal internal

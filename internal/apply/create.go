@@ -14,22 +14,24 @@ import (
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 )
 
 // noObjectsVersion is the revision of an empty etcd. An apply that names it conflicts
 // with any object that exists, and the server doesn't look at it where there is none.
 const noObjectsVersion = "1"
 
-// ErrReadFirst says that WriteIfAbsent has changed nothing, and that the object may exist.
+// ErrReadFirst says that a creation with no read before it has changed nothing, and that the object may exist.
 var ErrReadFirst = errors.New("the object has to be read before it is written")
 
-// CanWriteIfAbsent leaves out custom kinds: their webhooks may take a resourceVersion for the sign of an update.
-func CanWriteIfAbsent(d *Desired) bool {
+// canCreateUnread reports whether createUnread may be used on the object. Custom kinds are left out:
+// their webhooks may take a resourceVersion for the sign of an update.
+func canCreateUnread(d *plan.Desired) bool {
 	return manifest.IsBuiltIn(d.GroupVersionKind().GroupKind()) && !d.Implied
 }
 
-// WriteIfAbsent is Write with no read before it. It never touches an object that exists.
-func (a *Applier) WriteIfAbsent(ctx context.Context, resource *kube.Resource, d *Desired) (*unstructured.Unstructured, error) {
+// createUnread creates an object with no read before it. It never touches an object that exists.
+func (a *Applier) createUnread(ctx context.Context, resource *kube.Resource, d *plan.Desired) (*unstructured.Unstructured, error) {
 	body, err := a.body(ctx, resource, d, nil)
 	if err != nil {
 		return nil, err
@@ -49,11 +51,12 @@ func (a *Applier) WriteIfAbsent(ctx context.Context, resource *kube.Resource, d 
 	return written, err
 }
 
-func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *Desired, body *unstructured.Unstructured) (written *unstructured.Unstructured, err error) {
+// create writes an object that doesn't exist. Of one whose status doesn't matter, it gives only the metadata.
+func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *plan.Desired, body *unstructured.Unstructured) (written *unstructured.Unstructured, err error) {
 	switch {
 	case d.Implied:
 		// Created, not applied: an apply would take away the labels of a manifest that declares it.
-		written, err = resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Manager})
+		written, err = resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Owner.Manager()})
 		if apierrors.IsAlreadyExists(err) {
 			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
 		}
@@ -66,7 +69,7 @@ func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *Desire
 	if err != nil {
 		return nil, err
 	}
-	return a.foldOwnUpdate(ctx, resource, written)
+	return a.mergeOwnUpdate(ctx, resource, written)
 }
 
 // sendForMetadata spares both ends a reply that repeats the manifest.
@@ -75,7 +78,7 @@ func (a *Applier) sendForMetadata(ctx context.Context, resource *kube.Resource, 
 	if err != nil {
 		return nil, err
 	}
-	reply, err := resource.Metadata(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(forced()))
+	reply, err := resource.Metadata(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.patchOptions(forced()))
 	if err != nil {
 		return nil, err
 	}

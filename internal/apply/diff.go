@@ -17,10 +17,12 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 )
 
-// Preview gives what Write would change, by a dry run. For an absent object it only validates.
-func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) ([]event.FieldChange, error) {
+// preview gives what Write would change, by a dry run. For an absent object it only validates.
+// If the dry run is rejected, the changes are those that show without one, and the error is the rejection.
+func (a *Applier) preview(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) ([]event.FieldChange, error) {
 	body, err := a.body(ctx, resource, d, live)
 	if err != nil {
 		return nil, err
@@ -30,20 +32,28 @@ func (a *Applier) Preview(ctx context.Context, resource *kube.Resource, d *Desir
 	case live == nil:
 		return nil, err
 	case err == nil:
-		return Diff(live, a.afterTakeOver(ctx, resource, d, live, after)), nil
-	case defaultsPatch(body, live, err) != nil:
+		return diff(live, a.afterTakeOver(ctx, resource, d, live, after)), nil
+	case staleDefaultsPatch(body, live, err) != nil:
 		err = nil
 	}
 	// The server won't say, so compare the fields that the manifest sets.
 	walker := differ{secret: isSecret(live), onlyDeclared: true}
-	walker.compare("", withoutBookkeeping(live), withoutBookkeeping(body))
+	walker.compare("", withoutServerFields(live), withoutServerFields(body))
 	return walker.changes, err
 }
 
 var conflictManager = regexp.MustCompile(`conflict with "([^"]+)"`)
 
-// ChangedBy names the managers that now hold a field of the manifest with another value.
-func (a *Applier) ChangedBy(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) []string {
+// describeDrift says who has changed the object since the last run.
+func (a *Applier) describeDrift(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) string {
+	if managers := a.conflictingManagers(ctx, resource, d, live); len(managers) > 0 {
+		return "changed by " + strings.Join(managers, ", ")
+	}
+	return "a field of the manifest was removed or changed outside bootstrap"
+}
+
+// conflictingManagers names the field managers that hold a field of the manifest with another value.
+func (a *Applier) conflictingManagers(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) []string {
 	body, err := a.body(ctx, resource, d, live)
 	if err != nil {
 		return nil
@@ -60,10 +70,10 @@ func (a *Applier) ChangedBy(ctx context.Context, resource *kube.Resource, d *Des
 	return managers
 }
 
-// Diff lists the fields in which two states of an object differ. A Secret's values are hidden.
-func Diff(before, after *unstructured.Unstructured) []event.FieldChange {
+// diff lists the fields in which two states of an object differ. A Secret's values are hidden.
+func diff(before, after *unstructured.Unstructured) []event.FieldChange {
 	walker := differ{secret: isSecret(before)}
-	walker.compare("", withoutBookkeeping(before), withoutBookkeeping(after))
+	walker.compare("", withoutServerFields(before), withoutServerFields(after))
 	return walker.changes
 }
 
@@ -71,8 +81,8 @@ func isSecret(u *unstructured.Unstructured) bool {
 	return u.GroupVersionKind().GroupKind() == manifest.Secret
 }
 
-// withoutBookkeeping leaves out what the server keeps for itself.
-func withoutBookkeeping(u *unstructured.Unstructured) map[string]any {
+// withoutServerFields leaves out what the server keeps for itself.
+func withoutServerFields(u *unstructured.Unstructured) map[string]any {
 	content := maps.Clone(u.Object)
 	delete(content, "status")
 	delete(content, "apiVersion")
@@ -84,6 +94,7 @@ func withoutBookkeeping(u *unstructured.Unstructured) map[string]any {
 	return content
 }
 
+// differ collects the differences between two states of an object.
 type differ struct {
 	secret       bool
 	onlyDeclared bool // ignore what only the earlier state has
@@ -130,6 +141,7 @@ func (d *differ) compareLists(path string, before, after []any) {
 	}
 }
 
+// byName indexes a list by its items' names. It gives nil unless each item has a name of its own.
 func byName(list []any) map[string]any {
 	named := map[string]any{}
 	for _, item := range list {
@@ -156,12 +168,13 @@ func childPath(path, key string) string {
 	return strings.TrimPrefix(path+"."+key, ".")
 }
 
+// show encodes a value for a FieldChange. Of a Secret it shows only the fields that can't hold its values.
 func (d *differ) show(path string, value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
 	// kubectl, kapp and k3s copy the whole Secret into an annotation.
-	harmless := path == "type" || path == "immutable" || strings.HasPrefix(path, "metadata.labels") || strings.Contains(path, OwnerAnnotation)
+	harmless := path == "type" || path == "immutable" || strings.HasPrefix(path, "metadata.labels") || strings.Contains(path, plan.OwnerAnnotation)
 	if d.secret && !harmless {
 		value = hidden
 	}

@@ -11,14 +11,16 @@ import (
 
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 )
 
-// holder is a mapping inside a manifest, and its path in managedFields.
+// holder is a mapping inside a manifest that holds a placeholder, and its path in managedFields.
 type holder struct {
 	content map[string]any
 	path    []any
 }
 
+// caBundleHolders lists the mappings that have a caBundle: in webhooks, CRD conversion and APIServices.
 func caBundleHolders(u *unstructured.Unstructured) []holder {
 	var holders []holder
 	add := func(content map[string]any, path ...any) {
@@ -59,10 +61,12 @@ func (p placeholder) fieldPath() fieldpath.Path {
 	return fieldpath.MakePathOrDie(append(slices.Clone(p.path), p.key)...)
 }
 
-func (d *Desired) placeholders(u *unstructured.Unstructured) []placeholder {
+// placeholdersOf lists the placeholders in u, which is the desired manifest or a copy of it.
+func placeholdersOf(d *plan.Desired, u *unstructured.Unstructured) []placeholder {
 	var found []placeholder
-	// A stand-in can look like a real CA, as MetalLB's does. One that the manifest changes is meant.
-	if d.Bundles == d.KnownBundles || asksForInjection(u) {
+	// A placeholder bundle can look like a real CA, as MetalLB's does. Only a bundle that the manifest
+	// has changed since the last run is taken to be real, and is written over what a controller put there.
+	if d.Bundles == d.RecordedBundles || asksForInjection(u) {
 		for _, h := range caBundleHolders(u) {
 			found = append(found, placeholder{h, "caBundle", aController})
 		}
@@ -81,6 +85,7 @@ func (d *Desired) placeholders(u *unstructured.Unstructured) []placeholder {
 	return found
 }
 
+// asksForInjection reports whether an annotation asks cert-manager's CA injector, or its like, to fill in the bundles.
 func asksForInjection(u *unstructured.Unstructured) bool {
 	for key := range u.GetAnnotations() {
 		if strings.Contains(key, "/inject-ca") {
@@ -90,19 +95,14 @@ func asksForInjection(u *unstructured.Unstructured) bool {
 	return false
 }
 
-// isEmptySecret reports whether the manifest leaves a Secret's values, or some, for others to give.
-func (d *Desired) isEmptySecret() bool {
-	return isSecret(d.Unstructured) && (d.Object["data"] == nil || len(d.placeholders(d.Unstructured)) > 0)
-}
-
-// yielded gives the placeholders that have been filled.
-func (a *Applier) yielded(ctx context.Context, d *Desired, live metav1.Object) (*fieldpath.Set, error) {
+// filledPlaceholders gives the placeholders that someone who may do so has filled in the live object.
+func (a *Applier) filledPlaceholders(ctx context.Context, d *plan.Desired, live metav1.Object) (*fieldpath.Set, error) {
 	set := fieldpath.NewSet()
-	for _, p := range d.placeholders(d.Unstructured) {
-		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !fieldSet(entry).Has(p.fieldPath()) })
+	for _, p := range placeholdersOf(d, d.Unstructured) {
+		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !plan.FieldSet(entry).Has(p.fieldPath()) })
 		// While we share the field it has our value, and the manifest may change it.
 		filled := len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.ManagedFieldsEntry) bool {
-			return owner.Manager == a.Manager || (p.filler == aController && strings.HasPrefix(owner.Manager, "kubectl"))
+			return owner.Manager == a.Owner.Manager() || (p.filler == aController && strings.HasPrefix(owner.Manager, "kubectl"))
 		})
 		if filled && p.filler == anAutoscaler {
 			var err error
@@ -117,7 +117,7 @@ func (a *Applier) yielded(ctx context.Context, d *Desired, live metav1.Object) (
 	return set, nil
 }
 
-func (a *Applier) isAutoscaled(ctx context.Context, d *Desired) (bool, error) {
+func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, error) {
 	list, err := a.Client.Typed.AutoscalingV2().HorizontalPodAutoscalers(d.GetNamespace()).List(ctx, metav1.ListOptions{})
 	if kube.IsPermanent(err) {
 		return false, nil // A user who may not see autoscalers gets what the manifest says.
@@ -133,33 +133,16 @@ func (a *Applier) isAutoscaled(ctx context.Context, d *Desired) (bool, error) {
 	return false, nil
 }
 
-// Fields hashes the set of fields that we own. Whoever edits or removes one takes it
+// hashFields hashes the set of fields that we own. Whoever edits or removes one takes it
 // out of that set, so the hash shows drift. A filled placeholder still counts as ours.
-func (a *Applier) Fields(ctx context.Context, d *Desired, live metav1.Object) (string, error) {
-	set, err := a.yielded(ctx, d, live)
+func (a *Applier) hashFields(ctx context.Context, d *plan.Desired, live metav1.Object) (string, error) {
+	set, err := a.filledPlaceholders(ctx, d, live)
 	if err != nil {
 		return "", err
 	}
-	if entry := a.ownEntry(live); entry != nil {
-		set = set.Union(fieldSet(*entry))
+	if entry := a.Owner.AppliedEntry(live); entry != nil {
+		set = set.Union(plan.FieldSet(*entry))
 	}
 	encoded, err := set.ToJSON()
 	return Digest(encoded), err
-}
-
-func (a *Applier) ownEntry(live metav1.Object) *metav1.ManagedFieldsEntry {
-	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == a.Manager && entry.Operation == metav1.ManagedFieldsOperationApply {
-			return &entry
-		}
-	}
-	return nil
-}
-
-func fieldSet(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	set := fieldpath.NewSet()
-	if entry.FieldsV1 != nil {
-		_ = set.FromJSON(entry.FieldsV1.GetRawReader()) // The server has checked it.
-	}
-	return set
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,108 +15,89 @@ import (
 
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 )
 
-func (a *Applier) adopts(d *Desired, live metav1.Object) bool {
-	return a.Owner != "" && a.OtherOwner(live) != "" && a.Claims(d, live)
-}
-
-// predecessors lists the managers whose fields become ours, and so go if our manifest lacks them.
-func (a *Applier) predecessors(d *Desired, live metav1.Object) sets.Set[string] {
-	kind := d.GroupVersionKind().GroupKind()
-	if kind == manifest.Namespace || kind == manifest.Node || d.isEmptySecret() || (a.HasApplied(live) && !a.adopts(d, live)) {
-		return nil
-	}
-	names := slices.Clone(appliers)
-	if a.Owner != "" { // kubectl apply, and so ours, leaves alone what kubectl create set.
-		names = append(names, creators...)
-	}
-	for _, entry := range live.GetManagedFields() {
-		isInstaller := slices.ContainsFunc(installers, func(other installer) bool { return hasPrefix(entry.Manager, other.managers) })
-		if a.adopts(d, live) && (isInstaller || strings.HasPrefix(entry.Manager, "bootstrap/")) {
-			names = append(names, entry.Manager)
-		}
-	}
-	return managersAmong(live, names).Delete(a.Manager)
-}
-
-// TakeOver makes the fields of whoever installed the object ours. It returns the object and the managers that it replaced.
-func (a *Applier) TakeOver(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
-	managers, adopts := a.predecessors(d, live), a.adopts(d, live)
+// takeOver makes the fields of whoever installed the object ours. It returns the object, and the field managers that it replaced.
+func (a *Applier) takeOver(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
+	managers, adopts := a.Owner.Predecessors(d, live), a.Owner.Adopts(d, live)
 	if managers.Len() == 0 && !adopts {
 		return live, nil, nil
 	}
-	// An object that the write would be refused for stays with its owner. Other rejections may be about the very fields that go.
-	_, err := a.Preview(ctx, resource, d, live)
-	if field := ImmutableField(err); field != "" {
-		err = a.CheckRecreate(ctx, resource, d, live, field)
-	} else if len(kube.Causes(err)) > 0 && kube.IsSchemaError(err) {
-		err = nil
+	// If the write that follows would be rejected, the object stays with its owner. A rejection of single
+	// fields is passed over, as it may be about the very fields that the takeover removes.
+	_, rejection := a.preview(ctx, resource, d, live)
+	isAboutFields := len(kube.Causes(rejection)) > 0 && kube.IsSchemaError(rejection) && ImmutableField(rejection) == ""
+	if rejection != nil && !isAboutFields {
+		return nil, nil, rejection
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	// The mark changes hands in the same write, so that a kill leaves the object with one owner.
+	// The owner annotation changes in the same write, so that a kill leaves the object with one owner.
 	marked := live.DeepCopy()
-	if a.Owner != "" {
-		dropTraces(marked, adopts)
-		_ = unstructured.SetNestedField(marked.Object, a.Owner, "metadata", "annotations", OwnerAnnotation) // The path holds only maps.
+	if adopts {
+		dropInstallerKeys(marked)
 	}
-	taken, err := a.migrate(ctx, resource, marked, managers)
+	if a.Owner.Name != "" {
+		_ = unstructured.SetNestedField(marked.Object, a.Owner.Name, "metadata", "annotations", plan.OwnerAnnotation) // The path holds only maps.
+	}
+	taken, err := a.moveFields(ctx, resource, marked, managers)
 	return taken, sets.List(managers), err
 }
 
-func dropTraces(u *unstructured.Unstructured, adopts bool) {
+// dropInstallerKeys removes the labels and annotations by which another installer knows the object as its own.
+func dropInstallerKeys(u *unstructured.Unstructured) {
 	for _, section := range []string{"labels", "annotations"} {
 		for key := range manifest.Map(u.Object, "metadata", section) {
-			if adopts && slices.ContainsFunc(installers, func(other installer) bool { return hasPrefix(key, other.traces) }) {
+			if plan.IsInstallerKey(key) {
 				unstructured.RemoveNestedField(u.Object, "metadata", section, key)
 			}
 		}
 	}
 }
 
-// migrate writes the object's metadata, with the managers' fields moved to us. A change since it was read is a conflict.
-func (a *Applier) migrate(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured, managers sets.Set[string]) (*unstructured.Unstructured, error) {
+// moveFields writes the object's metadata, with the managers' fields moved to us. A change since it was read is a conflict.
+func (a *Applier) moveFields(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured, managers sets.Set[string]) (*unstructured.Unstructured, error) {
 	entries := live.GetManagedFields()
 	// csaupgrade takes only Update entries, and merges only those of one API version.
 	for i, entry := range entries {
-		if managers.Has(entry.Manager) && entry.Manager != a.Manager && entry.Subresource == "" {
+		if managers.Has(entry.Manager) && entry.Manager != a.Owner.Manager() && entry.Subresource == "" {
 			entries[i].Operation, entries[i].APIVersion = metav1.ManagedFieldsOperationUpdate, live.GetAPIVersion()
 		}
 	}
 	upgraded := live.DeepCopy()
 	upgraded.SetManagedFields(entries)
-	if err := csaupgrade.UpgradeManagedFields(upgraded, managers, a.Manager); err != nil {
+	if err := csaupgrade.UpgradeManagedFields(upgraded, managers, a.Owner.Manager()); err != nil {
 		return nil, err
 	}
 	data, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/metadata", "value": upgraded.Object["metadata"]}})
 	if err != nil {
 		return nil, err
 	}
-	return resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.JSONPatchType, data, metav1.PatchOptions{FieldManager: a.Manager})
+	return resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.JSONPatchType, data, metav1.PatchOptions{FieldManager: a.Owner.Manager()})
 }
 
-// afterTakeOver takes from a dry run's result what a takeover would also remove. That takes two writes, which no dry run can chain.
-func (a *Applier) afterTakeOver(ctx context.Context, resource *kube.Resource, d *Desired, live, applied *unstructured.Unstructured) *unstructured.Unstructured {
-	managers := a.predecessors(d, live)
+// afterTakeOver removes from the result of a dry-run apply the fields that a takeover would remove too.
+// A takeover and its apply are two writes, and the server can't dry-run one on top of the other.
+func (a *Applier) afterTakeOver(ctx context.Context, resource *kube.Resource, d *plan.Desired, live, applied *unstructured.Unstructured) *unstructured.Unstructured {
+	managers := a.Owner.Predecessors(d, live)
 	if managers.Len() == 0 {
 		return applied
 	}
 	theirs, staying := fieldpath.NewSet(), fieldpath.NewSet()
 	for _, entry := range applied.GetManagedFields() {
 		if managers.Has(entry.Manager) && entry.Subresource == "" {
-			theirs = theirs.Union(fieldSet(entry))
+			theirs = theirs.Union(plan.FieldSet(entry))
 			continue
 		}
-		fieldSet(entry).Iterate(func(path fieldpath.Path) {
+		plan.FieldSet(entry).Iterate(func(path fieldpath.Path) {
 			for i := range path {
 				staying.Insert(path[:i+1].Copy())
 			}
 		})
 	}
 	theirs.Difference(staying).Iterate(func(path fieldpath.Path) { without(applied.Object, path) })
-	dropTraces(applied, a.adopts(d, live))
+	if a.Owner.Adopts(d, live) {
+		dropInstallerKeys(applied)
+	}
 	// The server fills many of those fields in again, as defaults.
 	if defaulted, err := resource.Objects(live.GetNamespace()).Update(ctx, applied, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
 		return defaulted
@@ -144,6 +124,7 @@ func without(container any, path fieldpath.Path) any {
 	return container
 }
 
+// selects reports whether a step of a managedFields path picks this item of a list.
 func selects(step fieldpath.PathElement, item any) bool {
 	if step.Value != nil {
 		return value.Equals(*step.Value, value.NewValueInterface(item))

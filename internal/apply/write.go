@@ -1,4 +1,4 @@
-// Package apply writes, compares and deletes single objects, and knows who owns them.
+// Package apply observes one object, and carries out or dry-runs the operation that package plan has decided on.
 package apply
 
 import (
@@ -16,30 +16,18 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 )
 
-// plainManager is the field manager of `bootstrap apply`.
-const plainManager = "bootstrap-apply"
-
-// Applier writes as one field manager.
+// Applier writes to one cluster as one owner.
 type Applier struct {
-	Client  *kube.Client
-	Manager string
-	// Owner is the config's name, which marks our objects. It is empty for `bootstrap apply`.
-	Owner string
-}
-
-// New makes the applier of the config with that name, or that of `bootstrap apply` for "".
-func New(client *kube.Client, name string) *Applier {
-	if name == "" {
-		return &Applier{Client: client, Manager: plainManager}
-	}
-	return &Applier{Client: client, Manager: "bootstrap/" + name, Owner: name}
+	Client *kube.Client
+	Owner  plan.Owner
 }
 
 // Write makes the object what the manifest says. live is the object as just read, or nil.
 // Of a new object whose status doesn't matter, it gives only the metadata.
-func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	body, err := a.body(ctx, resource, d, live)
 	if err != nil {
 		return nil, err
@@ -47,12 +35,12 @@ func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired
 	if live == nil {
 		return a.create(ctx, resource, d, body)
 	}
-	// A killed run may have left this undone.
-	if live, err = a.foldOwnUpdate(ctx, resource, live); err != nil {
+	// A run that was killed just after a patch has left that patch's fields unmerged.
+	if live, err = a.mergeOwnUpdate(ctx, resource, live); err != nil {
 		return nil, err
 	}
 	written, rejection := a.send(ctx, resource, body, forced())
-	if cleared, err := a.clearDefaults(ctx, resource, body, live, rejection); err != nil {
+	if cleared, err := a.clearStaleDefaults(ctx, resource, body, live, rejection); err != nil {
 		return nil, err
 	} else if cleared {
 		written, rejection = a.send(ctx, resource, body, forced())
@@ -60,58 +48,60 @@ func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *Desired
 	if rejection != nil {
 		return nil, rejection
 	}
-	return a.foldOwnUpdate(ctx, resource, written)
+	return a.mergeOwnUpdate(ctx, resource, written)
 }
 
 func forced() metav1.PatchOptions { return metav1.PatchOptions{Force: new(true)} }
 
+// send makes one server-side apply.
 func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
 	data, err := body.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.strictly(options))
+	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.patchOptions(options))
 }
 
-func (a *Applier) strictly(options metav1.PatchOptions) metav1.PatchOptions {
-	options.FieldManager, options.FieldValidation = a.Manager, metav1.FieldValidationStrict
+// patchOptions adds our field manager to the options, and has the server reject unknown fields.
+func (a *Applier) patchOptions(options metav1.PatchOptions) metav1.PatchOptions {
+	options.FieldManager, options.FieldValidation = a.Owner.Manager(), metav1.FieldValidationStrict
 	return options
 }
 
-// body is the manifest with our mark, and without the placeholders that a controller has filled.
-func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// body gives what is sent: the manifest with the owner annotation, and without the placeholders that a controller has filled.
+func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	body := (&manifest.Object{Unstructured: d.Unstructured}).CopyMetadata().Unstructured
 	if live != nil {
-		yielded, err := a.yielded(ctx, d, live)
+		filled, err := a.filledPlaceholders(ctx, d, live)
 		if err != nil {
 			return nil, err
 		}
-		if !yielded.Empty() {
+		if !filled.Empty() {
 			body = body.DeepCopy()
 		}
-		for _, p := range d.placeholders(body) {
-			if yielded.Has(p.fieldPath()) {
+		for _, p := range placeholdersOf(d, body) {
+			if filled.Has(p.fieldPath()) {
 				delete(p.content, p.key)
 			}
 		}
 	}
 	body.SetNamespace(resource.Scope(body.GetNamespace()))
-	if a.Owner != "" && (live == nil || a.Claims(d, live)) {
-		annotations := map[string]string{OwnerAnnotation: a.Owner}
+	if a.Owner.Name != "" && (live == nil || a.Owner.Claims(d, live)) {
+		annotations := map[string]string{plan.OwnerAnnotation: a.Owner.Name}
 		maps.Copy(annotations, body.GetAnnotations())
 		body.SetAnnotations(annotations)
 	}
 	return body, nil
 }
 
-// Outcome tells what a write did, from the object before and after it.
-func (a *Applier) Outcome(before, after *unstructured.Unstructured) event.Result {
+// resultOf tells what a write did, from the object before and after it. before is nil if there was none.
+func (a *Applier) resultOf(before, after *unstructured.Unstructured) event.Result {
 	switch {
-	case before == nil:
+	case before == nil, before.GetDeletionTimestamp() != nil:
 		return event.Created
-	case before.GetResourceVersion() == after.GetResourceVersion(), len(Diff(before, after)) == 0:
+	case before.GetResourceVersion() == after.GetResourceVersion(), len(diff(before, after)) == 0:
 		return event.Unchanged
-	case !reflect.DeepEqual(a.ownEntry(before), a.ownEntry(after)), before.GetGeneration() != after.GetGeneration():
+	case !reflect.DeepEqual(a.Owner.AppliedEntry(before), a.Owner.AppliedEntry(after)), before.GetGeneration() != after.GetGeneration():
 		return event.Configured
 	// Our entry's time counts whole seconds, so it can miss a change. Content can
 	// also differ by a controller's write, but that shows in the controller's entry.
@@ -122,11 +112,8 @@ func (a *Applier) Outcome(before, after *unstructured.Unstructured) event.Result
 }
 
 func (a *Applier) otherEntries(live metav1.Object) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Manager })
+	return slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Owner.Manager() })
 }
-
-// HasApplied reports whether the object holds fields from an apply of ours.
-func (a *Applier) HasApplied(live metav1.Object) bool { return a.ownEntry(live) != nil }
 
 // Delete removes the object with that UID, and no other that has taken its name.
 func Delete(ctx context.Context, resource *kube.Resource, id manifest.ID, uid types.UID) error {

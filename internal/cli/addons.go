@@ -38,7 +38,7 @@ Examples:
 			infos, err := s.describeAddons(c)
 			switch {
 			case err != nil:
-				return asBadInput(err)
+				return badInput(err)
 			case c.NArg() == 1:
 				s.printAddon(infos[0])
 			case s.printer.JSON:
@@ -59,10 +59,11 @@ func (s *session) describeAddons(c *cli.Context) ([]addonInfo, error) {
 	var cfg *config.Config
 	if c.IsSet("config") || defaultConfigFile() != "" {
 		// A config with mistakes still tells its addon_paths, and this is how one finds the right options.
-		var err error
-		if cfg, err = s.readConfig(c); cfg == nil {
+		p, err := s.readConfig(c)
+		if p == nil {
 			return nil, err
 		}
+		cfg = p.Config
 	}
 	catalog, err := addon.NewCatalog(source.Files{}, cfg)
 	if err != nil {

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/manifest"
-	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap"
+	"example.com/bootstrap/internal/project"
 )
 
 func applyCommand(s *session) *cli.Command {
@@ -30,65 +27,36 @@ func applyCommand(s *session) *cli.Command {
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.StreamAsKubectl
-			objects, err := s.readManifests(c)
-			if err != nil {
-				return asBadInput(err)
+			manifests := bootstrap.Manifests{Paths: c.StringSlice("filename"), Kustomize: c.String("kustomize"), Recursive: c.Bool("recursive")}
+			switch namespace := c.String("namespace"); {
+			case namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
+				return badInputf("--namespace is not a valid namespace name")
+			case (len(manifests.Paths) == 0) == (manifests.Kustomize == ""):
+				return badInputf("apply takes either -f PATH or -k DIR")
 			}
-			target, err := s.findTarget(c, "")
-			if err != nil {
-				return err
-			}
-			stack := &graph.Stack{Name: "apply", Objects: objects, Namespace: cmp.Or(c.String("namespace"), target.Namespace)}
-			e, err := s.newEngine(c, target)
-			if err != nil {
-				return err
-			}
-			facts, err := e.Open(c.Context, nil)
-			if err != nil {
-				return err
-			}
-			g, err := graph.Build([]*graph.Stack{stack}, facts.Discovery, nil)
-			if err == nil {
-				err = checkNamespace(g, c.String("namespace"))
-			}
-			if err != nil {
-				return asBadInput(err)
-			}
-			summary := e.Apply(c.Context, g, c.Bool("wait"))
-			s.printer.Failures(summary)
-			return statusOf(summary)
+			return s.apply(c, manifests)
 		},
 	}
 }
 
-func (s *session) readManifests(c *cli.Context) ([]*manifest.Object, error) {
-	paths, dir, namespace := c.StringSlice("filename"), c.String("kustomize"), c.String("namespace")
-	switch {
-	case namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
-		return nil, errors.New("--namespace is not a valid namespace name")
-	case (len(paths) == 0) == (dir == ""):
-		return nil, errors.New("apply takes either -f PATH or -k DIR")
-	case dir != "":
-		return source.Files{}.Kustomize(c.Context, s.newCache(c), dir)
+func (s *session) apply(c *cli.Context, manifests bootstrap.Manifests) error {
+	found, err := s.findCluster(c, "")
+	if err != nil {
+		// A user with no cluster at hand still learns first what is wrong in the files.
+		_, readErr := project.Manifests{Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive, Stdin: s.In}.Read(c.Context, s.newCache(c))
+		return cmp.Or(badInput(readErr), err)
 	}
-	return manifest.ParseEach(paths, func(path string) ([]*manifest.Object, error) {
-		if path == "-" {
-			return source.Stream("(standard input)", s.In)
-		}
-		if download.IsURL(path) {
-			return source.URL(c.Context, s.newCache(c), path, "")
-		}
-		return source.Files{}.Manifests(path, c.Bool("recursive"))
-	})
-}
-
-// checkNamespace refuses, as kubectl does, an object that names another namespace than the flag.
-func checkNamespace(g *graph.Graph, flag string) error {
-	var problems []error
-	for _, n := range g.Nodes() {
-		if flag != "" && n.ID.Namespace != "" && n.ID.Namespace != flag {
-			problems = append(problems, n.Locate("metadata.namespace").Errorf("%s is not in namespace %s, which --namespace names", n.ID, flag))
-		}
+	// All the objects are one addon, whose last event has its outcome.
+	var summary *bootstrap.Summary
+	options := append(s.options(c), bootstrap.WithNamespace(c.String("namespace")), bootstrap.WithDefaultNamespace(found.Namespace),
+		bootstrap.WithEvents(func(e bootstrap.Event) {
+			if s.emit(e); e.Outcome != nil {
+				summary = &bootstrap.Summary{Addons: []*bootstrap.Outcome{e.Outcome}}
+			}
+		}))
+	if !c.Bool("wait") {
+		options = append(options, bootstrap.WithoutWait())
 	}
-	return errors.Join(problems...)
+	err = bootstrap.Apply(c.Context, found.Config, manifests, options...)
+	return finish(summary, err, s.printer.Failures)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"example.com/bootstrap"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/spelling"
 )
@@ -28,6 +30,8 @@ const (
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// Resumed delivers SIGCONT, after which the terminal is no longer drawn on. It may be nil.
+	Resumed <-chan os.Signal
 }
 
 // exitStatus ends a command that has said all there is to say.
@@ -35,18 +39,10 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// badInput is a fault in the usage, the config or a manifest.
-type badInput struct{ error }
+// badInput marks a fault in the usage, the config or a manifest. It returns nil for nil.
+func badInput(err error) error { return failure.Input(err) }
 
-func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(format, args...)} }
-
-// asBadInput keeps nil.
-func asBadInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return badInput{err}
-}
+func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
 
 // Run runs a command line, and returns its exit status. Cancelling ctx interrupts it.
 func Run(ctx context.Context, args []string, streams Streams) int {
@@ -58,25 +54,34 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	if err == nil {
 		return exitDone
 	}
-	status, said := errors.AsType[exitStatus](err)
-	if ctx.Err() != nil {
-		if !said {
-			s.printer.Error(errors.New("interrupted"))
+	status, reported := errors.AsType[exitStatus](err)
+	switch {
+	case ctx.Err() != nil:
+		if !reported {
+			s.printer.Errors([]bootstrap.Failure{{Message: "interrupted"}})
 		}
 		return exitInterrupted
-	}
-	if said {
+	case reported:
 		return int(status)
 	}
-	if bad, ok := errors.AsType[badInput](err); ok {
-		s.printer.Error(bad.error)
+	failures, isInput := classify(err)
+	s.printer.Errors(failures)
+	if isInput || !s.started { // If no command has started, the parser turned the command line down.
 		return exitBadInput
 	}
-	s.printer.Error(err)
-	if !s.started {
-		return exitBadInput // The parser turned the command line down.
-	}
 	return exitFailed
+}
+
+// classify gives the failures in an error of the Go API or of a command's own, and whether the input is at fault.
+func classify(err error) (_ []bootstrap.Failure, isInput bool) {
+	if input, ok := errors.AsType[*bootstrap.InputError](err); ok {
+		return input.Failures, true
+	}
+	if run, ok := errors.AsType[*bootstrap.RunError](err); ok {
+		return run.Failures, false
+	}
+	_, isInput = errors.AsType[*failure.InputError](err)
+	return failure.List(err), isInput
 }
 
 func newApp(s *session) *cli.App {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap"
 )
 
 func downCommand(s *session) *cli.Command {
@@ -21,32 +21,20 @@ func downCommand(s *session) *cli.Command {
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			cfg, err := s.readConfig(c)
-			if err != nil {
-				return asBadInput(err)
-			}
-			options := engine.DownOptions{Addons: c.Args().Slice(), Purge: c.Bool("purge")}
-			if !c.Bool("yes") {
-				if options.Confirm = s.confirmer(c); options.Confirm == nil {
-					return badInputf("down needs a yes, and there is no terminal to ask on; pass -y")
-				}
-			}
-			e, err := s.engineFor(c, cfg)
-			if err == nil {
-				err = e.Connect(c.Context)
-			}
+			p, err := s.loadProject(c)
 			if err != nil {
 				return err
 			}
-			if !c.Bool("no-hooks") {
-				options.Farewell = s.farewell(c, cfg, e)
+			confirm := s.confirmer(c)
+			if confirm == nil && !c.Bool("yes") {
+				return badInputf("down needs a yes, and there is no terminal to ask on; pass -y")
 			}
-			summary, err := e.Down(c.Context, storeOf(cfg, e), options)
+			cluster, err := s.bind(c, p)
 			if err != nil {
 				return err
 			}
-			s.printer.Summary(summary)
-			return statusOf(summary)
+			summary, err := cluster.Down(c.Context, only(c.Args().Slice()), bootstrap.WithConfirm(confirm))
+			return finish(summary, err, s.printer.Summary)
 		},
 	}
 }

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
+	"errors"
 
 	"github.com/urfave/cli/v2"
-
-	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/event"
 )
 
 func fetchCommand(s *session) *cli.Command {
@@ -20,8 +17,13 @@ func fetchCommand(s *session) *cli.Command {
 		Action: func(c *cli.Context) error {
 			cache := s.newCache(c)
 			cache.MustStore = true
-			if _, err := s.read(c, cache); err != nil {
-				return asBadInput(err)
+			p, err := s.readConfig(c)
+			if p != nil {
+				_, loadErr := p.Loader(cache).LoadEnabled(c.Context)
+				err = errors.Join(err, loadErr)
+			}
+			if err != nil {
+				return badInput(err)
 			}
 			if s.printer.JSON {
 				s.printer.Document(struct {
@@ -33,12 +35,5 @@ func fetchCommand(s *session) *cli.Command {
 			}
 			return nil
 		},
-	}
-}
-
-func (s *session) newCache(c *cli.Context) *download.Cache {
-	return &download.Cache{
-		Dir: cmp.Or(c.String("cache-dir"), download.DefaultDir()), Offline: c.Bool("offline"),
-		Info: s.tell(event.TypeInfo), Warn: s.tell(event.TypeWarning),
 	}
 }

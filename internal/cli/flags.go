@@ -3,14 +3,12 @@ package cli
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap"
 	"example.com/bootstrap/internal/addon"
 )
-
-const defaultTimeout = 10 * time.Minute
 
 func globalFlags() []cli.Flag {
 	const category = "Global:"
@@ -48,7 +46,7 @@ func renderFlags(more ...cli.Flag) []cli.Flag {
 }
 
 func timeoutFlag() cli.Flag {
-	return &cli.DurationFlag{Name: "timeout", Value: defaultTimeout, Usage: "give up after `DURATION`"}
+	return &cli.DurationFlag{Name: "timeout", Value: bootstrap.DefaultTimeout, Usage: "give up after `DURATION`"}
 }
 
 func namespaceFlag(usage string) cli.Flag {

@@ -21,7 +21,7 @@ func graphCommand(s *session) *cli.Command {
 			if !slices.Contains(report.GraphFormats, format) {
 				return badInputf("unknown format %q%s", format, spelling.Hint(format, report.GraphFormats))
 			}
-			p, err := s.load(c)
+			p, err := s.renderOffline(c)
 			if err == nil {
 				s.printer.Graph(p.graph, format)
 			}

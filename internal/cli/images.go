@@ -16,7 +16,7 @@ func imagesCommand(s *session) *cli.Command {
   bootstrap images | xargs -n1 docker pull`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.load(c)
+			p, err := s.renderOffline(c)
 			if err != nil {
 				return err
 			}

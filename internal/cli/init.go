@@ -13,13 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/bootstrap/internal/addon"
-	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/profile"
-	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/scaffold"
 	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/state"
 )
 
 // initResult is the JSON of both forms.
@@ -74,7 +73,7 @@ func (s *session) initConfig(c *cli.Context, file string) error {
 		return err
 	}
 	if err := scaffold.Create(file, text); err != nil {
-		return asBadInput(err)
+		return badInput(err)
 	}
 	if s.printer.JSON {
 		s.printer.Document(initResult{[]string{file}, cluster})
@@ -98,23 +97,22 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 	if c.Duration("wait") <= 0 {
 		return nil, nil
 	}
-	target, err := s.findTarget(c, "")
+	found, err := s.findCluster(c, "")
 	if err != nil && (c.IsSet("kubeconfig") || c.IsSet("context")) {
 		return nil, err
 	}
 	var cluster *profile.Profile
 	if err == nil {
-		s.tell(event.TypeInfo)("using " + target.String())
-		cluster, err = readProfile(c.Context, target, c.Duration("wait"))
+		cluster, err = readProfile(c.Context, found, c.Duration("wait"))
 	}
 	if err != nil && c.Err() == nil {
-		s.tell(event.TypeWarning)("the file is fitted to no cluster: " + kube.Describe(err))
+		s.emit.Warnf("", nil, "%s", "the file is fitted to no cluster: "+kube.Describe(err))
 	}
 	return cluster, c.Err()
 }
 
-func readProfile(ctx context.Context, target *kubeconfig.Cluster, limit time.Duration) (*profile.Profile, error) {
-	client, err := kube.NewClient(target.Config, kube.Hooks{})
+func readProfile(ctx context.Context, found *kubeconfig.Cluster, limit time.Duration) (*profile.Profile, error) {
+	client, err := kube.NewClient(found.Config, kube.Hooks{})
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +125,7 @@ func readProfile(ctx context.Context, target *kubeconfig.Cluster, limit time.Dur
 	go func() {
 		var err error
 		cluster, err = profile.Read(ctx, client, func(ctx context.Context) (installed []string, err error) {
-			records, err := (&record.Store{Client: client, Namespace: "kube-system", Name: "default"}).Load(ctx)
+			records, err := (&state.Store{Client: client, Namespace: "kube-system", Name: "default"}).Load(ctx)
 			for name, rec := range records {
 				if rec.Installed() {
 					installed = append(installed, name)
@@ -155,10 +153,10 @@ func (s *session) initAddon(name, configFile string) error {
 	}
 	files, err := scaffold.Addon(filepath.Join(filepath.Dir(configFile), "addons", name))
 	if err != nil {
-		return asBadInput(err)
+		return badInput(err)
 	}
 	if catalog, err := addon.NewCatalog(source.Files{}, nil); err == nil && slices.Contains(catalog.Names(), name) {
-		s.tell(event.TypeWarning)("this folder will hide the built-in addon " + name)
+		s.emit.Warnf("", nil, "%s", "this folder will hide the built-in addon "+name)
 	}
 	if s.printer.JSON {
 		s.printer.Document(initResult{Files: files})

@@ -1,10 +1,6 @@
 package cli
 
-import (
-	"github.com/urfave/cli/v2"
-
-	"example.com/bootstrap/internal/engine"
-)
+import "github.com/urfave/cli/v2"
 
 func planCommand(s *session) *cli.Command {
 	return &cli.Command{
@@ -15,11 +11,11 @@ func planCommand(s *session) *cli.Command {
   bootstrap plan --exit-code --output json`,
 		Flags: configFlags(switchFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), timeoutFlag()),
 		Action: func(c *cli.Context) error {
-			p, e, err := s.open(c, toPlan)
+			cluster, err := s.openCluster(c)
 			if err != nil {
 				return err
 			}
-			plan, err := e.Plan(c.Context, p.blueprint, p.store, engine.Options{Chosen: p.chosen, Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt")})
+			plan, err := cluster.Plan(c.Context)
 			if err != nil {
 				return err
 			}

@@ -1,42 +1,27 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
-	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/engine"
-	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/podnetwork"
-	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/source"
-	"example.com/bootstrap/internal/spelling"
 )
 
-// project is a cluster.yml with its addons read, and their graph.
-type project struct {
+// offlineProject is a project as the commands that need no cluster have it: rendered for a stand-in cluster.
+type offlineProject struct {
 	config *config.Config
-	addons []*addon.Addon
-	chosen func(addon string) bool
-	graph  *graph.Graph
-	warned []string // A first run may be rendered twice.
-
-	// Once it is open.
-	store     *record.Store
-	blueprint engine.Blueprint
+	graph  *graph.Graph // nil if the addons could not be ordered
 }
 
+// defaultConfigFile names the config in the working folder, or gives "".
 func defaultConfigFile() string {
 	for _, name := range []string{"cluster.yml", "cluster.yaml"} {
 		if _, err := os.Stat(name); err == nil {
@@ -46,103 +31,49 @@ func defaultConfigFile() string {
 	return ""
 }
 
-// readConfig returns what it could read along with the problems, or nil if there is no file to read.
-func (s *session) readConfig(c *cli.Context) (*config.Config, error) {
-	file, dir := c.String("config"), "."
-	if !c.IsSet("config") {
-		if file = defaultConfigFile(); file == "" {
-			return nil, errors.New("found no cluster.yml or cluster.yaml here; name the file with -c")
+// configFile names the config to read.
+func configFile(c *cli.Context) (string, error) {
+	file := defaultConfigFile()
+	if c.IsSet("config") {
+		if file = c.String("config"); file == "" {
+			return "", badInputf("cannot read the config: -c is empty")
 		}
 	}
-	var data []byte
-	var err error
-	if file == "-" {
-		file = "(standard input)"
-		data, err = source.ReadAll(file, s.In)
-	} else {
-		dir = filepath.Dir(file)
-		data, err = source.Files{}.ReadFile(file)
+	if file == "" {
+		return "", badInputf("found no cluster.yml or cluster.yaml here; name the file with -c")
 	}
+	return file, nil
+}
+
+// readConfig returns what it could read of the config along with its problems. The project is nil if there is no file to read.
+func (s *session) readConfig(c *cli.Context) (*project.Project, error) {
+	file, err := configFile(c)
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := config.Parse(file, dir, data, os.LookupEnv)
-	for _, warning := range cfg.Warnings {
-		s.tell(event.TypeWarning)(warning)
-	}
-	return cfg, err
+	return project.Read(source.Files{}, file, s.In, s.emit)
 }
 
-// read reads the config and its addons' sources. The project is nil if there is no file to read.
-func (s *session) read(c *cli.Context, cache *download.Cache) (*project, error) {
-	cfg, configErr := s.readConfig(c)
-	if cfg == nil {
-		return nil, configErr
-	}
-	p := &project{config: cfg}
-	return p, errors.Join(configErr, p.readAddons(c, cache))
+func (s *session) newCache(c *cli.Context) *download.Cache {
+	return project.NewCache(c.String("cache-dir"), c.Bool("offline"), s.emit)
 }
 
-func (p *project) readAddons(c *cli.Context, cache *download.Cache) error {
-	var choiceErr, loadErr error
-	p.chosen, choiceErr = choose(c, p.config)
-	p.addons, loadErr = addon.Loader{Config: p.config, Cache: cache}.LoadEnabled(c.Context)
-	return errors.Join(choiceErr, loadErr)
-}
-
-// load reads, renders and orders everything with no cluster.
-func (s *session) load(c *cli.Context) (*project, error) {
-	p, err := s.read(c, s.newCache(c))
+// renderOffline reads, renders and orders everything with no cluster. Along with the problems
+// it returns the addons that are sound, or nil if there is no config to read.
+func (s *session) renderOffline(c *cli.Context) (*offlineProject, error) {
+	p, configErr := s.readConfig(c)
 	if p == nil {
-		return nil, asBadInput(err)
+		return nil, badInput(configErr)
 	}
-	setting := p.offlineSetting()
+	choice := project.Choice{Only: c.StringSlice("only"), Skip: c.StringSlice("skip")}
+	addons, loadErr := p.Loader(s.newCache(c)).LoadEnabled(c.Context)
+	renderer := &project.Renderer{Addons: addons, Context: p.OfflineContext(choice), Emit: s.emit}
 	if version := c.String("kube-version"); version != "" {
 		if _, err := utilversion.ParseGeneric(version); err != nil {
 			return nil, badInputf("--kube-version takes a version such as 1.34.3, not %q", version)
 		}
-		setting.Version = "v" + strings.TrimPrefix(version, "v")
+		renderer.Context.Version = "v" + strings.TrimPrefix(version, "v")
 	}
-	return p, asBadInput(errors.Join(err, s.build(c.Context, p, setting, graph.Discovery{})))
-}
-
-func (p *project) offlineSetting() addon.RenderContext {
-	setting := addon.OfflineContext()
-	if setting.Chosen = p.chosen; len(p.config.PodCIDRs) > 0 {
-		setting.PodCIDRs = podnetwork.Strings(p.config.PodCIDRs)
-	}
-	return setting
-}
-
-func (s *session) build(ctx context.Context, p *project, setting addon.RenderContext, kinds graph.Discovery) error {
-	stacks, renderErr := addon.Render(ctx, p.addons, setting)
-	for _, stack := range stacks {
-		if warning := stack.Name + stack.Warning; stack.Warning != "" && !slices.Contains(p.warned, warning) {
-			p.warned = append(p.warned, warning)
-			s.emit(event.Event{Type: event.TypeWarning, Addon: stack.Name, Message: stack.Warning})
-		}
-	}
-	var graphErr error
-	p.graph, graphErr = graph.Build(stacks, kinds, p.chosen)
-	return errors.Join(renderErr, graphErr)
-}
-
-// check finds the problems that show without a cluster, so that they all show at once and before any write.
-func (p *project) check() error {
-	stacks, renderErr := addon.Check(p.addons, p.offlineSetting().ClusterInfo)
-	_, graphErr := graph.Build(stacks, graph.Discovery{}, p.chosen)
-	return errors.Join(renderErr, graphErr)
-}
-
-func choose(c *cli.Context, cfg *config.Config) (func(string) bool, error) {
-	only, skip := c.StringSlice("only"), c.StringSlice("skip")
-	var problems []error
-	for _, name := range slices.Concat(only, skip) {
-		if cfg.Addon(name) == nil {
-			problems = append(problems, fmt.Errorf("%s lists no addon %q%s", cfg.File, name, spelling.Hint(name, cfg.AddonNames())))
-		}
-	}
-	return func(name string) bool {
-		return (len(only) == 0 || slices.Contains(only, name)) && !slices.Contains(skip, name)
-	}, errors.Join(problems...)
+	g, renderErr := renderer.Graph(c.Context, nil)
+	return &offlineProject{config: p.Config, graph: g}, badInput(errors.Join(configErr, choice.Check(p.Config), loadErr, renderErr))
 }

@@ -19,7 +19,7 @@ func renderCommand(s *session) *cli.Command {
   bootstrap render --only flannel`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.load(c)
+			p, err := s.renderOffline(c)
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ func renderCommand(s *session) *cli.Command {
 }
 
 // objects lists each chosen object once, and after those that it waits for. Hooks come last.
-func (p *project) objects() []*graph.Node {
+func (p *offlineProject) objects() []*graph.Node {
 	var ordered []*graph.Node
 	listed := map[manifest.ID]bool{}
 	var visit func(*graph.Node)

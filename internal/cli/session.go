@@ -2,28 +2,27 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap"
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/kube"
-	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/report"
+	"example.com/bootstrap/internal/screen"
 )
 
-// session is what every command shares: the streams, the printer and the connection.
+// session is what every command shares: the streams and the printer.
 type session struct {
 	Streams
 	printer *report.Printer
 	// emit prints an event. The commands that write replace it, as their JSON is a stream of events.
-	emit     func(event.Event)
+	emit     event.Sink
 	started  bool
 	cleanups []func()
 }
@@ -36,6 +35,7 @@ func (s *session) start(c *cli.Context) error {
 	color := !c.Bool("no-color") && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	s.printer = report.New(s.Out, s.Err, report.Options{
 		JSON: output == "json", Debug: c.Bool("debug"), ColorOut: color && isTerminal(s.Out), ColorErr: color && isTerminal(s.Err),
+		OpenScreen: func(w io.Writer, board *report.Board) report.Screen { return screen.Open(w, board, s.Resumed) },
 	})
 	s.emit, s.started = s.printer.Progress, true
 	// A second Ctrl-C kills at once, so the terminal is given back at the first.
@@ -61,37 +61,12 @@ func (s *session) close() {
 	}
 }
 
-func (s *session) tell(kind event.Type) func(string) {
-	return func(text string) { s.emit(event.Event{Type: kind, Message: text}) }
-}
-
-// findTarget picks the cluster. The flag wins over the context that a config names.
-func (s *session) findTarget(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
-	target, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
-	return target, asBadInput(err)
-}
-
-// newEngine sends nothing yet.
-func (s *session) newEngine(c *cli.Context, target *kubeconfig.Cluster) (*engine.Engine, error) {
-	s.tell(event.TypeInfo)("using " + target.String())
-	hooks := kube.Hooks{Warning: s.tell(event.TypeWarning)}
-	if s.printer.Debug {
-		hooks.Request = s.tell(event.TypeDebug)
-	}
-	client, err := kube.NewClient(target.Config, hooks)
-	if err != nil {
-		return nil, asBadInput(err)
-	}
-	s.cleanups = append(s.cleanups, client.Close)
-	return &engine.Engine{Client: client, Emit: s.emit, Timeout: c.Duration("timeout")}, nil
-}
-
 // confirmer asks on the terminal. It is nil where there is none.
-func (s *session) confirmer(c *cli.Context) engine.Confirm {
+func (s *session) confirmer(c *cli.Context) func(context.Context, []bootstrap.Deletion) bool {
 	if !isTerminal(s.In) && (c.String("config") != "-" || !isTerminal(s.Err)) {
 		return nil
 	}
-	return func(ctx context.Context, deletions []event.Deletion) bool {
+	return func(ctx context.Context, deletions []bootstrap.Deletion) bool {
 		in, out := s.In, s.Err
 		// The config may have used up standard input, or standard error may go to a log.
 		if !isTerminal(in) || !isTerminal(out) {
@@ -114,11 +89,4 @@ func (s *session) confirmer(c *cli.Context) engine.Confirm {
 			return false
 		}
 	}
-}
-
-func statusOf(summary *event.Summary) error {
-	if summary.Succeeded() {
-		return nil
-	}
-	return exitStatus(exitFailed)
 }

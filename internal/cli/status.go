@@ -10,13 +10,13 @@ func statusCommand(s *session) *cli.Command {
   bootstrap status --only prometheus`,
 		Flags: configFlags(timeoutFlag()),
 		Action: func(c *cli.Context) error {
-			p, e, err := s.open(c, toInspect)
+			cluster, err := s.openCluster(c)
 			if err != nil {
 				return err
 			}
-			statuses, err := e.Status(c.Context, p.blueprint, p.store, p.chosen)
+			status, err := cluster.Status(c.Context)
 			if err == nil {
-				s.printer.Status(statuses)
+				s.printer.Status(status)
 			}
 			return err
 		},

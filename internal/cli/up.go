@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap"
 )
 
 func adoptFlag() cli.Flag { return switchFlag("", "adopt", "take objects over from other installers") }
@@ -26,19 +26,12 @@ func upCommand(s *session) *cli.Command {
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			p, e, err := s.open(c, toInstall)
+			cluster, err := s.openCluster(c, bootstrap.WithConfirm(s.confirmer(c)))
 			if err != nil {
 				return err
 			}
-			summary, err := e.Up(c.Context, p.blueprint, p.store, engine.Options{
-				Chosen: p.chosen, Wait: !c.Bool("no-wait"), Prune: !c.Bool("no-prune"), Adopt: c.Bool("adopt"),
-				Yes: c.Bool("yes"), Confirm: s.confirmer(c), Farewell: s.farewell(c, p.config, e),
-			})
-			if err != nil {
-				return err
-			}
-			s.printer.Summary(summary)
-			return statusOf(summary)
+			summary, err := cluster.Up(c.Context)
+			return finish(summary, err, s.printer.Summary)
 		},
 	}
 }

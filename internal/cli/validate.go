@@ -14,18 +14,17 @@ func validateCommand(s *session) *cli.Command {
   bootstrap validate -c cluster.yml`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.load(c)
+			p, err := s.renderOffline(c)
 			if p == nil || p.graph == nil {
 				return err
 			}
-			bad, _ := errors.AsType[badInput](err)
-			problems := []error{bad.error}
+			problems := []error{err}
 			objects := p.objects()
 			for _, o := range objects {
 				problems = append(problems, o.CheckFields())
 			}
 			if err := errors.Join(problems...); err != nil {
-				return asBadInput(err)
+				return badInput(err)
 			}
 			if s.printer.JSON {
 				s.printer.Document(struct {

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"cmp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap"
 	"example.com/bootstrap/internal/condition"
-	"example.com/bootstrap/internal/event"
 )
 
 func waitCommand(s *session) *cli.Command {
@@ -22,37 +22,41 @@ Examples:
   bootstrap wait crd/tlsstores.traefik.io serviceaccount/web/default
   bootstrap wait deployment/web/shop=Available --timeout 2m
   bootstrap wait pods -l k8s-app=kube-dns -n kube-system`,
-		Flags: []cli.Flag{namespaceFlag("look in `NAMESPACE`; without it, a selector covers all"), timeoutFlag()},
-		Action: func(c *cli.Context) error {
-			s.emit = s.printer.Stream
-			conditions, err := condition.Parse(c.Args().Slice())
-			if err != nil {
-				return asBadInput(err)
-			}
-			if len(conditions) == 0 {
-				return badInputf("say what to wait for; see `bootstrap wait --help`")
-			}
-			target, err := s.findTarget(c, "")
-			if err != nil {
-				return err
-			}
-			e, err := s.newEngine(c, target)
-			if err == nil {
-				err = e.Connect(c.Context)
-			}
-			if err != nil {
-				return err
-			}
-			if err := e.Wait(c.Context, conditions, cmp.Or(c.String("namespace"), target.Namespace), c.String("namespace")); err != nil {
-				return err
-			}
-			for _, met := range conditions {
-				if !s.printer.JSON {
-					s.printer.Result("%s: met", met.Text)
-				}
-			}
-			s.printer.Summary(&event.Summary{})
-			return nil
-		},
+		Flags:  []cli.Flag{namespaceFlag("look in `NAMESPACE`; without it, a selector covers all"), timeoutFlag()},
+		Action: s.wait,
 	}
+}
+
+func (s *session) wait(c *cli.Context) error {
+	s.emit = s.printer.Stream
+	conditions, err := condition.Parse(c.Args().Slice())
+	if err != nil {
+		return badInput(err)
+	}
+	if len(conditions) == 0 {
+		return badInputf("say what to wait for; see `bootstrap wait --help`")
+	}
+	found, err := s.findCluster(c, "")
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, parsed := range conditions {
+		line := parsed.Text
+		if subject, selector, selects := strings.Cut(line, " -l "); selects {
+			line = subject + ` -l "` + selector + `"` // The quotes keep the selector exactly as it was typed.
+		}
+		lines = append(lines, line)
+	}
+	options := append(s.options(c), bootstrap.WithNamespace(c.String("namespace")), bootstrap.WithDefaultNamespace(found.Namespace))
+	if err := bootstrap.Wait(c.Context, found.Config, lines, options...); err != nil {
+		return err
+	}
+	for _, met := range conditions {
+		if !s.printer.JSON {
+			s.printer.Result("%s: met", met.Text)
+		}
+	}
+	s.printer.Summary(&bootstrap.Summary{})
+	return nil
 }

@@ -3,7 +3,6 @@ package config
 
 import (
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -71,12 +71,7 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 }
 
 // Path resolves a path written in the file against the config's directory.
-func (c *Config) Path(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(c.dir, path)
-}
+func (c *Config) Path(path string) string { return source.Resolve(c.dir, path) }
 
 // Addon returns the addon with that name, or nil.
 func (c *Config) Addon(name string) *Addon {

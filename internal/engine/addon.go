@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -12,120 +12,117 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
-	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/hook"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/wait"
 )
 
-// addonRun is one addon's part of a run.
+// addonRun is the execution of one addon.
 type addonRun struct {
-	*run
-	*graph.Addon
-	tasks  []*task
-	hash   string // of all its manifests
-	record *record.Record
+	engine          Engine
+	addon           *Addon
+	name            string
+	tasks           []*task
+	awaitsReadiness bool
+	isPartial       bool // the config has addons that this run leaves out
 
-	before, after []*task // its chart's hooks
-	hasRound      bool    // they are to run
+	// Shared with the other addons.
+	tracker wait.Tracker
+	slots   *slots
 
-	waiter *waiter
+	waiter *wait.Waiter
+	// abortCtx ends at the addon's first permanent failure. That ends its waits, but not the writes under way.
+	abortCtx context.Context
+	abort    context.CancelFunc
 
-	outcome *event.Outcome // readable once ended closes
-	ended   chan struct{}
+	writesEnded   chan struct{}
+	writesEndedAt time.Time
+	ended         chan struct{}
+	outcome       *event.Outcome // other addons may read it once ended is closed
 
-	writesEnded chan struct{}
-	written     time.Time // when they did
-
-	// doomed ends at the first permanent failure, which ends every wait of the addon.
-	doomed context.Context
-	doom   context.CancelFunc
-
-	mu        sync.Mutex
-	failures  []event.Failure
-	blockedBy []event.Failure
-	completed []*task // Jobs
+	mu            sync.Mutex
+	failures      []event.Failure
+	blockedBy     []event.Failure // those that are only the effect of another addon's failure
+	completedJobs []*task
 }
 
-// blockedError says that another addon's failure is in the way.
-type blockedError struct{ *event.Failure }
-
-func (e blockedError) Unwrap() error { return e.Failure }
-
-func blocked(what, addon string) error {
-	return blockedError{&event.Failure{Message: fmt.Sprintf("it waits for %s, but addon %s has failed", what, addon)}}
+func newAddonRun(e Engine, g *graph.Graph, addon *Addon, tracker wait.Tracker, slots *slots) *addonRun {
+	isNeeded := slices.ContainsFunc(g.Addons, func(other *graph.Addon) bool { return slices.Contains(other.Requires, addon.Graph) })
+	r := &addonRun{
+		engine: e, addon: addon, name: addon.Graph.Name, awaitsReadiness: e.AwaitReadiness || isNeeded, isPartial: len(g.Others) > 0,
+		tracker: tracker, slots: slots, writesEnded: make(chan struct{}), ended: make(chan struct{}),
+	}
+	for _, o := range addon.Objects {
+		r.tasks = append(r.tasks, &task{node: o.Node, object: o, progress: tracker[o.Node]})
+	}
+	return r
 }
 
-// fail records a permanent error about a node, which may be nil. Any other error is left to the deadline to explain.
-func (a *addonRun) fail(n *graph.Node, err error) {
-	if !isPermanent(err) {
-		return
-	}
-	failure := about(n, asFailure(err))
-	if t := a.taskOf[n]; t != nil {
-		failure.Message = t.desired.Redact(failure.Message)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if _, isBlocked := errors.AsType[blockedError](err); isBlocked {
-		a.blockedBy = append(a.blockedBy, failure)
-	} else {
-		a.failures = append(a.failures, failure)
-	}
-	a.doom()
-}
-
-func (a *addonRun) install(ctx context.Context) {
+// install takes the addon from its start to its outcome. needed are the addons that its `needs` names.
+func (r *addonRun) install(ctx context.Context, needed []*addonRun) {
 	start := time.Now()
-	a.waiter = a.newWaiter(ctx, a.Name)
-	a.doomed, a.doom = context.WithCancel(context.Background())
-	defer a.doom()
+	r.waiter = r.engine.Runner.NewWaiter(ctx, r.name)
+	r.abortCtx, r.abort = context.WithCancel(context.Background())
+	defer r.abort()
 
-	// Its own time starts once the addons that it needs are ready.
-	err := a.awaitNeeds(ctx)
-	a.fail(nil, err)
+	err := r.fail(r.awaitNeeded(ctx, needed))
+	// The addon's own time starts once the addons that it needs are ready.
 	began := time.Now()
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(a.Stack.Timeout, a.Engine.Timeout))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.addon.Graph.Timeout, r.engine.Runner.Timeout))
 	defer cancel()
-	finished := false
 	if err == nil {
-		finished = a.converge(limited)
+		err = r.converge(ctx)
 	}
-	for _, t := range a.tasks {
-		if !t.isDone() {
-			close(t.done)
+	for _, t := range r.tasks {
+		if t.isPending() {
+			t.progress.Abandon()
 		}
 	}
-	a.waiter.close()
-	a.conclude(limited, finished)
-	a.clock(start, began)
-	a.Emit(event.Event{Type: event.TypeAddon, Addon: a.Name, State: a.outcome.State, Failures: a.outcome.Failures})
-	close(a.ended)
+	r.waiter.Close()
+	r.outcome = r.conclude(ctx, err == nil)
+	r.addTimings(start, began)
+
+	reported := *r.outcome // A copy, since pruning goes on to add to the outcome.
+	reported.Counts = maps.Clone(reported.Counts)
+	r.engine.Runner.Emit(event.Event{Type: event.TypeAddon, Addon: r.name, State: reported.State, Failures: reported.Failures, Outcome: &reported})
+	close(r.ended)
 }
 
-func (a *addonRun) clock(start, began time.Time) {
-	end := time.Now()
-	written := cmp.Or(a.written, end)
-	what, longest := a.waiter.longestWait()
-	a.outcome.Seconds = event.Seconds(end.Sub(start))
-	a.outcome.Timings = event.Timings{Needs: event.Seconds(began.Sub(start)), Writing: event.Seconds(written.Sub(began)), Readiness: event.Seconds(end.Sub(written)), LongestWait: what, LongestWaitSeconds: event.Seconds(longest)}
+// fail keeps a permanent error for the outcome, and aborts the addon. Any other error is left for the
+// deadline to explain, from the waits that are then pending. It returns err.
+func (r *addonRun) fail(err error) error {
+	if !kube.IsPermanent(err) {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, blocked := errors.AsType[wait.BlockedError](err); blocked {
+		r.blockedBy = append(r.blockedBy, failure.Of(err))
+	} else {
+		r.failures = append(r.failures, failure.Of(err))
+	}
+	r.abort()
+	return err
 }
 
-func (a *addonRun) awaitNeeds(ctx context.Context) error {
-	for _, needed := range a.addons {
-		if !slices.Contains(a.Requires, needed.Addon) {
-			continue
-		}
-		what := "addon " + needed.Name + " to be ready"
-		err := a.waiter.await(ctx, gate{what: what, look: func(ctx context.Context) (sight, error) {
+func (r *addonRun) awaitNeeded(ctx context.Context, needed []*addonRun) error {
+	for _, other := range needed {
+		what := "addon " + other.name + " to be ready"
+		err := r.waiter.Await(ctx, wait.Gate{What: what, Check: func(ctx context.Context) (wait.Status, error) {
 			select {
-			case <-needed.ended:
+			case <-other.ended:
 			default:
-				return sight{changed: needed.ended, cause: event.Cause{Reason: "`needs` names it"}}, nil
+				return wait.Status{Changed: other.ended, Cause: event.Cause{Reason: "`needs` names it"}}, nil
 			}
-			if !needed.outcome.Succeeded() {
-				return sight{}, cmp.Or(ctx.Err(), blocked(what, needed.Name))
+			if !other.outcome.Succeeded() {
+				return wait.Status{}, cmp.Or(ctx.Err(), wait.Blocked(what, other.name))
 			}
-			return opened, nil
+			return wait.Open, nil
 		}})
 		if err != nil {
 			return err
@@ -134,107 +131,92 @@ func (a *addonRun) awaitNeeds(ctx context.Context) error {
 	return nil
 }
 
-// awaitsReadiness holds even under --no-wait for an addon that another one needs.
-func (a *addonRun) awaitsReadiness() bool {
-	return a.wait || slices.ContainsFunc(a.addons, func(other *addonRun) bool { return slices.Contains(other.Requires, a.Addon) })
-}
-
-// converge writes the addon and waits for it, and reports whether it got to the end.
-func (a *addonRun) converge(ctx context.Context) bool {
-	if err := a.recordIntent(ctx); err != nil {
-		a.fail(nil, err)
-		return false
+// converge writes the addon's objects, runs its hooks and waits for readiness, all at once, and keeps its record up to date.
+func (r *addonRun) converge(ctx context.Context) error {
+	if err := r.fail(r.saveIntent(ctx)); err != nil {
+		return err
 	}
-	// Each object is followed from its write on, so that a failed Job ends the waits that depend on it.
-	var readiness errgroup.Group
-	for _, t := range a.tasks {
-		if a.awaitsReadiness() && health.HasReadiness(t.desired.Unstructured) {
-			readiness.Go(func() error {
-				err := a.awaitReady(ctx, t)
-				a.fail(t.Node, err)
-				return err
-			})
+	// Each object is followed from its write on, so that a Job that fails ends the waits that depend on it.
+	var alongside errgroup.Group
+	for _, t := range r.tasks {
+		if r.awaitsReadiness && health.HasReadiness(t.node.Unstructured) {
+			alongside.Go(func() error { return r.fail(t.object.Blame(r.awaitReady(ctx, t))) })
 		}
 	}
-	if a.hasRound {
-		readiness.Go(func() error {
-			if err := a.runHooks(ctx, a.before); err != nil {
-				return err
-			}
-			return a.runHooks(ctx, a.after)
-		})
+	if r.addon.Round.Runs() {
+		alongside.Go(func() error { return r.fail(r.runHooks(ctx)) })
 	}
-	err := a.writeAll(ctx)
-	a.written = time.Now()
-	close(a.writesEnded)
+
+	err := r.writeAll(ctx)
+	r.writesEndedAt = time.Now()
+	close(r.writesEnded)
 	if err == nil {
-		a.record.Version = a.Version
-		err = a.recordResults(ctx)
-		a.fail(nil, err)
+		r.addon.Record.Version = r.addon.Graph.Version
+		err = r.fail(r.saveResults(ctx))
 	}
-	if err == nil && a.awaitsReadiness() {
-		err = a.awaitConditions(ctx, a.waiter, a.doomed.Done(), a.WaitFor, a.Namespace, "")
-		a.fail(nil, err)
+	if err == nil && r.awaitsReadiness {
+		err = r.fail(r.waiter.AwaitConditions(ctx, r.abortCtx.Done(), r.addon.Graph.WaitFor, wait.Scope{Namespace: r.addon.Graph.Namespace}))
 	}
-	err = errors.Join(err, readiness.Wait())
-
-	// Even a failed run keeps what it has confirmed, or the next would send it all again.
-	if err != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWordsLimit)
+	if err = errors.Join(err, alongside.Wait()); err != nil {
+		// Even a failed run records what it has confirmed, or the next would send it all again.
+		ctx, cancel := state.FlushContext(ctx)
 		defer cancel()
-		_ = a.recordResults(ctx) // The intent that is already recorded is safe to rerun from.
-		return false
+		_ = r.saveResults(ctx) // If this fails, the intent that is already recorded is safe to rerun from.
+		return err
 	}
-	a.concludeRound()
-	err = a.recordResults(ctx)
-	a.fail(nil, err)
-	return err == nil
+	r.addon.Round.RecordSuccess(r.addon.Record)
+	return r.fail(r.saveResults(ctx))
 }
 
-const lastWordsLimit = 2 * time.Second
-
-func (a *addonRun) conclude(ctx context.Context, finished bool) {
-	o := a.outcome
-	o.Version = a.Version
-	for _, t := range a.tasks {
-		if t.result != "" {
-			o.Counts[t.result]++
-		}
+// runHooks runs both phases. The graph's edges hold the post hooks back until the objects are written.
+func (r *addonRun) runHooks(ctx context.Context) error {
+	hooks := hook.Runner{Applier: r.engine.Applier, State: r.engine.State, Gates: r.gatekeeper(r.abortCtx), Emit: r.engine.Runner.Emit}
+	if err := hooks.RunPhase(ctx, r.addon.Round.Pre); err != nil {
+		return err
 	}
-	slices.SortStableFunc(a.failures, compareFailures)
-	slices.SortStableFunc(a.blockedBy, compareFailures)
-	switch {
-	case finished && a.awaitsReadiness():
-		o.State, o.Message = event.Ready, a.Message
-	case finished:
-		o.State, o.Message = event.Applied, a.Message
-	case len(a.failures) > 0:
-		o.State, o.Failures = event.Failed, a.failures
-	case len(a.blockedBy) > 0:
-		o.State, o.Failures = event.Blocked, a.blockedBy[:1]
-	case timedOut(ctx):
-		o.State, o.Failures = event.Failed, a.waiter.timeouts(ctx)
-	case isPermanent(context.Cause(ctx)): // The Lease is lost.
-		o.State, o.Failures = event.Failed, []event.Failure{asFailure(context.Cause(ctx))}
-	default:
-		o.State = event.Interrupted
-	}
-	for _, t := range slices.Concat(a.tasks, a.hooks()) {
-		if a.Release != nil {
-			o.Message = t.desired.Redact(o.Message) // A chart's notes may print a password.
-		}
-	}
-	for i, failure := range o.Failures {
-		if failure.Position == nil && a.Position.File != "" {
-			o.Failures[i].Position = new(event.Position(a.Position))
-		}
-	}
+	return hooks.RunPhase(ctx, r.addon.Round.Post)
 }
 
-func compareFailures(a, b event.Failure) int {
-	if a.Position == nil || b.Position == nil {
-		return 0
+// gatekeeper gives the addon's gates, at which the waits end once giveUp does.
+func (r *addonRun) gatekeeper(giveUp context.Context) wait.Gatekeeper {
+	return wait.Gatekeeper{Waiter: r.waiter, Tracker: r.tracker, GiveUp: giveUp.Done()}
+}
+
+// awaitReady follows one object from its confirmation to its readiness.
+func (r *addonRun) awaitReady(ctx context.Context, t *task) error {
+	select {
+	case <-t.progress.Done():
+	case <-r.abortCtx.Done():
+		return wait.ErrGaveUp
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), a.Position.Line-b.Position.Line)
+	client, gates, written := r.engine.Runner.Client, r.gatekeeper(r.abortCtx), t.progress.Written()
+	if written.UID == "" {
+		return nil
+	}
+	if t.is(manifest.CRD) {
+		if err := gates.Await(ctx, wait.ForEstablished(client, t.node, written)); err != nil {
+			return err
+		}
+		<-r.writesEnded // One answer of discovery will then list the kinds of all the addon's CRDs.
+		if ctx.Err() != nil || r.abortCtx.Err() != nil {
+			return wait.ErrGaveUp // A further check would fail, and put the blame on a CRD that is sound.
+		}
+	}
+	var note string
+	if err := gates.Await(ctx, wait.ForReadiness(client, t.node, written, &note)); err != nil {
+		return err
+	}
+	switch emit := r.engine.Runner.Emit; {
+	case note != "" && t.node.IsCNI:
+		emit.Warnf(r.name, t.node.ID.Ref(), "THE CNI RUNS NOWHERE: %s. No pod can start until a node runs it; check the nodes, its node selector and its tolerations", note)
+	case note != "":
+		emit.Infof(r.name, t.node.ID.Ref(), "%s", note)
+	case t.is(manifest.Job):
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.completedJobs = append(r.completedJobs, t)
+	}
+	return nil
 }

@@ -1,90 +1,92 @@
-// Package engine runs a graph against a cluster: gates, attempts, retry, readiness and removal. It emits events.
+// Package engine schedules the writes of a graph: all addons at once, each in attempts that are retried whole,
+// under one bound on the requests in flight.
 package engine
 
 import (
 	"context"
-	"fmt"
-	"time"
+	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/health"
-	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/hook"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/wait"
 )
 
-// parallelism bounds the objects that are read or written at once.
-const parallelism = 32
+// Addon is one addon's work, observed and ready to be executed.
+type Addon struct {
+	Graph   *graph.Addon
+	Record  *record.Record
+	Objects []*apply.Object // one for each of Graph's nodes, in their order
+	Round   *hook.Round
+	// Settled confirms the objects that need no write, going by the snapshot. They pass no gate,
+	// so a webhook that is down can't hold them up.
+	Settled map[*apply.Object]apply.Confirmation
+}
 
-// Engine works on one cluster.
+// Engine executes addons on one cluster.
 type Engine struct {
-	Client *kube.Client
-	// Emit is called from many goroutines.
-	Emit func(event.Event)
-	// Timeout limits each addon that has no timeout of its own, and each step around them.
-	Timeout time.Duration
+	Runner  wait.Runner
+	Applier *apply.Applier
+	State   state.Writer
+	// AwaitReadiness has each addon wait until its objects are ready. One that another addon needs always does.
+	AwaitReadiness bool
 }
 
-// step runs work under the time limit, and tells of its long waits.
-func (e *Engine) step(ctx context.Context, addon string, work func(context.Context, *waiter) error) error {
-	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
-	defer cancel()
-	w := e.newWaiter(ctx, addon)
-	defer w.close()
-	err := work(ctx, w)
-	if err == nil || isPermanent(err) || ctx.Err() == nil {
-		return err
+// Result is what an execution leaves for the removal that follows it.
+type Result struct {
+	Summary *event.Summary
+	// ConfirmedIDs are the identities under which the confirmed nodes are recorded, and ConfirmedUIDs their objects.
+	ConfirmedIDs  map[*graph.Node]manifest.ID
+	ConfirmedUIDs sets.Set[types.UID]
+}
+
+// Execute writes the addons of g and waits for them. records has their records and all others of the config.
+// An error means that no addon was started.
+func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, records record.Set) (Result, error) {
+	tracker, slots := wait.NewTracker(g), &slots{}
+	var runs []*addonRun
+	var tasks []*task
+	for _, addon := range addons {
+		run := newAddonRun(e, g, addon, tracker, slots)
+		runs, tasks = append(runs, run), append(tasks, run.tasks...)
+		e.Runner.Emit(event.Event{Type: event.TypeStart, Addon: addon.Graph.Name, Total: len(run.tasks)})
 	}
-	if !timedOut(ctx) {
-		return context.Cause(ctx)
+	for _, run := range runs {
+		run.confirmSettled()
 	}
-	return &w.timeouts(ctx)[0]
+	if err := e.voidOtherEntries(ctx, records, tasks); err != nil {
+		return Result{}, err
+	}
+	rank(tasks)
+	slots.giveHeadStart(tasks)
+
+	var running sync.WaitGroup
+	for _, run := range runs {
+		needed := slices.DeleteFunc(slices.Clone(runs), func(other *addonRun) bool { return !slices.Contains(run.addon.Graph.Requires, other.addon.Graph) })
+		running.Go(func() { run.install(ctx, needed) })
+	}
+	running.Wait()
+	return resultOf(runs), nil
 }
 
-// insist is a step that repeats work until it succeeds or fails for good.
-func (e *Engine) insist(ctx context.Context, what string, work func(context.Context) error) error {
-	return e.step(ctx, "", func(ctx context.Context, w *waiter) error { return w.insist(ctx, what, work) })
-}
-
-func (e *Engine) doctor() health.Diagnoser { return health.Diagnoser{Client: e.Client.Typed} }
-
-func (e *Engine) tell(kind event.Type, addon string, object *event.Object, format string, args ...any) {
-	e.Emit(event.Event{Type: kind, Addon: addon, Object: object, Message: fmt.Sprintf(format, args...)})
-}
-
-// mapping finds a kind's client, and asks discovery again only while the kind is missing.
-type mapping func(context.Context) (*kube.Resource, error)
-
-func (e *Engine) mappingOf(kind schema.GroupVersionKind) mapping {
-	return e.mappingBy(func(api *kube.API) (*kube.Resource, error) { return api.Resource(kind) })
-}
-
-func (e *Engine) mappingBy(find func(*kube.API) (*kube.Resource, error)) mapping {
-	// Any answer since the last miss will do, so that many waiters share one request.
-	lastMiss := time.Now()
-	return func(ctx context.Context) (*kube.Resource, error) {
-		api, err := e.Client.APIWith(ctx, lastMiss, func(api *kube.API) bool {
-			_, err := find(api)
-			return err == nil
-		})
-		if err != nil {
-			return nil, err
+func resultOf(runs []*addonRun) Result {
+	result := Result{Summary: &event.Summary{}, ConfirmedIDs: map[*graph.Node]manifest.ID{}, ConfirmedUIDs: sets.New[types.UID]()}
+	for _, run := range runs {
+		result.Summary.Addons = append(result.Summary.Addons, run.outcome)
+		for _, t := range run.tasks {
+			if t.isConfirmed() {
+				result.ConfirmedIDs[t.node] = t.entry.ID
+				result.ConfirmedUIDs.Insert(t.progress.Written().UID)
+			}
 		}
-		resource, err := find(api)
-		if err != nil {
-			lastMiss = time.Now()
-		}
-		return resource, err
 	}
-}
-
-// inParallel calls work for every item, and returns the first error once all have ended.
-func inParallel[T any](items []T, work func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(parallelism)
-	for _, item := range items {
-		group.Go(func() error { return work(item) })
-	}
-	return group.Wait()
+	return result
 }

@@ -1,67 +1,63 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/parallel"
 )
 
 const (
-	// A large object takes a slot for each slotBytes. Two of the largest leave room for a few urgent writes.
+	// A large object takes a slot for each slotBytes, up to maxSlots, so two of the largest leave room for a few urgent writes.
 	// The server establishes CRDs one by one, so it does best to get the first early, not all at once.
 	slotBytes = 12 << 10
-	mostSlots = parallelism/2 - 2
+	maxSlots  = parallel.Limit/2 - 2
 
-	// What follows a write, counted in writes.
-	establishingCost = 3 // for each slot of the CRD
-	podStartCost     = 100
-
-	// mostHeadStart keeps a CNI that is stuck at a gate from holding others up.
-	mostHeadStart = 500 * time.Millisecond
+	// maxHeadStart keeps a CNI that is stuck at a gate from holding others up.
+	maxHeadStart = 500 * time.Millisecond
 )
 
-// slots bound the writes under way, and go first to the task with the longest chain behind it.
+// slots bound the writes under way to parallel.Limit, and go to the most urgent task first.
 type slots struct {
 	mu      sync.Mutex
 	taken   int
 	waiting []*slotRequest // the most urgent last
 
-	// Until headStart ends, CRDs with a shorter chain than the leader's get no slot.
-	leader       *task
+	// Until headStart ends, the CRDs that are less urgent than the CNI get no slot.
+	cni          *task
 	headStart    context.Context
 	endHeadStart context.CancelFunc
 }
 
-// giveHeadStart lets a CNI go before the CRDs, which would slow each of the few writes that lead up to it.
-// The server then has the time that its pods take to start for those.
-func (s *slots) giveHeadStart(tasks []*task) {
-	if i := slices.IndexFunc(tasks, func(t *task) bool { return t.IsCNI && !t.isDone() }); i >= 0 {
-		s.leader = tasks[i]
-		s.headStart, s.endHeadStart = context.WithTimeout(context.Background(), mostHeadStart)
-	}
-}
-
 type slotRequest struct {
-	*task
+	task    *task
 	granted chan struct{}
 }
 
-func (t *task) weight() int { return min(max(1, t.desired.Size/slotBytes), mostSlots) }
+// weight is the number of slots that the task's write takes.
+func (t *task) weight() int { return min(max(1, t.object.Desired.Size/slotBytes), maxSlots) }
 
-func compareUrgency(a, b *task) int { return cmp.Or(a.chain-b.chain, b.place-a.place) }
+// giveHeadStart lets a CNI that has to be written go before the CRDs, which would slow each of the few writes
+// that lead up to it. The server can then work on the CRDs while the CNI's pods start.
+func (s *slots) giveHeadStart(tasks []*task) {
+	if i := slices.IndexFunc(tasks, func(t *task) bool { return t.node.IsCNI && t.isPending() }); i >= 0 {
+		s.cni = tasks[i]
+		s.headStart, s.endHeadStart = context.WithTimeout(context.Background(), maxHeadStart)
+	}
+}
 
+// take waits until the task has its slots. After a success the caller must free them.
 func (s *slots) take(ctx context.Context, t *task) error {
-	if t == s.leader {
+	if t == s.cni {
 		defer s.endHeadStart()
-	} else if s.leader != nil && t.is(manifest.CRD) && t.chain < s.leader.chain {
+	} else if s.cni != nil && t.is(manifest.CRD) && t.rank.chain < s.cni.rank.chain {
 		<-s.headStart.Done()
 	}
 	request := &slotRequest{t, make(chan struct{})}
-	s.change(func() {
+	s.update(func() {
 		i, _ := slices.BinarySearchFunc(s.waiting, t, func(r *slotRequest, t *task) int { return compareUrgency(r.task, t) })
 		s.waiting = slices.Insert(s.waiting, i, request)
 	})
@@ -70,53 +66,29 @@ func (s *slots) take(ctx context.Context, t *task) error {
 		return nil
 	case <-ctx.Done():
 	}
-	s.change(func() {
+	s.update(func() {
 		if i := slices.Index(s.waiting, request); i >= 0 {
 			s.waiting = slices.Delete(s.waiting, i, i+1)
 		} else {
-			s.taken -= t.weight()
+			s.taken -= t.weight() // The request was granted just as ctx ended.
 		}
 	})
 	return ctx.Err()
 }
 
-func (s *slots) free(t *task) { s.change(func() { s.taken -= t.weight() }) }
+func (s *slots) free(t *task) { s.update(func() { s.taken -= t.weight() }) }
 
-// change runs edit under the lock, and grants what then fits. No task overtakes a more urgent one.
-func (s *slots) change(edit func()) {
+// update runs edit under the lock, and grants the requests that then fit. No task overtakes a more urgent one.
+func (s *slots) update(edit func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	edit()
 	for len(s.waiting) > 0 {
 		next := s.waiting[len(s.waiting)-1]
-		if s.taken+next.weight() > parallelism {
+		if s.taken+next.task.weight() > parallel.Limit {
 			return
 		}
-		s.taken, s.waiting = s.taken+next.weight(), s.waiting[:len(s.waiting)-1]
+		s.taken, s.waiting = s.taken+next.task.weight(), s.waiting[:len(s.waiting)-1]
 		close(next.granted)
-	}
-}
-
-// measureChains gives each task the cost of the longest chain that starts with it.
-func (r *run) measureChains() {
-	var lengthen func(t *task, behind int)
-	lengthen = func(t *task, behind int) {
-		chain := behind + 1
-		if t.is(manifest.CRD) {
-			chain += establishingCost * t.weight()
-		} else if manifest.MakesPods(t.ID.GroupKind()) {
-			chain += podStartCost
-		}
-		if t.isAwaited = t.isAwaited || behind > 0; chain <= t.chain {
-			return
-		}
-		t.chain = chain
-		for _, edge := range t.Edges {
-			lengthen(r.taskOf[edge.To], chain)
-		}
-	}
-	for i, t := range r.allTasks() {
-		t.place = i
-		lengthen(t, 0)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/wait"
 )
 
 func TestSlotsGoToTheLongestChainAndCountLargeObjectsAsSeveral(t *testing.T) {
@@ -19,7 +21,7 @@ func TestSlotsGoToTheLongestChainAndCountLargeObjectsAsSeveral(t *testing.T) {
 		var s slots
 		granted := make(chan int, 10)
 		ask := func(ctx context.Context, chain, size int) *task {
-			asking := &task{chain: chain, desired: &apply.Desired{Size: size}}
+			asking := taskOf(&graph.Node{}, chain, size)
 			go func() {
 				if s.take(ctx, asking) == nil {
 					granted <- chain
@@ -64,14 +66,14 @@ func TestCRDsGiveTheCNIAHeadStartUnlessItNeedsThem(t *testing.T) {
 		cniComes, want time.Duration
 	}{
 		"a CRD":                    {manifest.CRD, 100, time.Millisecond, time.Millisecond},
-		"a CRD, beside a slow CNI": {manifest.CRD, 100, time.Hour, mostHeadStart},
+		"a CRD, beside a slow CNI": {manifest.CRD, 100, time.Hour, maxHeadStart},
 		"a CRD that the CNI needs": {manifest.CRD, 300, time.Hour, 0},
 		"any other kind":           {manifest.ConfigMap, 100, time.Hour, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				cni := &task{Node: &graph.Node{IsCNI: true}, chain: 200, desired: &apply.Desired{}}
-				other := &task{Node: &graph.Node{ID: manifest.NewID(c.kind, "", "a")}, chain: c.chain, desired: &apply.Desired{}}
+				cni := taskOf(&graph.Node{IsCNI: true}, 200, 0)
+				other := taskOf(&graph.Node{ID: manifest.NewID(c.kind, "", "a")}, c.chain, 0)
 				var s slots
 				s.giveHeadStart([]*task{other, cni})
 				defer time.AfterFunc(c.cniComes, func() { _ = s.take(t.Context(), cni) }).Stop()
@@ -82,4 +84,8 @@ func TestCRDsGiveTheCNIAHeadStartUnlessItNeedsThem(t *testing.T) {
 			})
 		})
 	}
+}
+
+func taskOf(n *graph.Node, chain, size int) *task {
+	return &task{node: n, object: &apply.Object{Desired: &plan.Desired{Size: size}}, progress: &wait.Progress{}, rank: urgency{chain: chain}}
 }

@@ -1,63 +1,51 @@
 package engine
 
 import (
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/hook"
 	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/wait"
 )
 
-// task is one node's progress. Until done closes it belongs to its own addon; after that anyone may read it.
+// task is one object as the engine schedules it. It belongs to its addon's run: other addons see only its progress.
 type task struct {
-	*graph.Node
-	addon    *addonRun
-	desired  *apply.Desired
-	recorded record.Entry // what the last run left
+	node     *graph.Node
+	object   *apply.Object
+	progress *wait.Progress
+	rank     urgency
 
-	// chain and place order the tasks that wait for a slot.
-	chain, place int
-	isAwaited    bool // by another task
-
-	// surveyed says that live, or its absence, was read before the run and can still be trusted.
-	surveyed  bool
-	live      *metav1.PartialObjectMetadata
-	absentees *absentees
-	// before is the object as this run first found it. A later read may show our own write, whose reply was lost.
-	before    *unstructured.Unstructured
-	hasBefore bool
-	note      string
-
-	done       chan struct{} // closed once it is confirmed, or never will be
-	result     event.Result  // empty unless confirmed
-	entry      record.Entry
-	uid        types.UID // empty for a Job that has come and gone
-	generation int64
-	reply      *unstructured.Unstructured // to our write, where its status matters
-	writtenAt  time.Time
+	// These are set just before the task is confirmed.
+	result event.Result
+	entry  record.Entry
 }
 
-func (t *task) is(kind schema.GroupKind) bool { return t.ID.GroupKind() == kind }
+func (t *task) is(kind schema.GroupKind) bool { return t.node.ID.GroupKind() == kind }
+func (t *task) isPending() bool               { return t.progress.State() == wait.Pending }
+func (t *task) isConfirmed() bool             { return t.progress.State() == wait.Confirmed }
 
-// isRecordedAsCNI stays true once it was: naming another provider doesn't stop the pods from using this one.
-func (t *task) isRecordedAsCNI() bool { return t.RunsNetwork || t.recorded.CNI }
-
-func (t *task) deletesItself() bool {
-	return t.is(manifest.Job) && manifest.Map(t.desired.Object, "spec")["ttlSecondsAfterFinished"] != nil
+// confirm records and reports that an object is as the config asks, and opens the gates of those that wait for it.
+func (r *addonRun) confirm(t *task, c apply.Confirmation) {
+	t.result, t.entry = c.Result, c.Entry
+	// A run that waits learns how a Job ends. One that doesn't must assume that it completes, or every run would start it again.
+	if wait.DeletesItself(t.node) && !r.awaitsReadiness {
+		t.entry.Completed = t.object.Desired.AddonHash
+	}
+	r.engine.Runner.Emit(event.Event{Type: event.TypeObject, Addon: r.name, Object: t.entry.Ref(), Result: c.Result, Message: c.Note})
+	t.progress.Confirm(c.Written)
 }
 
-func (t *task) isDone() bool {
-	select {
-	case <-t.done:
-		return true
-	default:
-		return false
+// confirmSettled confirms what needs no request: the objects that are settled, and the hooks if they are not to run.
+func (r *addonRun) confirmSettled() {
+	for _, t := range r.tasks {
+		if confirmation, settled := r.addon.Settled[t.object]; settled {
+			r.confirm(t, confirmation)
+		}
+	}
+	if !r.addon.Round.Runs() {
+		hook.Skip(r.tracker, r.addon.Round.Hooks())
 	}
 }

@@ -1,4 +1,5 @@
-// Package record keeps, in the cluster, what each addon has installed, and the Lease that keeps two runs apart.
+// Package record is the inventory of what each addon has installed, and the format in which Secrets hold it.
+// It does no I/O: package state reads and writes the Secrets.
 package record
 
 import (
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,10 +53,10 @@ type Entry struct {
 
 // Header is what a record says of the addon as a whole.
 type Header struct {
-	Version  string   `json:"version,omitempty"`
-	After    []string `json:"after,omitempty"` // the addons that it waited for, which are removed after it
-	Handover bool     `json:"handover,omitempty"`
-	Chart    Chart    `json:"chart,omitzero"`
+	Version   string   `json:"version,omitempty"`
+	DependsOn []string `json:"after,omitempty"` // the addons that it waited for, which are removed after it
+	Handover  bool     `json:"handover,omitempty"`
+	Chart     Chart    `json:"chart,omitzero"`
 }
 
 // Chart is what a record says of the addon's chart.
@@ -100,8 +102,24 @@ func (r *Record) Installed() bool {
 	return false
 }
 
-// part is the content of one Secret.
-type part struct {
+// Set holds the records of one config, by addon.
+type Set map[string]*Record
+
+// Ensure gives an addon's record, and first adds an empty one if there is none.
+func (s Set) Ensure(config, addon string) *Record {
+	if s[addon] == nil {
+		s[addon] = New(config, addon)
+	}
+	return s[addon]
+}
+
+// Sorted lists the records by addon.
+func (s Set) Sorted() []*Record {
+	return slices.SortedFunc(maps.Values(s), func(a, b *Record) int { return strings.Compare(a.Addon, b.Addon) })
+}
+
+// storedPart is the JSON in one Secret.
+type storedPart struct {
 	Format int    `json:"format"`
 	Name   string `json:"name"`
 	Addon  string `json:"addon"`
@@ -131,7 +149,7 @@ func (r *Record) encode() (map[int][]byte, error) {
 	}
 	parts := map[int][]byte{}
 	for number, list := range objects {
-		data, err := json.Marshal(part{Format: Format, Name: r.Name, Addon: r.Addon, Part: number, Header: r.Header, Objects: list})
+		data, err := json.Marshal(storedPart{Format: Format, Name: r.Name, Addon: r.Addon, Part: number, Header: r.Header, Objects: list})
 		if err != nil {
 			return nil, err
 		}
@@ -152,7 +170,7 @@ func (e newerFormatError) Error() string {
 	return fmt.Sprintf("has format %d, and this version of bootstrap reads up to format %d", int(e), Format)
 }
 
-func decodePart(secret *corev1.Secret) (*part, error) {
+func decodePart(secret *corev1.Secret) (*storedPart, error) {
 	data := secret.Data[dataKey]
 	var head struct {
 		Format int `json:"format"`
@@ -165,7 +183,7 @@ func decodePart(secret *corev1.Secret) (*part, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	var p part
+	var p storedPart
 	if err := decoder.Decode(&p); err != nil {
 		return nil, err
 	}
@@ -180,7 +198,7 @@ func decodePart(secret *corev1.Secret) (*part, error) {
 	return &p, nil
 }
 
-func (r *Record) add(p *part, data []byte) {
+func (r *Record) add(p *storedPart, data []byte) {
 	r.Header, r.stored[p.Part] = p.Header, data
 	for _, entry := range p.Objects {
 		r.Entries[entry.ID], r.partOf[entry.ID] = entry, p.Part

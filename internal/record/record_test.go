@@ -42,7 +42,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		t.Fatalf("the chart's record is %s with %v", chart, seed.Entries)
 	}
 	job := app.Entries[manifest.NewID(manifest.Job, "fixture", "migrate")]
-	got := fmt.Sprint(len(app.Entries), " ", app.Version, app.After, app.Handover, records["seed"].Handover, " ", job.UID, " ", job.Hash[:2], job.Fields[:2], job.Completed[:2], " ",
+	got := fmt.Sprint(len(app.Entries), " ", app.Version, app.DependsOn, app.Handover, records["seed"].Handover, " ", job.UID, " ", job.Hash[:2], job.Fields[:2], job.Completed[:2], " ",
 		app.Entries[manifest.NewID(manifest.DaemonSet, "fixture", "network")].CNI, app.Entries[manifest.NewID(manifest.Claim, "fixture", "data")].Kept)
 	if want := "8 1.2.3[seed] false true 00000000-0000-4000-8000-000000000003 eeff11 true true"; got != want {
 		t.Fatalf("read %s, want %s", got, want)

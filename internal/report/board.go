@@ -12,8 +12,8 @@ import (
 	"example.com/bootstrap/internal/event"
 )
 
-// board is what the live view shows: a row for each addon.
-type board struct {
+// Board is what the live view shows: a row for each addon.
+type Board struct {
 	glyphs  glyphs
 	colored bool
 	rows    []*row
@@ -28,7 +28,8 @@ type row struct {
 	waits       []event.Event // in the order told, which puts root causes first
 }
 
-func (b *board) take(e event.Event, now time.Time) {
+// Update takes an event into the rows.
+func (b *Board) Update(e event.Event, now time.Time) {
 	if e.Type == event.TypeStart {
 		b.rows = append(b.rows, &row{addon: e.Addon, total: e.Total, start: now})
 		return
@@ -55,7 +56,7 @@ func (b *board) take(e event.Event, now time.Time) {
 }
 
 // running finds the row of an addon that has not ended, or gives nil.
-func (b *board) running(addon string) *row {
+func (b *Board) running(addon string) *row {
 	if i := slices.IndexFunc(b.rows, func(r *row) bool { return r.addon == addon && r.state == "" }); i >= 0 {
 		return b.rows[i]
 	}
@@ -87,8 +88,8 @@ func (r *row) wait() (what, why string) {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }
 
-// draw fits the board into a window. As room runs out it drops the reasons, then the addons that are done, then the last.
-func (b *board) draw(width, height int, now time.Time) []string {
+// Draw fits the board into a window. As room runs out it drops the reasons, then the addons that are done, then the last.
+func (b *Board) Draw(width, height int, now time.Time) []string {
 	lines := b.drawRows(b.rows, width, now, true)
 	if len(lines) > height {
 		lines = b.drawRows(b.rows, width, now, false)
@@ -110,10 +111,11 @@ const (
 	barWidth = 12
 	// The least widths with room for a bar, and for both a bar and a wait beside it.
 	roomForBar, roomForBoth = 56, 100
-	frameTime               = 100 * time.Millisecond
+	// FrameTime is how long the spinner shows each frame.
+	FrameTime = 100 * time.Millisecond
 )
 
-func (b *board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
+func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
 	nameWidth, digits := 0, 0
 	for _, r := range b.rows {
 		nameWidth, digits = max(nameWidth, min(len(r.addon), width/3)), max(digits, len(fmt.Sprint(r.total)))
@@ -144,7 +146,7 @@ func (b *board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 }
 
 // below sets text under a row, on two lines at most. The second is left for draw to cut.
-func (b *board) below(c color, text string, width int) []string {
+func (b *Board) below(c color, text string, width int) []string {
 	const indent = "    "
 	first, rest := cutRow(text, width-len(indent))
 	if rest == "" {
@@ -153,10 +155,10 @@ func (b *board) below(c color, text string, width int) []string {
 	return []string{indent + b.paint(c, first), indent + b.paint(c, rest)}
 }
 
-func (b *board) sign(r *row, now time.Time) string {
+func (b *Board) sign(r *row, now time.Time) string {
 	switch c := stateColor(r.state); {
 	case r.state == "":
-		return b.glyphs.spinner[int(now.Sub(r.start)/frameTime)%len(b.glyphs.spinner)]
+		return b.glyphs.spinner[int(now.Sub(r.start)/FrameTime)%len(b.glyphs.spinner)]
 	case c == green:
 		return b.glyphs.good
 	case c == red:
@@ -165,7 +167,7 @@ func (b *board) sign(r *row, now time.Time) string {
 	return b.glyphs.other
 }
 
-func (b *board) paint(c color, text string) string { return stream{colored: b.colored}.paint(c, text) }
+func (b *Board) paint(c color, text string) string { return stream{colored: b.colored}.paint(c, text) }
 
 func elapsed(d time.Duration) string {
 	if d < time.Minute {

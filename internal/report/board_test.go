@@ -13,10 +13,10 @@ import (
 
 var start = time.Unix(0, 0)
 
-func boardAfter(events ...event.Event) *board {
-	b := &board{glyphs: asciiGlyphs}
+func boardAfter(events ...event.Event) *Board {
+	b := &Board{glyphs: asciiGlyphs}
 	for _, e := range events {
-		b.take(e, start)
+		b.Update(e, start)
 	}
 	return b
 }
@@ -45,7 +45,7 @@ func TestRowShowsStateCountTimeAndTheFirstWaitThatGoesOn(t *testing.T) {
 		event.Event{Type: event.TypeObject, Addon: "web", Result: event.Created},
 		waiting("web", "over", ""), waiting("web", "a pod", "old"), waiting("web", "more", ""), waiting("web", "a pod", "no\x1b[2J\nimage"),
 		event.Event{Type: event.TypeWaited, Addon: "web", Wait: "over"})
-	expectLines(t, b.draw(80, 10, start.Add(62*time.Second)), `
+	expectLines(t, b.Draw(80, 10, start.Add(62*time.Second)), `
 + db   ready    ............ 0/1   0.0s
 | web  waiting  ###......... 1/4  1m02s  for a pod (+1)
     no[2J image`)
@@ -53,7 +53,7 @@ func TestRowShowsStateCountTimeAndTheFirstWaitThatGoesOn(t *testing.T) {
 
 func TestShortWindowKeepsFailedAndRunningAddons(t *testing.T) {
 	b := boardAfter(started("a", 1), started("b", 1), started("c", 1), started("d", 1), started("e", 1), ended("a", event.Ready), ended("e", event.Failed))
-	expectLines(t, b.draw(40, 3, start), `
+	expectLines(t, b.Draw(40, 3, start), `
 x e  failed   0/1   0.0s
 | b  working  0/1   0.0s
   and 3 more, 2 running`)
@@ -70,15 +70,15 @@ func TestWaitWithNoRowToShowItGoesToTheScrollback(t *testing.T) {
 }
 
 func TestBoardFitsEveryWindow(t *testing.T) {
-	b := &board{glyphs: unicodeGlyphs, colored: true}
+	b := &Board{glyphs: unicodeGlyphs, colored: true}
 	for i := range 6 {
 		name := fmt.Sprint(strings.Repeat("long-", i*2), i)
-		b.take(started(name, i*300), start)
-		b.take(waiting(name, strings.Repeat("名前", i*9), strings.Repeat("a reason ", i*9)), start)
+		b.Update(started(name, i*300), start)
+		b.Update(waiting(name, strings.Repeat("名前", i*9), strings.Repeat("a reason ", i*9)), start)
 	}
 	for width := range 130 {
 		for _, height := range []int{1, 2, 5, 6, 40} {
-			lines := b.draw(width, height, start)
+			lines := b.Draw(width, height, start)
 			if len(lines) > height {
 				t.Fatalf("%d lines in %dx%d", len(lines), width, height)
 			}

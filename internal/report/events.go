@@ -16,7 +16,7 @@ func (p *Printer) Stream(e event.Event) {
 			event.Event
 			Seconds float64 `json:"seconds"`
 		}{e, p.seconds()})
-	} else if !p.show(e) {
+	} else if !p.showLive(e) {
 		p.progress(e)
 	}
 }

@@ -112,13 +112,12 @@ func shorten(value json.RawMessage) string {
 }
 
 // Status prints each addon's version, health and drift.
-func (p *Printer) Status(statuses []*event.AddonStatus) {
+func (p *Printer) Status(status *event.Status) {
 	if p.JSON {
-		p.Document(struct {
-			Addons []*event.AddonStatus `json:"addons"`
-		}{append([]*event.AddonStatus{}, statuses...)})
+		p.Document(status)
 		return
 	}
+	statuses := status.Addons
 	rows := [][]string{{"ADDON", "VERSION", "HEALTH", "OBJECTS", "DRIFTED", "PENDING"}}
 	for _, s := range statuses {
 		rows = append(rows, []string{s.Addon, s.Version, string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})

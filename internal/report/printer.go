@@ -20,6 +20,8 @@ type Options struct {
 	Debug bool
 	// ColorOut and ColorErr allow colour on each stream.
 	ColorOut, ColorErr bool
+	// OpenScreen starts the live view, or returns nil if the stream can't show one. If it is nil itself, progress is plain lines.
+	OpenScreen func(io.Writer, *Board) Screen
 }
 
 // Printer sends results to standard output and progress to standard error. It is safe for concurrent use.
@@ -79,15 +81,15 @@ func (s stream) line(c color, format string, args ...any) {
 		fmt.Fprintln(s, s.paint(c, text))
 		return
 	}
-	width, _ := sizeOf(s.Writer)
+	width := widthOf(s.Writer)
 	for _, row := range fold(text, progressIndent, width-1) {
-		s.live.println(s.paint(c, row))
+		s.live.screen.Println(s.paint(c, row))
 	}
 }
 
 // paragraph prints prose. On a terminal it breaks between words, and keeps its indent.
 func (s stream) paragraph(c color, indent, text string) {
-	width, _ := sizeOf(s.Writer)
+	width := widthOf(s.Writer)
 	for line := range strings.SplitSeq(printable(text), "\n") {
 		// A command must stay one line, to be copied.
 		if width == 0 || strings.HasPrefix(line, " ") || strings.Contains(line, "`") {
@@ -110,8 +112,8 @@ func (s stream) details(indent string, cause event.Cause) {
 	}
 	// Where the terminal can fold it, a command stays one line, to be copied.
 	advice := indent + "try: " + oneLine(cause.Advice)
-	if width, _ := sizeOf(s.Writer); s.live != nil && len(advice) < freeRows*width {
-		s.live.println(advice)
+	if width := widthOf(s.Writer); s.live != nil && len(advice) < FreeRows*width {
+		s.live.screen.Println(advice)
 	} else {
 		s.line(plain, "%s", advice)
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/failure"
 )
 
 // Summary ends a run with a row for each addon, a timeline, the addons' closing messages, and the failures.
@@ -45,8 +44,8 @@ func counts(o *event.Outcome) string {
 	return strings.Join(parts, ", ")
 }
 
-// mostFailures keeps one mistake that is made a thousand times from scrolling the rest away.
-const mostFailures = 20
+// maxFailures keeps one mistake that is made a thousand times from scrolling the rest away.
+const maxFailures = 20
 
 // Failures ends a run with its failures alone, or with the last JSON event.
 func (p *Printer) Failures(summary *event.Summary) {
@@ -58,10 +57,10 @@ func (p *Printer) Failures(summary *event.Summary) {
 			continue
 		}
 		p.err.line(red, "\n%s %s:", o.Addon, o.State)
-		for _, failure := range o.Failures[:min(len(o.Failures), mostFailures)] {
+		for _, failure := range o.Failures[:min(len(o.Failures), maxFailures)] {
 			p.err.failure("  ", failure)
 		}
-		if more := len(o.Failures) - mostFailures; more > 0 {
+		if more := len(o.Failures) - maxFailures; more > 0 {
 			p.err.line(plain, "  and %d more; --output json lists them all", more)
 		}
 	}
@@ -94,9 +93,8 @@ func headline(f event.Failure) string {
 	return strings.Join(append(parts, f.Message), ": ")
 }
 
-// Error reports what ended a command before it had a result. It takes joined errors apart.
-func (p *Printer) Error(err error) {
-	failures := failure.List(err)
+// Errors reports what ended a command before it had a result.
+func (p *Printer) Errors(failures []event.Failure) {
 	p.EndLiveView()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,4 +108,16 @@ func (p *Printer) Error(err error) {
 		}
 		p.err.details("  ", f.Cause)
 	}
+}
+
+// Line words a whole failure, less its log, for the text of an error.
+func Line(f event.Failure) string {
+	line := headline(f)
+	if f.Reason != "" {
+		line += ": " + f.Reason
+	}
+	if f.Advice != "" {
+		line += " (try: " + f.Advice + ")"
+	}
+	return printable(line)
 }

@@ -21,7 +21,7 @@ func (s stream) timeline(outcomes []*event.Outcome) {
 	for _, o := range outcomes {
 		nameWidth, total = max(nameWidth, len(o.Addon)), max(total, o.Seconds)
 	}
-	window, _ := sizeOf(s.Writer)
+	window := widthOf(s.Writer)
 	width := min(cmp.Or(window, 80)-nameWidth-3, 50)
 	if total < shortestTimeline || width < 16 {
 		return

@@ -1,0 +1,92 @@
+package bootstrap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"example.com/bootstrap/internal/deploy"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/project"
+)
+
+// Cluster is a project on one cluster. Each run makes its own connections and closes them, so there is nothing to close.
+// It is safe for concurrent use: the Lease makes runs that write take turns.
+type Cluster struct {
+	project *project.Project
+	config  *rest.Config
+	options []Option
+}
+
+// Up makes the cluster match the project, waits until the addons are ready, and prunes what has left the config.
+// An addon that has left as a whole stays, unless [WithYes] or [WithConfirm] allows its removal.
+//
+// The error is nil only if every addon succeeded. The summary is nil only if none was started.
+func (c *Cluster) Up(ctx context.Context, options ...Option) (*Summary, error) {
+	summary, err := runOn(ctx, c, options, (*deploy.Run).Up)
+	return summary, cmp.Or(err, errorOfSummary(ctx, summary))
+}
+
+// Plan says what [Cluster.Up] would do under [WithYes], by dry runs. It writes nothing.
+// What Up would fail on is in the plan, and is no error: see its Succeeds method.
+func (c *Cluster) Plan(ctx context.Context, options ...Option) (*Plan, error) {
+	return runOn(ctx, c, options, (*deploy.Run).Plan)
+}
+
+// Status reads each addon's version, health and drift. It writes nothing. An unhealthy addon is no error.
+func (c *Cluster) Status(ctx context.Context, options ...Option) (*Status, error) {
+	return runOn(ctx, c, options, (*deploy.Run).Status)
+}
+
+// Down removes all the addons that the config has installed, or those that [WithOnly] and [WithSkip] choose.
+// It asks only under [WithConfirm]. What holds data stays, unless [WithPurge] is given.
+//
+// The error is nil only if every removal succeeded. The summary is nil only if none was started.
+func (c *Cluster) Down(ctx context.Context, options ...Option) (*Summary, error) {
+	summary, err := runOn(ctx, c, options, (*deploy.Run).Down)
+	return summary, cmp.Or(err, errorOfSummary(ctx, summary))
+}
+
+// runOn runs one command of package deploy on the cluster's project.
+func runOn[R any](ctx context.Context, c *Cluster, options []Option, command func(*deploy.Run, context.Context, *project.Project) (*R, error)) (*R, error) {
+	if c == nil || c.project == nil {
+		return nil, newInputError(ctx, errors.New("the cluster is empty; get one from Project.On"))
+	}
+	s, err := newSettings(slices.Concat(c.options, options))
+	if err != nil {
+		return nil, newInputError(ctx, err)
+	}
+	var result *R
+	err = s.withRun(ctx, c.config, func(ctx context.Context, run *deploy.Run) (err error) {
+		result, err = command(run, ctx, c.project)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// errNoCluster is for a nil config. To fall back on the user's kubeconfig would let a test that lost its own cluster write to a real one.
+var errNoCluster = errors.New("the *rest.Config is nil; pass that of the cluster to use")
+
+// withRun connects for the time of one command, and gives its error as an InputError or a RunError.
+func (s *settings) withRun(ctx context.Context, config *rest.Config, command func(context.Context, *deploy.Run) error) error {
+	if config == nil {
+		return newInputError(ctx, errNoCluster)
+	}
+	run, err := deploy.NewRun(config, s.cache(), s.emit, s.run)
+	if err == nil {
+		defer run.Close()
+		err = command(kube.Quiet(ctx), run)
+	}
+	// A download that an interrupt has cut short says nothing about the input.
+	if _, isInput := errors.AsType[*failure.InputError](err); err == nil || (isInput && !errors.Is(ctx.Err(), context.Canceled)) {
+		return newInputError(ctx, err)
+	}
+	return &RunError{Failures: failure.List(err), causes: []error{err, ctx.Err()}}
+}

@@ -1,0 +1,158 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/wait"
+)
+
+// Confirmation says that an object is as the config asks.
+type Confirmation struct {
+	Result  event.Result
+	Note    string       // a remark for the user, or ""
+	Entry   record.Entry // for the record
+	Written wait.Written // for the gates of the objects that depend on it
+}
+
+// TerminatingError says that a live object has to be gone before ours can be made. Observe and decide again once it is.
+type TerminatingError struct{ UID types.UID }
+
+func (TerminatingError) Error() string { return "it is being deleted" }
+
+// Execute carries out a decision that was made on live, which came from Observe.
+//
+// Three kinds of error ask for a new decision: a TerminatingError, ErrReadFirst, and a rejection that names an ImmutableField.
+func (a *Applier) Execute(ctx context.Context, resource *kube.Resource, o *Object, live plan.Live, decision plan.Decision) (Confirmation, error) {
+	var written *unstructured.Unstructured
+	var err error
+	switch decision.Operation {
+	case plan.Leave, plan.Skip:
+		return o.ConfirmUnwritten(live, decision), nil
+	case plan.Refuse:
+		return Confirmation{}, decision.Err()
+	case plan.AwaitDeletion:
+		return Confirmation{}, TerminatingError{live.Object.GetUID()}
+	case plan.Recreate:
+		return Confirmation{}, a.deleteToRecreate(ctx, resource, o, live.Whole(), decision)
+	case plan.Create:
+		written, err = a.executeCreate(ctx, resource, o)
+	case plan.Update:
+		written, err = a.executeUpdate(ctx, resource, o, live.Whole(), decision)
+	default:
+		err = &kube.PermanentError{Message: fmt.Sprintf("bug: the operation %q can't be carried out on an object", decision.Operation)}
+	}
+	if err != nil {
+		return Confirmation{}, err
+	}
+	if written.GetDeletionTimestamp() != nil {
+		return Confirmation{}, TerminatingError{written.GetUID()}
+	}
+	return a.confirmWritten(ctx, o, written)
+}
+
+func (a *Applier) executeCreate(ctx context.Context, resource *kube.Resource, o *Object) (*unstructured.Unstructured, error) {
+	if !o.isCreatedUnread() {
+		return a.Write(ctx, resource, o.Desired, nil)
+	}
+	o.Snapshot.Invalidate() // A second try starts with a read.
+	return a.createUnread(ctx, resource, o.Desired)
+}
+
+// executeUpdate takes an existing object over if need be, and writes it. It notes who had the object, or had changed it.
+func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o *Object, live *unstructured.Unstructured, decision plan.Decision) (*unstructured.Unstructured, error) {
+	if decision.Message != "" {
+		o.note = decision.Message
+	} else if decision.Drift && o.note == "" {
+		o.note = "repaired: " + a.describeDrift(ctx, resource, o.Desired, live)
+	}
+	taken, managers, err := a.takeOver(ctx, resource, o.Desired, live)
+	if len(managers) > 0 && decision.Message == "" {
+		o.note = "taken over from " + strings.Join(managers, ", ")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.Write(ctx, resource, o.Desired, taken)
+}
+
+// deleteToRecreate deletes the live object, once a dry run has shown that its replacement would be accepted.
+// After the deletion it returns a TerminatingError.
+func (a *Applier) deleteToRecreate(ctx context.Context, resource *kube.Resource, o *Object, live *unstructured.Unstructured, decision plan.Decision) error {
+	if o.note = "recreated, because " + decision.Message; decision.Reason == plan.JobFailed {
+		o.note = "it had failed, so it runs again"
+	}
+	if err := a.checkReplacement(ctx, resource, o.Desired, live); err != nil {
+		return err
+	}
+	if err := Delete(ctx, resource, o.Node.ID, live.GetUID()); err != nil {
+		return err
+	}
+	o.Recorded = record.Entry{}
+	return TerminatingError{live.GetUID()}
+}
+
+func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstructured.Unstructured) (Confirmation, error) {
+	fields, err := a.hashFields(ctx, o.Desired, written)
+	if err != nil {
+		return Confirmation{}, err
+	}
+	result := a.resultOf(o.original, written)
+	if result == event.Unchanged {
+		o.note = "" // Only the ownership of fields has moved.
+	}
+	replaced := o.original != nil && result != event.Unchanged
+	confirmation := o.confirm(result, written, record.Entry{
+		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
+		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
+	})
+	confirmation.Written.At, confirmation.Written.Replaced = time.Now(), replaced
+	if health.HasReadiness(written) {
+		confirmation.Written.Reply = written
+	}
+	return confirmation, nil
+}
+
+// ConfirmUnwritten carries out a decision that needs no write, and so no request.
+func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confirmation {
+	result, entry := event.Unchanged, o.Recorded
+	if decision.Operation == plan.Skip {
+		result, o.note = event.Skipped, decision.Message
+	}
+	if live.Forbidden || (live.Object != nil && (entry.UID != live.Object.GetUID() || result == event.Skipped)) {
+		entry = record.Entry{} // An entry with no UID is pruned only if its object bears our owner annotation.
+	}
+	if entry.ID = o.Node.ID; live.Object != nil {
+		entry.Namespace = live.Object.GetNamespace()
+		// The object was absent at first, so this run has created it, and the reply was lost.
+		if o.Desired.CreateOnly && o.wasRead && o.original == nil {
+			result = event.Created
+		}
+	}
+	return o.confirm(result, live.Object, entry)
+}
+
+// confirm ends the object's way. live is nil if no object exists.
+func (o *Object) confirm(result event.Result, live metav1.Object, entry record.Entry) Confirmation {
+	entry.CNI, entry.Kept = o.IsCNI(), false
+	confirmation := Confirmation{Result: result, Note: o.note, Entry: entry}
+	if live != nil {
+		confirmation.Written = wait.Written{UID: live.GetUID(), Generation: live.GetGeneration()}
+	}
+	// A run of thousands of objects must not hold on to what it read of each.
+	o.original = nil
+	o.Snapshot.Invalidate()
+	return confirmation
+}

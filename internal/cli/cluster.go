@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap"
+	"example.com/bootstrap/internal/kubeconfig"
+)
+
+// openCluster loads the config that the flags name, and binds it to the cluster that the flags and the config name.
+// The addons' sources are left for the run to read while it connects.
+func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Cluster, error) {
+	p, err := s.loadProject(c, options...)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := s.bind(c, p)
+	if err != nil {
+		// A user with no cluster at hand still learns first what is wrong in the files.
+		return nil, cmp.Or(p.Check(c.Context), err)
+	}
+	return cluster, nil
+}
+
+func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Project, error) {
+	file, err := configFile(c)
+	if err != nil {
+		return nil, err
+	}
+	return bootstrap.Load(c.Context, file, slices.Concat(s.options(c), options, []bootstrap.Option{bootstrap.WithLazySources()})...)
+}
+
+func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster, error) {
+	found, err := s.findCluster(c, p.KubeContext())
+	if err != nil {
+		return nil, err
+	}
+	return p.On(found.Config)
+}
+
+// findCluster picks the cluster, and says which. The flag wins over the context that a config names.
+func (s *session) findCluster(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
+	found, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
+	if err != nil {
+		return nil, badInput(err)
+	}
+	s.emit.Infof("", nil, "using %s", found)
+	return found, nil
+}
+
+// switches gives the option of each flag that takes no value.
+var switches = map[string]func() bootstrap.Option{
+	"debug": bootstrap.WithDebug, "offline": bootstrap.WithOffline, "yes": bootstrap.WithYes, "adopt": bootstrap.WithAdopt, "purge": bootstrap.WithPurge,
+	"no-wait": bootstrap.WithoutWait, "no-prune": bootstrap.WithoutPrune, "no-hooks": bootstrap.WithoutDeleteHooks,
+}
+
+// options turns the flags into options. A flag that the command doesn't have reads as unset.
+func (s *session) options(c *cli.Context) []bootstrap.Option {
+	options := []bootstrap.Option{
+		bootstrap.WithEvents(s.emit), bootstrap.WithStdin(s.In), bootstrap.WithCacheDir(c.String("cache-dir")),
+		bootstrap.WithTimeout(c.Duration("timeout")), bootstrap.WithSkip(c.StringSlice("skip")...),
+	}
+	for flag, option := range switches {
+		if c.Bool(flag) {
+			options = append(options, option())
+		}
+	}
+	return append(options, only(c.StringSlice("only")))
+}
+
+// only chooses the named addons, or all where none is named.
+func only(addons []string) bootstrap.Option {
+	if len(addons) == 0 {
+		return bootstrap.Option{}
+	}
+	return bootstrap.WithOnly(addons...)
+}
+
+// finish prints the summary of a run, if it got as far as one, and gives the command's result.
+func finish(summary *bootstrap.Summary, err error, show func(*bootstrap.Summary)) error {
+	if summary == nil {
+		return err
+	}
+	if show(summary); err != nil {
+		return exitStatus(exitFailed)
+	}
+	return nil
+}

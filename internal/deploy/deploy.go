@@ -1,0 +1,73 @@
+// Package deploy is the pipeline of every command that uses a cluster. Run.Up shows its steps:
+// load, connect, lock, read state, render, graph, observe, decide, execute, prune and commit.
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/wait"
+)
+
+// Options say what a run covers and may do. The zero value is what a command does with no flags.
+type Options struct {
+	Choice  project.Choice
+	NoWait  bool
+	NoPrune bool
+	NoHooks bool // skips the delete hooks of charts
+	Adopt   bool
+	Purge   bool
+	// Yes allows every deletion. Without it Confirm is asked, and with neither `up` leaves whole addons in place.
+	Yes     bool
+	Confirm func(context.Context, []event.Deletion) bool
+
+	// Timeout limits each addon that has no timeout of its own, and each step around them. 0 means DefaultTimeout.
+	Timeout time.Duration
+	// Debug emits an event for each request.
+	Debug bool
+}
+
+// DefaultTimeout is the Timeout of a run that sets none.
+const DefaultTimeout = 10 * time.Minute
+
+// Run is one command on one cluster.
+type Run struct {
+	runner  wait.Runner
+	cache   *download.Cache
+	options Options
+}
+
+// NewRun prepares a run, and sends nothing yet. The caller must close it.
+func NewRun(config *rest.Config, cache *download.Cache, emit event.Sink, options Options) (*Run, error) {
+	hooks := kube.Hooks{Warning: emit.Messages(event.TypeWarning)}
+	if options.Debug {
+		hooks.Request = emit.Messages(event.TypeDebug)
+	}
+	client, err := kube.NewClient(config, hooks)
+	if err != nil {
+		return nil, failure.Input(err)
+	}
+	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options}, nil
+}
+
+// Close ends the run's watches and connections.
+func (r *Run) Close() { r.runner.Client.Close() }
+
+func (r *Run) storeOf(p *project.Project) *state.Store {
+	return &state.Store{Client: r.runner.Client, Namespace: p.Config.StateNamespace, Name: p.Config.Name}
+}
+
+func (r *Run) applierOf(p *project.Project) *apply.Applier {
+	return &apply.Applier{Client: r.runner.Client, Owner: plan.Owner{Name: p.Config.Name}}
+}

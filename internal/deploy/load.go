@@ -1,0 +1,116 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/record"
+)
+
+// purpose is what a project is loaded for.
+type purpose int
+
+const (
+	forInspection purpose = iota
+	forUp                 // or for its plan: a cluster on which the chosen CNI can't work is refused
+)
+
+// preparer takes a loaded project from its records to its work. It only reads.
+type preparer func(context.Context, record.Set) (*work, error)
+
+// loadAndConnect reads the project's sources while it connects, which writes nothing. alongside, unless nil,
+// is a further read to make as soon as the server is up. A problem in the sources ends the wait for the server.
+func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpose, alongside func(context.Context)) (preparer, error) {
+	connecting, stopConnecting := context.WithCancel(ctx)
+	defer stopConnecting()
+	var addons []*addon.Addon
+	var loading errgroup.Group
+	loading.Go(func() (err error) {
+		if addons, err = p.Load(ctx, r.cache, r.options.Choice); err != nil {
+			stopConnecting()
+		}
+		return err
+	})
+	cluster, err := connect(connecting, r.runner, alongside)
+	if err = cmp.Or(loading.Wait(), err); err != nil {
+		return nil, err
+	}
+
+	renderCtx, err := r.renderContext(ctx, p, addons, cluster, r.options.Choice, why)
+	if err != nil {
+		return nil, err
+	}
+	renderCtx.Adopt = r.options.Adopt
+	render := renderWith(&project.Renderer{Addons: addons, Context: renderCtx, Discovery: cluster.discovery, Emit: r.runner.Emit})
+	// Only charts need the record. Without any, rendering now shows a problem before even the Lease is written.
+	if !slices.ContainsFunc(addons, (*addon.Addon).HasChart) {
+		g, err := render(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		render = func(context.Context, record.Set) (*graph.Graph, error) { return g, nil }
+	}
+	return func(ctx context.Context, records record.Set) (*work, error) {
+		return r.prepare(ctx, p, render, records)
+	}, nil
+}
+
+// renderFunc renders a project, given its records, and orders it.
+type renderFunc func(context.Context, record.Set) (*graph.Graph, error)
+
+// renderWith counts every problem of rendering as one of the input, except a failure of the cluster under a chart's `lookup`.
+func renderWith(renderer *project.Renderer) renderFunc {
+	return func(ctx context.Context, records record.Set) (*graph.Graph, error) {
+		g, err := renderer.Graph(ctx, records)
+		if _, onCluster := errors.AsType[addon.ClusterError](err); !onCluster {
+			err = failure.Input(err)
+		}
+		return g, err
+	}
+}
+
+// renderContext gives what the addons' templates and charts see of the cluster.
+func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
+	renderCtx := p.OfflineContext(choice)
+	renderCtx.Version, renderCtx.APIVersions, renderCtx.Cluster = cluster.version, cluster.apiVersions, chartReader{r.runner}
+	if !slices.ContainsFunc(addons, (*addon.Addon).UsesPodCIDRs) {
+		return renderCtx, nil
+	}
+	required := why == forUp && slices.ContainsFunc(addons, func(a *addon.Addon) bool { return a.NeedsPodCIDR() && choice.Has(a.Name()) })
+	ranges, err := r.podCIDRs(ctx, p.Config.PodCIDRs, required)
+	if len(ranges) > 0 && len(p.Config.PodCIDRs) == 0 {
+		renderCtx.PodCIDRs = podnetwork.Strings(ranges)
+	}
+	return renderCtx, err
+}
+
+// podCIDRs gives the cluster's pod network, or checks the configured one against it. If an addon requires
+// each node to have a part of it, a cluster whose nodes get none is refused, and a young one is waited for.
+func (r *Run) podCIDRs(ctx context.Context, configured []netip.Prefix, required bool) ([]netip.Prefix, error) {
+	var answer podnetwork.Answer
+	err := r.runner.Retry(ctx, "the cluster's pod network", func(ctx context.Context) error {
+		evidence, err := podnetwork.Gather(ctx, r.runner.Client)
+		if err != nil {
+			return err
+		}
+		if answer, err = evidence.Conclude(configured); !required && err != nil {
+			answer = podnetwork.Answer{CIDRs: configured}
+			return nil
+		}
+		return err
+	})
+	if answer.Warning != "" && required {
+		r.runner.Emit.Warnf("", nil, "%s", answer.Warning)
+	}
+	return answer.CIDRs, err
+}

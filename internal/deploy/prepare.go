@@ -1,0 +1,154 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/hook"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/parallel"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/snapshot"
+)
+
+// work is a graph with its records, what the cluster showed of its objects, and the first decision on each.
+type work struct {
+	graph          *graph.Graph
+	records        record.Set
+	stateNamespace string
+	applier        *apply.Applier
+	addons         []*engine.Addon
+	// decided lacks the objects that could not be observed. Those are decided when they are written.
+	decided map[*apply.Object]decided
+}
+
+// decided is a decision, and the observation that it was made on.
+type decided struct {
+	live     plan.Live
+	decision plan.Decision
+}
+
+// prepare takes the steps that `up`, `plan` and `status` share: render, graph, observe and decide. It only reads.
+func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc, records record.Set) (*work, error) {
+	g, err := render(ctx, records) // render, graph
+	if err != nil {
+		return nil, err
+	}
+	w := newWork(g, records, r.applierOf(p), r.options.Adopt)
+	w.stateNamespace = p.Config.StateNamespace
+	w.observe(ctx)
+	w.decide(ctx)
+	return w, nil
+}
+
+// newWork pairs each node of a graph with its manifest as it is sent, its entry in the record, and its addon's policy.
+func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, adopt bool) *work {
+	w := &work{graph: g, records: records, applier: applier, decided: map[*apply.Object]decided{}}
+	for _, addon := range g.Addons {
+		rec := records.Ensure(applier.Owner.Name, addon.Name)
+		a := &engine.Addon{Graph: addon, Record: rec, Round: hook.NewRound(addon, rec.Chart)}
+		for _, n := range addon.Nodes {
+			a.Objects = append(a.Objects, &apply.Object{Node: n, Recorded: rec.Entries[n.ID], Policy: policyOf(addon, applier.Owner)})
+		}
+		w.addons = append(w.addons, a)
+	}
+	_ = parallel.Each(w.objects(), func(o *apply.Object) error { // It can't fail.
+		o.Desired = desiredOf(g, o.Node, o.Recorded, adopt)
+		return nil
+	})
+	for _, a := range w.addons {
+		hash := addonHash(a.Objects)
+		for _, o := range a.Objects {
+			o.Desired.AddonHash = hash
+		}
+	}
+	return w
+}
+
+func policyOf(addon *graph.Addon, owner plan.Owner) plan.Policy {
+	return plan.Policy{Owner: owner, Addon: addon.Name, Handover: addon.Handover, InHelm: addon.Release != nil && addon.Release.InHelm}
+}
+
+func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, adopt bool) *plan.Desired {
+	d := apply.Prepare(n.Object)
+	d.Implied, d.CreateOnly, d.Recreate, d.Adopt = n.Implied, n.CreateOnly, n.Recreate, adopt || n.Addon.Adopt
+	d.FromChart = n.IsTemplated() || n.Origin == manifest.ChartCRD
+	d.DeclaredElsewhere = n.Implied && slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {
+		return slices.ContainsFunc(other.Nodes, func(twin *graph.Node) bool { return twin.ID == n.ID && !twin.Implied })
+	})
+	if d.RecordedBundles = recorded.Bundles; !recorded.Shared {
+		d.OwnUID = recorded.UID
+	}
+	return d
+}
+
+// addonHash hashes an addon's manifests. It leaves out implied Namespaces, which depend on
+// the addons that are chosen, and `create_only` objects, which may hold random values.
+func addonHash(objects []*apply.Object) string {
+	var hashes []byte
+	for _, o := range objects {
+		if !o.Desired.Implied && !o.Desired.CreateOnly {
+			hashes = append(hashes, o.Desired.Hash...)
+		}
+	}
+	return apply.Digest(hashes)
+}
+
+func (w *work) objects() []*apply.Object {
+	var objects []*apply.Object
+	for _, a := range w.addons {
+		objects = append(objects, a.Objects...)
+	}
+	return objects
+}
+
+// observe takes the snapshot of the objects' metadata.
+func (w *work) observe(ctx context.Context) {
+	wasWritten := func(n *graph.Node) bool { return w.records[n.Addon.Name].Entries[n.ID].UID != "" }
+	taken := snapshot.Take(ctx, w.applier.Client, w.graph.Nodes(), wasWritten)
+	for _, o := range w.objects() {
+		if o.Snapshot = *taken[o.Node]; o.Snapshot.ContainerGone {
+			o.Recorded = record.Entry{}
+		}
+	}
+}
+
+// decide makes the first decision on each object that the snapshot knows, and on each chart's hooks.
+func (w *work) decide(ctx context.Context) {
+	known := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return !o.Snapshot.Known })
+	w.decideEach(ctx, known, w.applier.ObserveSnapshot)
+	for _, a := range w.addons {
+		a.Round.Decide(a.Record, a.Objects, policyOf(a.Graph, w.applier.Owner))
+	}
+}
+
+// decideOnWholeObjects decides again on the objects whose metadata did not suffice.
+func (w *work) decideOnWholeObjects(ctx context.Context) {
+	undecided := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return w.decided[o].decision.Operation != plan.ReadWhole })
+	w.decideEach(ctx, undecided, w.applier.ObserveWhole)
+}
+
+// decideEach observes and decides on some objects. An error comes again at the object's write, where it is a matter for its addon alone.
+func (w *work) decideEach(ctx context.Context, objects []*apply.Object, observe func(context.Context, *apply.Object) (plan.Live, error)) {
+	var mu sync.Mutex
+	_ = parallel.Each(objects, func(o *apply.Object) error {
+		return kube.RetryBestEffort(ctx, func(ctx context.Context) error {
+			live, err := observe(ctx, o)
+			if err != nil {
+				return err
+			}
+			decision := o.Decide(live)
+			mu.Lock()
+			defer mu.Unlock()
+			w.decided[o] = decided{live, decision}
+			return nil
+		})
+	})
+}

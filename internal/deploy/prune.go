@@ -1,0 +1,117 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/prune"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/wait"
+)
+
+// askToPrune finds out what `up` may remove. It asks before anything is written, so that the rest of the run needs nobody at the terminal.
+func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error) {
+	allowed := plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: r.options.Yes}
+	if allowed.Prune && !r.options.Yes && r.options.Confirm != nil {
+		if deletions := plan.PossibleDeletions(r.leftovers(w, nil), w.applier.Owner, false); len(deletions) > 0 {
+			agreed := r.options.Confirm(ctx, deletions)
+			allowed = plan.PrunePolicy{Prune: agreed, WholeAddons: agreed}
+		}
+	}
+	// After a timeout the addons still start, so that each says what it would have waited for.
+	if ctx.Err() != nil && !wait.TimedOut(ctx) {
+		return allowed, context.Cause(ctx)
+	}
+	return allowed, nil
+}
+
+func (r *Run) leftovers(w *work, confirmed map[*graph.Node]manifest.ID) []*plan.Removal {
+	return plan.Leftovers(w.graph, w.records, r.options.Choice.Has, confirmed)
+}
+
+// prune removes what has left the config, once everything in the config is in place. The caller commits the remover.
+// After a failed or interrupted execution it removes nothing, and returns nil.
+func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result engine.Result, allowed plan.PrunePolicy, writer state.Writer) *prune.Remover {
+	removals := r.leftovers(w, result.ConfirmedIDs)
+	if !result.Summary.Succeeded() {
+		// An object that has left the config may be the cause, by holding a port or name that a new one needs.
+		if deletions := plan.PossibleDeletions(removals, w.applier.Owner, false); len(deletions) > 0 && allowed.Prune && ctx.Err() == nil {
+			r.runner.Emit.Warnf("", nil, "nothing is pruned until every addon succeeds, so these stay: %s, starting with %s; delete any that is in the way",
+				countObjects(len(deletions)), deletions[0].Object)
+		}
+		return nil
+	}
+	for _, removal := range removals {
+		if decision := plan.DecidePrune(removal, allowed); decision.Operation == plan.Keep {
+			r.runner.Emit.Warnf(removal.Record.Addon, nil, "left in place, though no longer in the config: %s; %s", countObjects(len(removal.Entries)), decision.Message)
+			event.OutcomeOf(result.Summary, removal.Record.Addon, event.Left).Counts[event.Skipped] += len(removal.Entries)
+			removal.Entries = nil
+		}
+	}
+	policy := deletionPolicy(p, w.records, removals)
+	policy.ConfirmedUIDs = result.ConfirmedUIDs
+	return r.remove(ctx, p, removals, policy, writer, result.Summary)
+}
+
+func deletionPolicy(p *project.Project, records record.Set, removals []*plan.Removal) plan.DeletionPolicy {
+	return plan.DeletionPolicy{Owner: plan.Owner{Name: p.Config.Name}, StateNamespace: p.Config.StateNamespace, Staying: plan.Staying(records, removals)}
+}
+
+// remove renders the delete hooks that are due, and carries the removals out. The caller commits the remover.
+func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.Removal, policy plan.DeletionPolicy, writer state.Writer, summary *event.Summary) *prune.Remover {
+	hooks := map[string]prune.DeleteHooks{}
+	for _, removal := range removals {
+		if !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run {
+			g, err := r.renderDeleteHooks(ctx, p, removal.Record.Addon)
+			if hooks[removal.Record.Addon] = (prune.DeleteHooks{Graph: g, Err: err}); err != nil {
+				break // It stops the whole removal.
+			}
+		}
+	}
+	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(p), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
+	remover.Remove(ctx)
+	return remover
+}
+
+// renderDeleteHooks gives the graph of an addon's delete hooks, or nil where the config no longer has its chart or the cluster its namespace.
+// The addon is read only now, as a disabled one need not be sound unless it has such hooks.
+func (r *Run) renderDeleteHooks(ctx context.Context, p *project.Project, name string) (*graph.Graph, error) {
+	addons, err := p.Loader(r.cache).Load(ctx, func(entry *config.Addon) bool { return entry.Name == name })
+	if _, undefined := errors.AsType[addon.UndefinedError](err); undefined || (err == nil && !slices.ContainsFunc(addons, (*addon.Addon).HasChart)) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	cluster, err := readCluster(ctx, r.runner)
+	if err != nil {
+		return nil, err
+	}
+	renderCtx, err := r.renderContext(ctx, p, addons, cluster, project.Choice{Skip: []string{name}}, forInspection)
+	if err != nil {
+		return nil, err
+	}
+	renderCtx.Installed = func(string) bool { return true }
+	stack, err := addon.RenderDeleteHooks(ctx, addons[0], renderCtx)
+	if stack == nil {
+		return nil, err
+	}
+	return graph.Build([]*graph.Stack{stack}, cluster.discovery, nil)
+}
+
+func countObjects(n int) string {
+	if n == 1 {
+		return "1 object"
+	}
+	return fmt.Sprintf("%d objects", n)
+}

@@ -1,0 +1,147 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/health"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/parallel"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/wait"
+)
+
+// Status reads each chosen addon's version, health and drift, and writes nothing.
+func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, error) {
+	w, err := r.prepareUnlocked(ctx, p, forInspection)
+	if err != nil {
+		return nil, err
+	}
+	result := &event.Status{Addons: []*event.AddonStatus{}}
+	err = r.runner.Step(ctx, "", func(ctx context.Context, waiter *wait.Waiter) error {
+		planned, err := w.planWrites(ctx, waiter)
+		if err != nil {
+			return err
+		}
+		for _, rec := range w.records.Sorted() {
+			if !r.options.Choice.Has(rec.Addon) {
+				continue
+			}
+			status := recordedStatus(rec)
+			result.Addons = append(result.Addons, status)
+			if i := slices.IndexFunc(w.addons, func(a *engine.Addon) bool { return a.Record == rec }); i >= 0 {
+				if err := r.addLiveStatus(ctx, waiter, status, w.addons[i], planned.Addons[i]); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	for _, removal := range r.leftovers(w, nil) {
+		if i := slices.IndexFunc(result.Addons, func(s *event.AddonStatus) bool { return s.Addon == removal.Record.Addon }); i >= 0 {
+			result.Addons[i].Pending += len(removal.Entries)
+		}
+	}
+	return result, err
+}
+
+// recordedStatus is an addon's status as far as its record tells, which is all there is to tell of one that has left the config.
+func recordedStatus(rec *record.Record) *event.AddonStatus {
+	status := &event.AddonStatus{Addon: rec.Addon, Health: event.NotInstalled}
+	for _, entry := range rec.Sorted() {
+		if entry.Kept {
+			status.Kept = append(status.Kept, *entry.Ref())
+		} else if !entry.Hook {
+			status.Objects++
+		}
+	}
+	if rec.Installed() {
+		status.Version, status.Health = rec.Version, event.NotInConfig
+	}
+	return status
+}
+
+// addLiveStatus completes the status of an addon that is in the config: with its plan's changes, and its health.
+func (r *Run) addLiveStatus(ctx context.Context, waiter *wait.Waiter, status *event.AddonStatus, a *engine.Addon, planned *event.AddonPlan) error {
+	missing := sets.New[manifest.ID]()
+	for _, change := range planned.Changes {
+		if change.Drift {
+			status.Drift = append(status.Drift, change)
+		} else {
+			status.Pending++
+		}
+		// A Job that has completed may be gone.
+		if entry, recorded := a.Record.Entries[manifest.ID(change.Object)]; recorded && entry.Completed == "" && change.Action == event.Create {
+			missing.Insert(entry.ID)
+		}
+	}
+	if status.Health == event.NotInstalled {
+		return nil
+	}
+
+	status.Problems = planned.Failures
+	var mu sync.Mutex
+	err := parallel.Each(a.Objects, func(o *apply.Object) (err error) {
+		var problem *event.Failure
+		if missing.Has(o.Node.ID) {
+			problem = &event.Failure{Message: "it does not exist"}
+		} else if health.HasReadiness(o.Node.Unstructured) && !o.Snapshot.Absent() {
+			err = waiter.Retry(ctx, "a look at "+o.Node.ID.String(), func(ctx context.Context) (err error) {
+				problem, err = r.readinessProblem(ctx, o.Node.ID)
+				return err
+			})
+		}
+		if problem != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			status.Problems = append(status.Problems, failure.At(o.Node, *problem))
+		}
+		return err
+	})
+	slices.SortStableFunc(status.Problems, failure.Compare)
+	status.Problems = append(status.Problems, r.unmetConditions(ctx, a.Graph)...)
+	if status.Health = event.Healthy; len(status.Problems) > 0 {
+		status.Health = event.Unhealthy
+	}
+	return err
+}
+
+// readinessProblem says why an object is not ready. It gives nil for one that is, and for one that is absent, which the plan has found already.
+func (r *Run) readinessProblem(ctx context.Context, id manifest.ID) (*event.Failure, error) {
+	resource, err := r.runner.Client.Resource(ctx, id.GroupKind().WithVersion(""))
+	if kube.IsNotServed(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	live, err := resource.Get(ctx, id.Namespace, id.Name)
+	if live == nil {
+		return nil, err
+	}
+	return wait.CheckReady(ctx, r.runner.Client, live), nil
+}
+
+// unmetConditions checks each `wait_for` of an addon once.
+func (r *Run) unmetConditions(ctx context.Context, addon *graph.Addon) []event.Failure {
+	var unmet []event.Failure
+	for _, c := range addon.WaitFor {
+		gate := wait.ForCondition(r.runner.Client, c, wait.Scope{Namespace: addon.Namespace})
+		if status, err := gate.Check(ctx); err != nil {
+			unmet = append(unmet, event.Failure{Message: "wait_for " + gate.What, Cause: failure.CauseOf(err)})
+		} else if !status.Open {
+			unmet = append(unmet, event.Failure{Message: "wait_for " + gate.What, Cause: status.Cause})
+		}
+	}
+	return unmet
+}

@@ -1,0 +1,131 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/state"
+)
+
+// Up makes the cluster match the project. A nil summary means that no addon was started.
+//
+// This function is the pipeline. The other commands take some of the same steps, in the same order.
+func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error) {
+	lock := r.storeOf(p).NewLock()
+	prepare, err := r.loadAndConnect(ctx, p, forUp, lock.Peek) // load, connect
+	if err != nil {
+		return nil, err
+	}
+	prepare, stop := startEarly(ctx, lock, prepare)
+	defer stop()
+
+	ctx, records, err := lock.Acquire(ctx, r.runner) // lock, read state
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release(ctx)
+
+	w, err := prepare(ctx, records) // render, graph, observe, decide: see Run.prepare
+	if err != nil {
+		return nil, err
+	}
+	if refused, err := r.preflight(ctx, w); refused != nil || err != nil {
+		return refused, err
+	}
+	allowed, err := r.askToPrune(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+
+	result, err := r.execute(ctx, w, lock) // execute; each addon commits its own record
+	if err != nil {
+		return nil, err
+	}
+	if remover := r.prune(ctx, p, w, result, allowed, lock); remover != nil { // prune
+		remover.Commit(ctx) // commit
+	}
+	return result.Summary, nil
+}
+
+// preflight finds what must be refused before any write. It gives a summary only if some addon has such an object.
+func (r *Run) preflight(ctx context.Context, w *work) (*event.Summary, error) {
+	if err := r.checkCNI(ctx, w); err != nil {
+		return nil, err
+	}
+	w.decideOnWholeObjects(ctx)
+	refused := &event.Summary{}
+	for _, o := range w.objects() {
+		if err := w.decided[o].decision.Err(); err != nil {
+			outcome := event.OutcomeOf(refused, o.Node.Addon.Name, event.Failed)
+			outcome.Failures = append(outcome.Failures, failure.Of(o.Blame(err)))
+		}
+	}
+	if refused.Succeeded() {
+		return nil, nil
+	}
+	return refused, nil
+}
+
+// checkCNI refuses to install one CNI in the place of another.
+func (r *Run) checkCNI(ctx context.Context, w *work) error {
+	for _, swap := range plan.CNISwaps(w.graph, w.records) {
+		err := r.runner.Retry(ctx, "a look at "+swap.Old.String(), func(ctx context.Context) error {
+			resource, err := r.runner.Client.Finder(swap.Old.GroupKind().WithVersion(""))(ctx)
+			if err != nil {
+				return err
+			}
+			var live plan.Live
+			if metadata, err := resource.GetMetadata(ctx, swap.Old.Namespace, swap.Old.Name); err != nil {
+				return err
+			} else if metadata != nil {
+				live.Object = metadata
+			}
+			if refusal := plan.DecideCNISwap(swap, live).Err(); refusal != nil {
+				return new(failure.At(swap.New, failure.Of(refusal)))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// execute has the engine write what is not settled, and wait for it.
+func (r *Run) execute(ctx context.Context, w *work, writer state.Writer) (engine.Result, error) {
+	r.warnOfLostRecord(w)
+	for _, a := range w.addons {
+		a.Settled = map[*apply.Object]apply.Confirmation{}
+		for _, o := range a.Objects {
+			if a.Round.Precedes(o.Node) {
+				o.Snapshot.Invalidate()
+			} else if d := w.decided[o]; d.decision.NeedsNoWrite() {
+				a.Settled[o] = o.ConfirmUnwritten(d.live, d.decision)
+			}
+		}
+	}
+	clear(w.decided) // From here on, an object is observed and decided again once its gates are open.
+
+	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, AwaitReadiness: !r.options.NoWait}
+	return e.Execute(ctx, w.graph, w.addons, w.records)
+}
+
+// warnOfLostRecord warns if objects bear the config's owner annotation though it has no record at all.
+func (r *Run) warnOfLostRecord(w *work) {
+	hasRecord := slices.ContainsFunc(w.records.Sorted(), func(rec *record.Record) bool { return len(rec.Entries) > 0 })
+	isMarked := func(o *apply.Object) bool {
+		return o.Snapshot.Metadata != nil && w.applier.Owner.Marked(o.Snapshot.Metadata)
+	}
+	if !hasRecord && slices.ContainsFunc(w.objects(), isMarked) {
+		r.runner.Emit.Warnf("", nil, "this config has installed objects before, but namespace %s has no record of them; "+
+			"if state_namespace has changed, change it back, or what has left the config is never pruned", w.stateNamespace)
+	}
+}

@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
+)
+
+// The reasons of DecideDeletion, besides those that it shares with other decisions.
+const (
+	Replaced     Reason = "another object has taken its name"
+	StillWanted  Reason = "the config still has it"
+	MayHoldData  Reason = "it may hold data"
+	MarkedToKeep Reason = "it is marked to be kept"
+	InUse        Reason = "a record that stays depends on it"
+)
+
+// DeletionPolicy is what bears on every deletion of a run.
+type DeletionPolicy struct {
+	Owner          Owner
+	StateNamespace string
+	// Purge allows deleting what holds data or is marked to be kept.
+	Purge bool
+	// Staying is the config's records, less what the run removes. Under Purge it has those of other configs too.
+	Staying []*record.Record
+	// ConfirmedUIDs are the objects that this run has found to be in the config.
+	ConfirmedUIDs sets.Set[types.UID]
+}
+
+// Staying gives copies of the records, less the entries of the removals.
+func Staying(records record.Set, removals []*Removal) []*record.Record {
+	var staying []*record.Record
+	for _, rec := range records.Sorted() {
+		rest := record.New(rec.Name, rec.Addon)
+		rest.Header = rec.Header
+		maps.Copy(rest.Entries, rec.Entries)
+		if i := slices.IndexFunc(removals, func(removal *Removal) bool { return removal.Record == rec }); i >= 0 {
+			for _, entry := range removals[i].Entries {
+				delete(rest.Entries, entry.ID)
+			}
+		}
+		staying = append(staying, rest)
+	}
+	return staying
+}
+
+// DecideDeletion says what becomes of one entry of a removal: Delete, Keep, Skip (it stays, but leaves the record) or Forget.
+// It asks for ReadWhole where it needs the kind that a CRD defines.
+func DecideDeletion(removal *Removal, entry record.Entry, live Live, policy DeletionPolicy) Decision {
+	switch {
+	case live.Forbidden: // Only a Namespace with no UID is observed so: a user who is confined to it can't have created it.
+		return Decision{Operation: Forget, Reason: NotReadable}
+	case live.Object == nil:
+		return Decision{Operation: Forget, Reason: Absent}
+	}
+	if reason, message := whyNotOurs(entry, live.Object, policy); reason != "" {
+		return Decision{Operation: Skip, Reason: reason, Message: message}
+	}
+	kind := entry.GroupKind()
+	switch {
+	case live.isTerminating():
+		return Decision{Operation: Delete, Reason: Terminating}
+	case removal.Record.Handover && !removal.Requested:
+		return Decision{Operation: Keep, Reason: HandedOver, Message: "an addon with `handover` is never pruned"}
+	case !policy.Purge && HoldsData(kind):
+		return Decision{Operation: Keep, Reason: MayHoldData, Message: "it may hold data; `bootstrap down --purge " + removal.Record.Addon + "` deletes it"}
+	case !policy.Purge && live.Object.GetAnnotations()["helm.sh/resource-policy"] == "keep":
+		return Decision{Operation: Keep, Reason: MarkedToKeep, Message: "it is marked helm.sh/resource-policy: keep"}
+	case kind == manifest.CRD && live.Whole() == nil:
+		return Decision{Operation: ReadWhole, Reason: MayHoldData}
+	case HoldsData(kind):
+		if message := whoUses(entry.ID, live, policy); message != "" {
+			return Decision{Operation: Keep, Reason: InUse, Message: message}
+		}
+	}
+	return Decision{Operation: Delete, Reason: LeftConfig}
+}
+
+// whyNotOurs says why an entry gives no right to delete the live object. The reason is "" if it does.
+func whyNotOurs(entry record.Entry, live metav1.Object, policy DeletionPolicy) (_ Reason, message string) {
+	marked, otherOwner := policy.Owner.Marked(live), policy.Owner.OtherOwner(live)
+	switch {
+	case entry.Shared || (entry.GroupKind() == manifest.Namespace && !marked):
+		return NotOurs, "this config did not create it"
+	case otherOwner != "":
+		return OwnedByOther, "it now belongs to " + otherOwner
+	// An entry with no UID is an intent that a killed run left. Only the owner annotation shows that the write went through.
+	case entry.UID != live.GetUID() && (entry.UID != "" || !marked):
+		return Replaced, "it is not the object that this config wrote"
+	case policy.ConfirmedUIDs.Has(live.GetUID()):
+		return StillWanted, "the config still has it, under another API group"
+	}
+	for _, other := range policy.Staying {
+		if twin, listed := other.Entries[entry.ID]; listed && !twin.Kept && other.Name == policy.Owner.Name && !HoldsData(entry.GroupKind()) {
+			return StillWanted, "addon " + other.Addon + " has it too"
+		}
+	}
+	return "", ""
+}
+
+// whoUses names a record that lists an object which holds data, or that would lose objects with a Namespace or CRD. It gives "" if none does.
+func whoUses(id manifest.ID, live Live, policy DeletionPolicy) string {
+	goesWithIt := func(record.Entry) bool { return false }
+	switch id.GroupKind() {
+	case manifest.Namespace:
+		if id.Name == policy.StateNamespace || slices.ContainsFunc(policy.Staying, func(r *record.Record) bool { return r.Namespace == id.Name }) {
+			return "records are kept in it"
+		}
+		goesWithIt = func(entry record.Entry) bool { return entry.Namespace == id.Name }
+	case manifest.CRD:
+		defined := manifest.DefinedKind(live.Whole().Object)
+		goesWithIt = func(entry record.Entry) bool { return entry.GroupKind() == defined }
+	}
+	for _, other := range policy.Staying {
+		for _, entry := range other.Entries {
+			// An entry that has merely kept the object doesn't count, or two such would hold it for each other for ever.
+			if (entry.ID == id && !entry.Kept) || goesWithIt(entry) {
+				return fmt.Sprintf("addon %s of the config named %s uses it", other.Addon, other.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// PossibleDeletions lists what the removals delete at most, for a user to agree to before the cluster is read.
+// It decides as if each object were just as its entry has it, and no other record used it.
+func PossibleDeletions(removals []*Removal, owner Owner, purge bool) []event.Deletion {
+	var deletions []event.Deletion
+	for _, removal := range removals {
+		if DecidePrune(removal, PrunePolicy{Prune: true, WholeAddons: true}).Operation != Delete {
+			continue
+		}
+		for _, entry := range removal.Entries {
+			assumed := &unstructured.Unstructured{}
+			assumed.SetUID(entry.UID)
+			assumed.SetAnnotations(map[string]string{OwnerAnnotation: owner.Name})
+			if DecideDeletion(removal, entry, Live{Object: assumed}, DeletionPolicy{Owner: owner, Purge: purge}).Operation == Delete {
+				deletions = append(deletions, event.Deletion{Addon: removal.Record.Addon, Object: *entry.Ref()})
+			}
+		}
+	}
+	return deletions
+}

@@ -1,0 +1,82 @@
+package plan
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
+)
+
+// Desired is what the config asks of one object: its manifest as it is sent, and the keys that bear on it.
+type Desired struct {
+	*unstructured.Unstructured
+	Hash string // of the manifest
+	Size int    // of the manifest as JSON, in bytes
+	// AddonHash is of all the manifests of its addon. A Job that has completed under it need not run again.
+	AddonHash string
+	// Bundles hashes the manifest's CA bundles, and RecordedBundles those that an earlier run wrote.
+	Bundles, RecordedBundles string
+	// OwnUID is the object that the record knows as ours, even if it has lost the owner annotation.
+	OwnUID types.UID
+
+	// Implied marks a Namespace that must exist, though no manifest of the run declares it.
+	Implied bool
+	// DeclaredElsewhere marks an implied Namespace that an addon outside the run declares.
+	DeclaredElsewhere bool
+	// FromChart marks an object of a chart's templates or crds/ folder.
+	FromChart bool
+	// Hook is nil for an ordinary object.
+	Hook *manifest.Hook
+
+	CreateOnly bool // `create_only` names it
+	Recreate   bool // `recreate` names it, so a change of an immutable field may delete it
+	Adopt      bool // it may be taken from whoever made it
+}
+
+// Is reports whether the object is of the kind.
+func (d *Desired) Is(kind schema.GroupKind) bool { return d.GroupVersionKind().GroupKind() == kind }
+
+// Live is what the cluster showed of one object. The zero value stands for an object that doesn't exist.
+type Live struct {
+	// Object is the whole object, as an *unstructured.Unstructured, or only its metadata. It is nil if the object is absent.
+	Object metav1.Object
+	// Forbidden says that this user may not read the object, so Object is nil whether or not it exists.
+	Forbidden bool
+	// Fields hashes the set of fields that the config's manager holds. It is needed only where IsAsRecorded is true.
+	Fields string
+	// Failed says that the Job or Pod has failed.
+	Failed bool
+	// ImmutableField is a field that the server has refused to change.
+	ImmutableField string
+}
+
+// Whole gives the object, or nil if it is absent or only its metadata was read.
+func (l Live) Whole() *unstructured.Unstructured {
+	whole, _ := l.Object.(*unstructured.Unstructured)
+	return whole
+}
+
+func (l Live) isTerminating() bool { return l.Object != nil && l.Object.GetDeletionTimestamp() != nil }
+
+// Policy is what holds for all objects of one addon.
+type Policy struct {
+	Owner Owner
+	Addon string
+	// Handover leaves each object alone once another installer has taken it.
+	Handover bool
+	// InHelm says that Helm has a release under the name of the addon's chart.
+	InHelm bool
+}
+
+// IsAsRecorded reports whether the last run wrote this very manifest to this very object.
+func IsAsRecorded(desired *Desired, recorded record.Entry, live metav1.Object) bool {
+	return recorded.UID == live.GetUID() && recorded.Hash == desired.Hash
+}
+
+// HoldsData reports whether deleting an object of the kind takes data with it.
+func HoldsData(kind schema.GroupKind) bool {
+	return kind == manifest.CRD || kind == manifest.Namespace || kind == manifest.Claim || kind == manifest.Volume
+}

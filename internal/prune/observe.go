@@ -1,0 +1,106 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/record"
+)
+
+// Verdict is the decision on one entry of a removal, and the live object that it was made on.
+type Verdict struct {
+	Decision plan.Decision
+
+	resource *kube.Resource
+	uid      types.UID
+}
+
+// Decide observes an entry's object, and has plan decide what becomes of it. It writes nothing.
+func Decide(ctx context.Context, client *kube.Client, removal *plan.Removal, entry record.Entry, policy plan.DeletionPolicy) (Verdict, error) {
+	resource, live, err := observe(ctx, client, entry)
+	if err != nil {
+		return Verdict{}, err
+	}
+	decision := plan.DecideDeletion(removal, entry, live, policy)
+	if decision.Operation == plan.ReadWhole {
+		whole, err := resource.Get(ctx, entry.Namespace, entry.Name)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if live = (plan.Live{}); whole != nil {
+			live.Object = whole
+		}
+		decision = plan.DecideDeletion(removal, entry, live, policy)
+	}
+	verdict := Verdict{Decision: decision, resource: resource}
+	if live.Object != nil {
+		verdict.uid = live.Object.GetUID()
+	}
+	return verdict, nil
+}
+
+// observe reads the metadata of an entry's object. The resource is nil if the cluster no longer has the kind.
+func observe(ctx context.Context, client *kube.Client, entry record.Entry) (*kube.Resource, plan.Live, error) {
+	resource, err := client.Finder(entry.GroupKind().WithVersion(""))(ctx)
+	if kube.IsNotServed(err) {
+		return nil, plan.Live{}, confirmKindIsGone(ctx, client, entry.GroupKind(), err)
+	}
+	if err != nil {
+		return nil, plan.Live{}, err
+	}
+	metadata, err := resource.GetMetadata(ctx, entry.Namespace, entry.Name)
+	switch {
+	case apierrors.IsForbidden(err) && entry.GroupKind() == manifest.Namespace && entry.UID == "":
+		return resource, plan.Live{Forbidden: true}, nil
+	case metadata == nil:
+		return resource, plan.Live{}, err
+	}
+	return resource, plan.Live{Object: metadata}, nil
+}
+
+// confirmKindIsGone looks for a CRD or APIService that would serve a kind which discovery doesn't list, since
+// discovery can lag or fail. For as long as one exists it returns an error, which wraps notServed.
+func confirmKindIsGone(ctx context.Context, client *kube.Client, kind schema.GroupKind, notServed error) error {
+	for _, definer := range []schema.GroupKind{manifest.CRD, manifest.APIService} {
+		resource, err := client.Finder(definer.WithVersion("v1"))(ctx)
+		if err != nil {
+			return err
+		}
+		list, err := resource.Metadata("").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, item := range list.Items {
+			// Both are named PLURAL.GROUP or VERSION.GROUP.
+			if _, group, _ := strings.Cut(item.Name, "."); group != kind.Group {
+				continue
+			}
+			live, err := resource.Get(ctx, "", item.Name)
+			if err != nil {
+				return err
+			}
+			if live != nil && mayServe(live, kind) {
+				return fmt.Errorf("%s %s exists, but %w", definer.Kind, item.Name, notServed)
+			}
+		}
+	}
+	return nil
+}
+
+// mayServe reports whether a CRD or APIService of the kind's group may serve the kind. An APIService doesn't say which kinds it has.
+func mayServe(definer *unstructured.Unstructured, kind schema.GroupKind) bool {
+	if definer.GetKind() == manifest.APIService.Kind {
+		return manifest.Map(definer.Object, "spec", "service") != nil
+	}
+	return manifest.DefinedKind(definer.Object) == kind && len(manifest.ServedVersions(definer.Object)) > 0
+}

@@ -1,0 +1,110 @@
+// Package state keeps a config's records in the cluster, and holds the Lease that keeps two runs apart.
+package state
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/wait"
+)
+
+const (
+	nameLabel    = "bootstrap/name"
+	addonLabel   = "bootstrap/addon"
+	secretType   = corev1.SecretType("bootstrap/record")
+	fieldManager = "bootstrap-record"
+)
+
+// Store is where one config's records and Lease live.
+type Store struct {
+	Client    *kube.Client
+	Namespace string // the config's state_namespace
+	Name      string // the config's name
+}
+
+// Load reads the config's records. One that can't be read fails them all.
+func (s *Store) Load(ctx context.Context) (record.Set, error) {
+	all, err := s.list(ctx, s.Namespace, nameLabel+"="+s.Name)
+	records := record.Set{}
+	for _, r := range all {
+		records[r.Addon] = r
+	}
+	return records, s.explainForbidden(err)
+}
+
+// Read is Load as a step of a run, retried until it succeeds or times out. It takes no Lease.
+func (s *Store) Read(ctx context.Context, runner wait.Runner) (records record.Set, err error) {
+	err = runner.Retry(ctx, "the record", func(ctx context.Context) (err error) {
+		records, err = s.Load(ctx)
+		return err
+	})
+	return records, err
+}
+
+// LoadOthers reads the records of every other config, from all namespaces if this user may.
+func (s *Store) LoadOthers(ctx context.Context) ([]*record.Record, error) {
+	selector := nameLabel + "," + nameLabel + "!=" + s.Name
+	records, err := s.list(ctx, metav1.NamespaceAll, selector)
+	if apierrors.IsForbidden(err) {
+		return s.list(ctx, s.Namespace, selector)
+	}
+	return records, err
+}
+
+func (s *Store) list(ctx context.Context, namespace, selector string) ([]*record.Record, error) {
+	secrets, err := s.Client.Typed.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "type=" + string(secretType)})
+	if err != nil {
+		return nil, err
+	}
+	return record.FromSecrets(secrets.Items)
+}
+
+// save writes the parts of a record that have changed, each only while the Lease is safely held.
+// A record with no entries is deleted. It is safe to call again after an error.
+func (s *Store) save(ctx context.Context, r *record.Record, lease *lease) error {
+	parts, err := r.UnsavedParts()
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if err := lease.awaitSafe(ctx); err != nil {
+			return err
+		}
+		if err := r.SavePart(part, func() error { return s.writePart(ctx, r, part) }); err != nil {
+			return s.explainForbidden(err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) writePart(ctx context.Context, r *record.Record, part record.Part) error {
+	secrets := s.Client.Typed.CoreV1().Secrets(s.Namespace)
+	if part.Data == nil {
+		if err := secrets.Delete(ctx, part.SecretName, metav1.DeleteOptions{}); !kube.IsGone(err) {
+			return err
+		}
+		return nil
+	}
+	secret := corev1apply.Secret(part.SecretName, s.Namespace).WithType(secretType).
+		WithLabels(map[string]string{nameLabel: r.Name, addonLabel: r.Addon}).WithData(part.Data)
+	_, err := secrets.Apply(ctx, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+	return err
+}
+
+// explainForbidden adds the way out to a denial by RBAC, and returns any other error as it is.
+func (s *Store) explainForbidden(err error) error {
+	if !apierrors.IsForbidden(err) || !kube.IsPermanent(err) {
+		return err
+	}
+	return &kube.PermanentError{
+		Message: fmt.Sprintf("cannot keep the record and the Lease in namespace %s: %v", s.Namespace, err),
+		Advice:  "set state_namespace to a namespace where this user may manage Secrets and Leases",
+	}
+}

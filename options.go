@@ -1,0 +1,175 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/bootstrap/internal/deploy"
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/report"
+)
+
+// Option changes what a call does. Most match a flag of the command line. An option that is given to [Load] or
+// [Project.On] holds for the runs that follow, and a call ignores those that don't bear on it. The zero Option changes nothing.
+type Option struct{ set func(*settings) }
+
+// settings are the options of one call, worked out.
+type settings struct {
+	run        deploy.Options
+	namespaces deploy.Namespaces
+
+	progress    io.Writer
+	events      func(Event)
+	emit        event.Sink
+	cacheDir    string
+	offline     bool
+	lazySources bool
+	stdin       io.Reader
+
+	problems []error
+}
+
+func newSettings(options []Option) (*settings, error) {
+	s := &settings{}
+	for _, option := range options {
+		if option.set != nil {
+			option.set(s)
+		}
+	}
+	var printer *report.Printer
+	if s.progress != nil {
+		printer = report.New(io.Discard, s.progress, report.Options{Debug: s.run.Debug})
+	}
+	s.emit = func(e Event) {
+		if printer != nil {
+			printer.Progress(e)
+		}
+		if s.events != nil {
+			s.events(e)
+		}
+	}
+	return s, errors.Join(s.problems...)
+}
+
+func (s *settings) cache() *download.Cache { return project.NewCache(s.cacheDir, s.offline, s.emit) }
+
+// WithProgress prints progress to w as plain lines of text. Nil prints none.
+func WithProgress(w io.Writer) Option {
+	if w != nil {
+		w = &lockedWriter{w: w} // Runs on several clusters may share the option.
+	}
+	return Option{func(s *settings) { s.progress = w }}
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(data)
+}
+
+// WithEvents has handle called for each event, one call at a time. The run waits for it.
+func WithEvents(handle func(Event)) Option {
+	var mu sync.Mutex
+	return Option{func(s *settings) {
+		if s.events = nil; handle != nil {
+			s.events = func(e Event) {
+				mu.Lock()
+				defer mu.Unlock()
+				handle(e)
+			}
+		}
+	}}
+}
+
+// WithDebug adds an event for each request, and has [WithProgress] print those, retries and unchanged objects too.
+func WithDebug() Option { return Option{func(s *settings) { s.run.Debug = true }} }
+
+// DefaultTimeout is the limit where [WithTimeout] sets none.
+const DefaultTimeout = deploy.DefaultTimeout
+
+// WithTimeout limits each addon that has no `timeout` of its own, and each step around the addons. 0 means [DefaultTimeout].
+// To limit a whole call, give its context a deadline.
+func WithTimeout(limit time.Duration) Option {
+	return Option{func(s *settings) {
+		if s.run.Timeout = limit; limit < 0 {
+			s.problems = append(s.problems, fmt.Errorf("WithTimeout got %s, which is negative", limit))
+		}
+	}}
+}
+
+// WithCacheDir keeps downloads in dir. "" means the folder bootstrap in the user's cache folder.
+func WithCacheDir(dir string) Option { return Option{func(s *settings) { s.cacheDir = dir }} }
+
+// WithOffline downloads nothing, and uses only the cache.
+func WithOffline() Option { return Option{func(s *settings) { s.offline = true }} }
+
+// WithLazySources has [Load] read only cluster.yml. The addons' sources are then read by the first run that needs
+// them, while it connects. [Cluster.Down] needs none, so it works even where they are gone.
+func WithLazySources() Option { return Option{func(s *settings) { s.lazySources = true }} }
+
+// WithStdin makes the path "-" stand for r, in [Load] and in [Manifests].
+func WithStdin(r io.Reader) Option { return Option{func(s *settings) { s.stdin = r }} }
+
+// WithOnly limits a run to the named addons. With no name it is an error, so that an empty list never removes everything.
+func WithOnly(addons ...string) Option {
+	addons = slices.Clone(addons)
+	return Option{func(s *settings) {
+		if s.run.Choice.Only = addons; len(addons) == 0 {
+			s.problems = append(s.problems, errors.New("WithOnly names no addon; leave it out to choose all"))
+		}
+	}}
+}
+
+// WithSkip leaves the named addons out of a run.
+func WithSkip(addons ...string) Option {
+	addons = slices.Clone(addons)
+	return Option{func(s *settings) { s.run.Choice.Skip = addons }}
+}
+
+// WithoutWait has Up and [Apply] skip the final wait for readiness. An object still waits for what it needs in order to be written.
+func WithoutWait() Option { return Option{func(s *settings) { s.run.NoWait = true }} }
+
+// WithoutPrune has Up delete nothing that has left the config, and Plan say so.
+func WithoutPrune() Option { return Option{func(s *settings) { s.run.NoPrune = true }} }
+
+// WithoutDeleteHooks removes a chart without running its pre-delete and post-delete hooks.
+func WithoutDeleteHooks() Option { return Option{func(s *settings) { s.run.NoHooks = true }} }
+
+// WithAdopt has Up take objects over from other installers, and Plan say so.
+func WithAdopt() Option { return Option{func(s *settings) { s.run.Adopt = true }} }
+
+// WithPurge has Down also delete what holds data: CRDs, Namespaces, claims and volumes.
+func WithPurge() Option { return Option{func(s *settings) { s.run.Purge = true }} }
+
+// WithYes has Up remove whole addons that have left the config, too. The function of [WithConfirm] is then not asked.
+func WithYes() Option { return Option{func(s *settings) { s.run.Yes = true }} }
+
+// WithConfirm has Up and Down ask confirm, once and before any addon is written, whether the listed objects may be deleted.
+// If it declines, Up goes on without pruning, and Down fails with [ErrDeclined].
+func WithConfirm(confirm func(context.Context, []Deletion) bool) Option {
+	return Option{func(s *settings) { s.run.Confirm = confirm }}
+}
+
+// WithNamespace is kubectl's --namespace, for [Apply] and [Wait]. Objects that name no namespace are in this one,
+// a manifest that names another is an error, and a selector covers only this one.
+func WithNamespace(namespace string) Option {
+	return Option{func(s *settings) { s.namespaces.Only = namespace }}
+}
+
+// WithDefaultNamespace is the namespace of a kubeconfig's context, for [Apply] and [Wait]: that of the objects that name none.
+// "" means "default".
+func WithDefaultNamespace(namespace string) Option {
+	return Option{func(s *settings) { s.namespaces.Default = namespace }}
+}

@@ -1,0 +1,91 @@
+package bootstrap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/source"
+)
+
+// Project is a cluster.yml with its addons. It never changes, so it may be used on any number of clusters at once.
+type Project struct {
+	project *project.Project
+	options []Option
+}
+
+// Load reads a cluster.yml and its addons' sources, and checks all that can be checked without a cluster.
+// It downloads remote manifests and charts into the cache. Variables come from the environment.
+//
+// The options also hold for every run of the project.
+func Load(ctx context.Context, path string, options ...Option) (*Project, error) {
+	return load(ctx, source.Files{}, path, options)
+}
+
+// LoadFS is [Load] for a config in a file system, such as an embedded one. Every path that the config names must be in it too.
+func LoadFS(ctx context.Context, fsys fs.FS, path string, options ...Option) (*Project, error) {
+	if fsys == nil {
+		return nil, newInputError(ctx, errors.New("LoadFS needs a file system, and got nil"))
+	}
+	return load(ctx, source.Files{FS: fsys}, path, options)
+}
+
+func load(ctx context.Context, files source.Files, path string, options []Option) (*Project, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, newInputError(ctx, err)
+	}
+	loaded, err := project.Read(files, cmp.Or(path, "cluster.yml"), s.stdin, s.emit)
+	// The sources of a config with a problem are read even under WithLazySources, so that all problems show at once.
+	if loaded != nil && (err != nil || !s.lazySources) {
+		_, sourcesErr := loaded.Load(ctx, s.cache(), s.run.Choice)
+		err = errors.Join(err, sourcesErr)
+	}
+	if err != nil {
+		return nil, newInputError(ctx, err)
+	}
+	return &Project{project: loaded, options: slices.Clone(options)}, nil
+}
+
+var errNotLoaded = errors.New("the project is empty; get one from Load or LoadFS")
+
+func (p *Project) isLoaded() bool { return p != nil && p.project != nil }
+
+// Check reads and checks the addons' sources, if [WithLazySources] has put that off. It needs no cluster.
+func (p *Project) Check(ctx context.Context) error {
+	if !p.isLoaded() {
+		return newInputError(ctx, errNotLoaded)
+	}
+	s, err := newSettings(p.options)
+	if err == nil {
+		_, err = p.project.Load(ctx, s.cache(), s.run.Choice)
+	}
+	return newInputError(ctx, err)
+}
+
+// KubeContext gives the kubeconfig context that the config's `context` key names, or "".
+// [Project.On] doesn't look at it: the caller chooses the cluster.
+func (p *Project) KubeContext() string {
+	if !p.isLoaded() {
+		return ""
+	}
+	return p.project.Config.Context
+}
+
+// On binds the project to a cluster. It sends no request, and leaves config as it is.
+//
+// The options come after those of [Load], and hold for every run on the cluster.
+func (p *Project) On(config *rest.Config, options ...Option) (*Cluster, error) {
+	switch {
+	case !p.isLoaded():
+		return nil, newInputError(context.Background(), errNotLoaded)
+	case config == nil:
+		return nil, newInputError(context.Background(), errNoCluster)
+	}
+	return &Cluster{project: p.project, config: rest.CopyConfig(config), options: slices.Concat(p.options, options)}, nil
+}
