@@ -15,6 +15,7 @@ package clustertest
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"sync"
 	"testing"
@@ -58,12 +59,18 @@ func raiseDefaultParallelism() {
 func SharedCluster(t *testing.T) *testcluster.Cluster {
 	t.Helper()
 	skipIfShort(t)
+	cluster, err := Shared()
+	Must(t, err)
+	return cluster
+}
+
+// Shared is SharedCluster for an example, which has no *testing.T. It takes no notice of -short.
+func Shared() (*testcluster.Cluster, error) {
 	if !shared.inMain {
-		t.Fatal("TestMain must call clustertest.Main, which stops the shared cluster")
+		return nil, errors.New("TestMain must call clustertest.Main, which stops the shared cluster")
 	}
 	shared.once.Do(func() { shared.cluster, shared.err = testcluster.Start(context.Background(), testcluster.Options{}) })
-	Must(t, shared.err)
-	return shared.cluster
+	return shared.cluster, shared.err
 }
 
 // StartCluster starts a cluster that stops when the test ends.

@@ -1,0 +1,109 @@
+package bootstrap_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"testing/fstest"
+	"time"
+
+	"example.com/bootstrap"
+)
+
+// files stands for an embed.FS that holds a cluster.yml.
+var files = fstest.MapFS{"cluster.yml": {Data: []byte(`
+name: example
+addons:
+  greeter:
+    namespace: greeter
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: greeting}, data: {text: hello}}
+`)}}
+
+// Install a config's addons, see that nothing is left to do, and remove them again.
+func Example() {
+	ctx := context.Background()
+	project, err := bootstrap.LoadFS(ctx, files, "cluster.yml")
+	if err != nil {
+		log.Fatal(err)
+	}
+	cluster, err := project.On(restConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	summary, err := cluster.Up(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	greeter := summary.Addons[0]
+	fmt.Println(greeter.Addon, "is", greeter.State, "with", greeter.Counts[bootstrap.ResultCreated], "new objects")
+
+	plan, err := cluster.Plan(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("changes left:", plan.HasChanges())
+
+	if summary, err = cluster.Down(ctx); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(summary.Addons[0].Addon, "is", summary.Addons[0].State)
+	// Output:
+	// greeter is ready with 2 new objects
+	// changes left: false
+	// greeter is removed
+}
+
+// The manifests may come in any order: the ConfigMap waits for its Namespace.
+func ExampleApply() {
+	err := bootstrap.Apply(context.Background(), restConfig(), bootstrap.Manifests{YAML: []byte(`
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+`)}, bootstrap.WithEvents(func(e bootstrap.Event) {
+		if e.Type == bootstrap.EventObject {
+			fmt.Println(e.Object, e.Result)
+		}
+	}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// Namespace shop created
+	// ConfigMap shop/settings created
+}
+
+func ExampleWait() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	err := bootstrap.Wait(ctx, restConfig(), []string{"nodes", "serviceaccount/default/default"})
+	fmt.Println(err)
+	// Output: <nil>
+}
+
+// Load finds what is wrong in the files before any cluster is involved.
+func ExampleInputError() {
+	faulty := fstest.MapFS{"cluster.yml": {Data: []byte("addons:\n  cert-manager:\n    namespce: certs\n")}}
+	_, err := bootstrap.LoadFS(context.Background(), faulty, "cluster.yml")
+	if input, ok := errors.AsType[*bootstrap.InputError](err); ok {
+		for _, failure := range input.Failures {
+			fmt.Printf("line %d: %s\n", failure.Position.Line, failure.Message)
+		}
+	}
+	// Output:
+	// line 3: unknown key "namespce" in addon cert-manager; did you mean "namespace"?
+}
+
+func ExampleRunError() {
+	misspelt := []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: typo}, date: {a: b}}")
+	err := bootstrap.Apply(context.Background(), restConfig(), bootstrap.Manifests{YAML: misspelt})
+	if run, ok := errors.AsType[*bootstrap.RunError](err); ok {
+		for _, failure := range run.Failures {
+			fmt.Printf("%s, field %s: %s\n", failure.Object, failure.Field, failure.Advice)
+		}
+	}
+	// Output:
+	// ConfigMap default/typo, field date: check that field's spelling and indentation
+}
