@@ -84,7 +84,7 @@ func TestPlaceholdersThatControllersFillAreLeftAlone(t *testing.T) {
 	}
 	e.stack(stack("one")...)
 	e.up()
-	e.injectCA()
+	e.base().InjectCA()
 	e.patch("rotator", inNamespace(secrets, "tls"), "data: {tls.crt: Y3J0, tls.key: a2V5}")
 	e.patch("rotator", inNamespace(secrets, "empty"), "data: {key: a2V5}")
 	e.patch("kube-controller-manager", inNamespace(deployments, "scaled"), "spec: {replicas: 3}", "scale")

@@ -87,3 +87,33 @@ func TestExpiredTokenOfAPluginIsRefreshed(t *testing.T) {
 	e.expectWrites("configmaps", 2)
 	e.expectField(theSettings, "b", "data", "a")
 }
+
+// This is also the test that --debug prints each request.
+func TestWhatAStartingServerAnswersIsAskedAgain(t *testing.T) {
+	e := newEnv(t)
+	var started atomic.Bool
+	answered := make(chan struct{})
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		switch {
+		case r.Path == "/version" && !started.Load():
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"gitVersion": "v0.0.0-starting"}`)
+		case r.Path == "/readyz" && !started.Load():
+			<-answered
+			started.Store(true)
+			refuse(w, http.StatusInternalServerError, "not yet")
+		default:
+			next.ServeHTTP(w, req)
+		}
+	})
+	e.write("defs/app/addon.yml", "namespace: $N")
+	e.write("defs/app/resources/seen.yml.tmpl", configMap("seen", `version: "{{ .Cluster.Version }}"`))
+	e.write("cluster.yml", "name: $N\naddon_paths: [defs]\naddons: {app: {}}")
+	up := e.start("up", "--debug").says("GET /version")
+	close(answered)
+	up.expect(0)
+
+	server, err := e.typed.ServerVersion()
+	must(t, err)
+	e.expectField(inNamespace(configMaps, "seen"), server.GitVersion, "data", "version")
+}

@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"k8s.io/client-go/dynamic"
@@ -22,11 +18,13 @@ var (
 	sharedCluster = clustertest.SharedCluster
 	startCluster  = clustertest.StartCluster
 	isBookkeeping = clustertest.IsBookkeeping
+	refuse        = clustertest.Refuse
 )
 
 // env is one test's folder and its own proxy. In all text that it is given, $N stands for
 // a name that no other test has: its config's name, its namespace and its API group's prefix.
 type env struct {
+	*clustertest.Env
 	t          *testing.T
 	id         string
 	dir        string
@@ -51,42 +49,36 @@ func envOn(t *testing.T, cluster *testcluster.Cluster) *env { return envOf(clust
 
 func envOf(e *clustertest.Env) *env {
 	return &env{
-		t: e.T, id: e.Name, dir: e.T.TempDir(), cluster: e.Cluster, proxy: e.Proxy, kubeconfig: e.Proxy.Kubeconfig,
+		Env: e, t: e.T, id: e.Name, dir: e.Dir, cluster: e.Cluster, proxy: e.Proxy, kubeconfig: e.Proxy.Kubeconfig,
 		typed: e.Typed, dynamic: e.Dynamic,
 	}
 }
 
-// base returns the Env to which the general helpers delegate. It is made on each call, because a test may change id.
+// base returns the Env to which the general helpers delegate. It is made on each call, because a test may change id or dir.
 func (e *env) base() *clustertest.Env {
-	return &clustertest.Env{T: e.t, Name: e.id, Cluster: e.cluster, Proxy: e.proxy, Config: e.proxy.Config, Typed: e.typed, Dynamic: e.dynamic}
+	return &clustertest.Env{T: e.t, Name: e.id, Cluster: e.cluster, Dir: e.dir, Proxy: e.proxy, Config: e.proxy.Config, Typed: e.typed, Dynamic: e.dynamic}
 }
 
 func (e *env) expand(text string) string { return e.base().Expand(text) }
 
 func (e *env) write(name string, documents ...string) {
 	e.t.Helper()
-	path := filepath.Join(e.dir, name)
-	must(e.t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(e.t, os.WriteFile(path, []byte(e.expand(strings.Join(documents, "\n---\n"))+"\n"), 0o755))
+	e.base().WriteFile(name, documents...)
 }
 
-// config writes cluster.yml, with a line under `addons` for each argument.
 func (e *env) config(addons ...string) {
 	e.t.Helper()
-	e.write("cluster.yml", "name: $N\naddons:\n  "+strings.Join(addons, "\n  "))
+	e.base().WriteConfig(addons...)
 }
 
-// addon writes NAME.yml, and returns the line for config that installs it in namespace $N.
 func (e *env) addon(name, keys string, documents ...string) string {
 	e.t.Helper()
-	e.write(name+".yml", documents...)
-	return fmt.Sprintf("%s: {namespace: $N, manifests: [%[1]s.yml], %s}", name, keys)
+	return e.base().Addon(name, keys, documents...)
 }
 
-// stack writes a config with one addon, named app.
 func (e *env) stack(documents ...string) {
 	e.t.Helper()
-	e.config(e.addon("app", "", documents...))
+	e.base().WriteStack(documents...)
 }
 
 func (e *env) eventually(what string, holds func() bool) {
@@ -95,12 +87,6 @@ func (e *env) eventually(what string, holds func() bool) {
 }
 
 func (e *env) writes(resource string) []testcluster.Request { return e.base().Writes(resource) }
-
-func (e *env) holdWrites(resource string) (release func()) { return e.base().HoldWrites(resource) }
-
-func (e *env) hold(matches func(testcluster.Request) bool) (release func()) {
-	return e.base().Hold(matches)
-}
 
 func (e *env) expectWrites(resource string, want int) {
 	e.t.Helper()

@@ -120,7 +120,7 @@ func TestPermanentErrorsFailWithNoRetryAndSpareOtherAddons(t *testing.T) {
 
 func TestMissingPermissionFailsWithNoRetry(t *testing.T) {
 	e := newEnv(t)
-	e.confinedUser(rule(`""`, "configmaps", "get, create, patch"))
+	e.kubeconfig = e.base().ConfinedKubeconfig(rule(`""`, "configmaps", "get, create, patch"))
 	addons := "addons:\n  " + e.addon("allowed", "", configMap("settings", "")) + "\n  " + e.addon("denied", "", service("web", "web", ""))
 	e.write("cluster.yml", "name: $N\n"+addons)
 	e.run("up").expect(1, "cannot keep the record and the Lease in namespace kube-system", "set state_namespace")

@@ -33,6 +33,6 @@ const (
 	sizeField = clustertest.SizeField
 )
 
-var theWidgetCRD = inCluster(crds, "widgets.$N.test")
+var theWidgetCRD = ref(clustertest.TheWidgetCRD)
 
 func (e *env) caBundle() string { return e.base().CABundle() }

@@ -1,42 +1,11 @@
 package e2e
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
 	"example.com/bootstrap/e2e/clustertest"
 )
-
-// naive applies objects as kubectl does, to show that a race which bootstrap survives is real.
-type naive struct {
-	*env
-	applier *clustertest.Applier
-}
-
-func (e *env) newNaive(config *rest.Config, manager string) *naive {
-	e.t.Helper()
-	return &naive{e, e.base().NewApplier(config, manager)}
-}
-
-func (n *naive) each(documents []string, send func(dynamic.ResourceInterface, *unstructured.Unstructured) error) error {
-	return n.applier.Each(documents, send)
-}
-
-func (n *naive) apply(documents ...string) error { return n.applier.Apply(documents...) }
-
-// expectDefeat shows that the race is real: the naive apply fails, for the reason given.
-func (n *naive) expectDefeat(reason string, documents ...string) {
-	n.t.Helper()
-	if err := n.apply(documents...); err == nil || !strings.Contains(err.Error(), reason) {
-		n.t.Fatalf("a naive apply gave %v, want an error with %q", err, reason)
-	}
-}
-
-// sendNothing makes naive.each a check of discovery alone.
-func sendNothing(dynamic.ResourceInterface, *unstructured.Unstructured) error { return nil }
 
 // ref is no alias, because go vet allows a literal without field names only for a type of this package.
 type ref clustertest.Ref

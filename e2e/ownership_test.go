@@ -24,7 +24,7 @@ func TestObjectOfAnotherInstallerIsRefusedUnlessAdopted(t *testing.T) {
 			if c.manager == "kapp" || c.manager == "deploy@node1" {
 				e.createAs(c.manager, theirs...)
 			} else {
-				must(t, e.newNaive(e.cluster.Config, c.manager).apply(theirs...))
+				must(t, e.base().NewApplier(e.cluster.Config, c.manager).Apply(theirs...))
 			}
 			uid := e.get(theSettings).GetUID()
 			e.config(e.addon("app", "", namespace("$N, labels: {ours: too}"), configMap("settings", "a: ours")), e.addon("bystander", "", configMap("other", "")))
@@ -62,7 +62,7 @@ func TestObjectOfKubectlIsTakenOverWithItsFields(t *testing.T) {
 			theirs := []string{namespace("$N"), configMap("settings, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}", "a: old, stale: old"),
 				workload("Deployment", "web", "web", "hostname: stale", ""), service("web", "web", "")}
 			if manager == "kubectl" || manager == "bootstrap-apply" {
-				must(t, e.newNaive(e.cluster.Config, manager).apply(theirs...))
+				must(t, e.base().NewApplier(e.cluster.Config, manager).Apply(theirs...))
 			} else {
 				e.createAs(manager, theirs...)
 			}

@@ -1,39 +1,21 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
-	"time"
+
+	"example.com/bootstrap/e2e/clustertest"
 )
 
 // process is one run of the binary.
 type process struct {
 	*env
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr clustertest.Transcript
 	exited         chan struct{}
-}
-
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(data)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }
 
 func (e *env) prepare(args ...string) *process {
@@ -80,33 +62,23 @@ func (e *env) up(args ...string) *process {
 	return e.run(append([]string{"up"}, args...)...).expect(0)
 }
 
-func (p *process) output() string { return p.stderr.String() + p.stdout.String() }
+// command returns the Command to which the checks of output delegate.
+func (p *process) command() clustertest.Command {
+	return clustertest.Command{Env: p.base(), Name: fmt.Sprint(p.cmd.Args[1:]), Stdout: &p.stdout, Stderr: &p.stderr, Done: p.exited}
+}
+
+func (p *process) output() string { return p.command().Output() }
 
 func (p *process) wait() *process {
 	p.t.Helper()
-	select {
-	case <-p.exited:
-	case <-time.After(patience):
-		p.t.Fatalf("%v did not end:\n%s", p.cmd.Args[1:], p.output())
-	}
+	p.command().Wait()
 	return p
 }
 
 // says waits until the process, still running, has printed each text.
 func (p *process) says(texts ...string) *process {
 	p.t.Helper()
-	for _, text := range texts {
-		text = p.expand(text)
-		for deadline := time.After(patience); !strings.Contains(p.output(), text); {
-			select {
-			case <-deadline:
-				p.t.Fatalf("%v never said %q:\n%s", p.cmd.Args[1:], text, p.output())
-			case <-p.exited:
-				p.t.Fatalf("%v ended instead of waiting and saying %q:\n%s", p.cmd.Args[1:], text, p.output())
-			case <-time.After(20 * time.Millisecond):
-			}
-		}
-	}
+	p.command().AwaitText(texts...)
 	return p
 }
 
@@ -116,33 +88,20 @@ func (p *process) expect(status int, texts ...string) *process {
 	if got := p.wait().cmd.ProcessState.ExitCode(); got != status {
 		p.t.Fatalf("%v exited with %d, want %d:\n%s", p.cmd.Args[1:], got, status, p.output())
 	}
-	for _, text := range texts {
-		if !strings.Contains(p.output(), p.expand(text)) {
-			p.t.Fatalf("%v did not say %q:\n%s", p.cmd.Args[1:], p.expand(text), p.output())
-		}
-	}
+	p.command().ExpectText(texts...)
 	return p
 }
 
 func (p *process) expectNot(texts ...string) *process {
 	p.t.Helper()
-	for _, text := range texts {
-		if strings.Contains(p.output(), p.expand(text)) {
-			p.t.Fatalf("%v said %q:\n%s", p.cmd.Args[1:], p.expand(text), p.output())
-		}
-	}
+	p.command().ExpectNoText(texts...)
 	return p
 }
 
 // expectFailure checks the closing summary of an addon's failure, as opposed to the progress before it.
 func (p *process) expectFailure(addon string, texts ...string) *process {
 	p.t.Helper()
-	_, summary, _ := strings.Cut(p.expect(1).stderr.String(), "\n"+addon+" failed:\n")
-	for _, text := range texts {
-		if !strings.Contains(summary, p.expand(text)) {
-			p.t.Fatalf("the summary of %s lacks %q:\n%s", addon, p.expand(text), p.output())
-		}
-	}
+	p.expect(1).command().ExpectFailureText(addon, texts...)
 	return p
 }
 

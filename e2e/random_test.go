@@ -114,7 +114,7 @@ func TestRandomStacksConvergeUnderRandomFaults(t *testing.T) {
 
 		// Another order of files and addons must make no difference either.
 		stack.spread(faulty, random)
-		admitted := faulty.admitted()
+		admitted := faulty.base().RecordAdmissions()
 		stop := faulty.proxy.Chaos(int64(seed), 0.05+0.3*random.Float64())
 		up := faulty.up()
 		stop()

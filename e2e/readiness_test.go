@@ -183,3 +183,13 @@ func TestDaemonSetWaitsForNodesThatAreNotReadyYet(t *testing.T) {
 	up.expect(0).expectNot("matches no node")
 	e.expectField(inNamespace(daemonSets, "agent"), "1", "status", "numberReady")
 }
+
+func TestNeedsWaitsForReadinessEvenUnderNoWait(t *testing.T) {
+	e := newEnv(t)
+	release := e.cluster.HoldImage(e.expand("$N-db"))
+	e.config(e.addon("app", "needs: [db]", configMap("settings", "")), e.addon("db", "", deployment("db", "$N-db")))
+	up := e.start("up", "--no-wait").says("app: waiting for addon db to be ready")
+	e.expectWrites("configmaps", 0)
+	release()
+	up.expect(0, "app: applied", "db: ready")
+}

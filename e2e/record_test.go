@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -22,7 +23,7 @@ func (e *env) records() []corev1.Secret {
 	return list.Items
 }
 
-var theLease = ref{leases, "kube-system", "bootstrap.$N"}
+var theLease = ref(clustertest.TheLease)
 
 func TestUnreadableRecordStopsTheRunAndDeletesNothing(t *testing.T) {
 	t.Parallel()

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	ct "example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -29,16 +30,16 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 	for _, size := range []int{4, 60} {
 		t.Run(fmt.Sprint(size, " of each kind"), func(t *testing.T) {
 			e := newEnv(t)
-			stack := []string{namespace("$N"), widgetCRD, deployment("web", "web"), service("web", "web", "")}
+			stack := []string{ct.Namespace("$N"), ct.WidgetCRD, ct.Deployment("web", "web"), ct.Service("web", "web", "")}
 			for i := range size {
 				name := fmt.Sprint("o", i)
-				stack = append(stack, configMap(name, "a: b"), widget(name, "size: 1"), role("Role", name))
+				stack = append(stack, ct.ConfigMap(name, "a: b"), ct.Widget(name, "size: 1"), ct.Role("Role", name))
 			}
-			e.stack(stack...)
+			e.WriteStack(stack...)
 			e.up()
-			before, start := len(e.proxy.Requests()), time.Now()
+			before, start := len(e.Proxy.Requests()), time.Now()
 			e.up().expect(0, fmt.Sprint(len(stack), " unchanged"))
-			got := tally(e.proxy.Requests()[before:])
+			got := tally(e.Proxy.Requests()[before:])
 
 			// The Lease is also renewed by the clock, and the run may end before its watch starts.
 			renewals := int(time.Since(start) / (2 * time.Second))
@@ -55,7 +56,7 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 				want[what] = 1
 			}
 			// Before Kubernetes 1.30 discovery falls back on a request for each group.
-			if server, err := e.typed.ServerVersion(); err == nil && version.MustParseGeneric(server.GitVersion).LessThan(version.MajorMinor(1, 30)) {
+			if server, err := e.Typed.ServerVersion(); err == nil && version.MustParseGeneric(server.GitVersion).LessThan(version.MajorMinor(1, 30)) {
 				maps.DeleteFunc(got, func(what string, n int) bool {
 					return n == 1 && (what == "get /api/v1" || strings.HasPrefix(what, "get /apis/"))
 				})
@@ -70,14 +71,14 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 
 func TestFirstInstallReadsNoNewObjectByItself(t *testing.T) {
 	e := newEnv(t)
-	stack := []string{namespace("$N"), widgetCRD, widget("one", ""), service("web", "web", ""), serviceAccount("robot"), role("Role", "read")}
+	stack := []string{ct.Namespace("$N"), ct.WidgetCRD, ct.Widget("one", ""), ct.Service("web", "web", ""), ct.ServiceAccount("robot"), ct.Role("Role", "read")}
 	for i := range 10 {
-		stack = append(stack, configMap(fmt.Sprint("o", i), ""))
+		stack = append(stack, ct.ConfigMap(fmt.Sprint("o", i), ""))
 	}
-	e.stack(stack...)
+	e.WriteStack(stack...)
 	e.up().expect(0, fmt.Sprint(len(stack), " created"))
-	e.expectWrites("configmaps", 10)
-	got := tally(e.proxy.Requests())
+	e.ExpectWrites("configmaps", 10)
+	got := tally(e.Proxy.Requests())
 	// The survey finds the Namespace and the CRD absent, and so all that lies in them.
 	for resource, want := range map[string]int{"namespaces": 1, "customresourcedefinitions": 1, "configmaps": 0, "services": 0, "serviceaccounts": 0, "roles": 0} {
 		if reads := got["get "+resource]; reads != want {

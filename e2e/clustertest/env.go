@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -27,6 +28,8 @@ type Env struct {
 	// and as the prefix of its API group and of its cluster-scoped objects.
 	Name    string
 	Cluster *testcluster.Cluster
+	// Dir is the test's own folder, for a config and its manifests.
+	Dir string
 
 	// Proxy sees only this test's requests.
 	Proxy *testcluster.Proxy
@@ -61,7 +64,7 @@ func On(t *testing.T, cluster *testcluster.Cluster) *Env {
 	Must(t, err)
 	t.Cleanup(proxy.Close)
 	return &Env{
-		T: t, Name: fmt.Sprintf("t%04dx", lastID.Add(1)), Cluster: cluster, Proxy: proxy, Config: proxy.Config,
+		T: t, Name: fmt.Sprintf("t%04dx", lastID.Add(1)), Cluster: cluster, Dir: t.TempDir(), Proxy: proxy, Config: proxy.Config,
 		Typed: kubernetes.NewForConfigOrDie(cluster.Config), Dynamic: dynamic.NewForConfigOrDie(cluster.Config),
 	}
 }
@@ -91,8 +94,29 @@ func (e *Env) UserKubeconfig(user string, rbac ...string) string {
 // UserConfig is UserKubeconfig for a client in process. The config has no client-side rate limit.
 func (e *Env) UserConfig(user string, rbac ...string) *rest.Config {
 	e.T.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", e.UserKubeconfig(user, rbac...))
+	return e.ConfigOf(e.UserKubeconfig(user, rbac...))
+}
+
+// ConfigOf reads a kubeconfig for a client in process. The config has no client-side rate limit.
+func (e *Env) ConfigOf(kubeconfig string) *rest.Config {
+	e.T.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	Must(e.T, err)
 	config.QPS = -1
 	return config
+}
+
+// ConfinedKubeconfig creates the namespace $N, and returns the kubeconfig of a user who has no rights outside it.
+// Besides the given rules the user holds the least RBAC that docs/record.md states.
+func (e *Env) ConfinedKubeconfig(rules ...string) string {
+	e.T.Helper()
+	rules = append(rules, Rule(`""`, "secrets", "list, create, patch, delete"), Rule("coordination.k8s.io", "leases", "get, create, update"))
+	path := e.UserKubeconfig("$N-user", Namespace("$N"), Role("Role", "user", rules...), Binding("Role", "user", "user", "kind: User, name: $N-user"))
+	secrets := kubernetes.NewForConfigOrDie(e.ConfigOf(path)).CoreV1().Secrets(e.Name)
+	// The authorizer learns of the binding from a watch. All the rules are in one Role, so one request stands for all.
+	e.Eventually("the user's rights", func() bool {
+		_, err := secrets.List(e.T.Context(), metav1.ListOptions{})
+		return err == nil
+	})
+	return path
 }

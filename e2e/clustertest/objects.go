@@ -61,6 +61,14 @@ func (a *Applier) Apply(documents ...string) error {
 	})
 }
 
+// ExpectError checks that Apply fails for the reason given, which shows that a race that the product survives is real.
+func (a *Applier) ExpectError(reason string, documents ...string) {
+	a.env.T.Helper()
+	if err := a.Apply(documents...); err == nil || !strings.Contains(err.Error(), reason) {
+		a.env.T.Fatalf("a naive apply gave %v, want an error with %q", err, reason)
+	}
+}
+
 // Create creates objects as the field manager "someone". The default namespace is $N.
 func (e *Env) Create(documents ...string) {
 	e.T.Helper()
@@ -184,3 +192,10 @@ func (e *Env) Delete(r Ref) {
 	e.StartDeleting(r)
 	e.Eventually("the end of "+r.Name, func() bool { return e.Find(r) == nil })
 }
+
+var (
+	// TheLease addresses the Lease of the config named $N.
+	TheLease = Ref{Leases, "kube-system", "bootstrap.$N"}
+	// TheWidgetCRD addresses the object of WidgetCRD.
+	TheWidgetCRD = InCluster(CRDs, "widgets.$N.test")
+)

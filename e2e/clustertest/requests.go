@@ -78,3 +78,10 @@ func (e *Env) Hold(matches func(testcluster.Request) bool) (release func()) {
 func (e *Env) HoldWrites(resource string) (release func()) {
 	return e.Hold(func(r testcluster.Request) bool { return r.IsWrite && r.Resource == resource && !IsBookkeeping(r) })
 }
+
+// Refuse answers a request with a Status of failure, as the API server does.
+func Refuse(w http.ResponseWriter, code int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	fmt.Fprintf(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": %d, "message": %q}`, code, message)
+}
