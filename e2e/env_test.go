@@ -24,7 +24,6 @@ var (
 // env is one test's folder and its own proxy. In all text that it is given, $N stands for
 // a name that no other test has: its config's name, its namespace and its API group's prefix.
 type env struct {
-	*clustertest.Env
 	t          *testing.T
 	id         string
 	dir        string
@@ -49,7 +48,7 @@ func envOn(t *testing.T, cluster *testcluster.Cluster) *env { return envOf(clust
 
 func envOf(e *clustertest.Env) *env {
 	return &env{
-		Env: e, t: e.T, id: e.Name, dir: e.Dir, cluster: e.Cluster, proxy: e.Proxy, kubeconfig: e.Proxy.Kubeconfig,
+		t: e.T, id: e.Name, dir: e.Dir, cluster: e.Cluster, proxy: e.Proxy, kubeconfig: e.Proxy.Kubeconfig,
 		typed: e.Typed, dynamic: e.Dynamic,
 	}
 }

@@ -72,11 +72,6 @@ func (e *env) patch(manager string, r ref, change string, subresource ...string)
 	e.base().Patch(manager, clustertest.Ref(r), change, subresource...)
 }
 
-func (e *env) startDeleting(r ref) {
-	e.t.Helper()
-	e.base().StartDeleting(clustertest.Ref(r))
-}
-
 func (e *env) delete(r ref) {
 	e.t.Helper()
 	e.base().Delete(clustertest.Ref(r))

@@ -1,4 +1,4 @@
-package e2e
+package deploy_test
 
 import (
 	"errors"
@@ -22,7 +22,7 @@ func TestObjectsOfAnotherAddonWaitForALateWebhook(t *testing.T) {
 		e.Addon("operator", "", append([]string{ct.WidgetCRD, ct.Webhook("$N", "$N.test", "widgets", "")}, ct.WebhookBackend...)...))
 
 	// First its pod has not started. The configuration is there already, as some backends need.
-	up := e.start("up").says("app: waiting for a ready endpoint of the webhook's Service $N/hook")
+	up := e.startUp().says("app: waiting for a ready endpoint of the webhook's Service $N/hook")
 	e.Get(ct.InCluster(ct.WebhookConfigs, "$N"))
 	e.Get(ct.InNamespace(ct.ConfigMaps, "unmatched"))
 	e.ExpectWrites("widgets", 0)
@@ -38,7 +38,7 @@ func TestObjectsOfAnotherAddonWaitForALateWebhook(t *testing.T) {
 	e.ExpectGone(ct.InNamespace(ct.Widgets, "one"))
 
 	e.InjectCA()
-	up.expect(0)
+	up.expectSuccess()
 	if !admitted("widgets", "one") {
 		t.Fatal("the object went past the webhook")
 	}
@@ -54,7 +54,7 @@ func TestWebhookDenialFailsAtOnce(t *testing.T) {
 		return errors.New("too big, and status unknown for quota") // Words that would be transient from the server itself.
 	})
 	e.WriteStack(append([]string{ct.WidgetCRD, ct.Widget("one", "size: 9"), ct.Webhook("$N", "$N.test", "widgets", e.CABundle())}, ct.WebhookBackend...)...)
-	e.run("up").expectFailure("app", "app.yml:3: Widget $N/one", "denied the request: too big")
+	e.startUp().expectFailure("app", "app.yml:3: Widget $N/one", "denied the request: too big")
 	if calls := e.Cluster.Webhook(e.Name, "hook").Calls(); calls != 1 {
 		t.Fatalf("the webhook was asked %d times", calls)
 	}
@@ -71,11 +71,11 @@ func TestFailClosedWebhookForEverythingBesideItsBackendAndACNI(t *testing.T) {
 		e.Addon("policy", "", append([]string{policy}, ct.WebhookBackend...)...))
 
 	// The CNI is recognised, with no network.provider.
-	up := e.start("up").says("policy: waiting for the pod network (DaemonSet $N/network)")
+	up := e.startUp().says("policy: waiting for the pod network (DaemonSet $N/network)")
 	e.ExpectWrites("deployments", 0)
 	e.ExpectWrites("validatingwebhookconfigurations", 0)
 	release()
-	up.expect(0)
+	up.expectSuccess()
 
 	e.ExpectWrites("validatingwebhookconfigurations", 1)
 	if hooks := fmt.Sprint(e.Get(ct.InCluster(ct.WebhookConfigs, "$N")).Object["webhooks"]); !strings.Contains(hooks, "failurePolicy:Fail") {
@@ -92,10 +92,10 @@ func TestObjectWaitsForItsConversionWebhook(t *testing.T) {
 	converting := strings.Replace(ct.CRD("Widget", "widgets", "Namespaced", ct.CRDVersion("v1", false, ct.SizeField), ct.CRDVersion("v2", true, ct.SizeField)), "spec: {group:",
 		fmt.Sprintf("spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: %s, service: {namespace: $N, name: hook}}}}, group:", e.CABundle()), 1)
 	e.WriteStack(append([]string{ct.Widget("one", "size: 1"), converting}, ct.WebhookBackend...)...)
-	up := e.start("up").says("waiting for a ready endpoint")
+	up := e.startUp().says("waiting for a ready endpoint")
 	e.ExpectWrites("widgets", 0)
 	release()
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectField(ct.InNamespace("$N.test/v2/widgets", "one"), "1", "spec", "size")
-	e.run("down", "--purge", "-y").expect(0) // No other test should meet a CRD whose webhook may go.
+	e.down(purge) // No other test should meet a CRD whose webhook may go.
 }

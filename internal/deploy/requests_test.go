@@ -1,4 +1,4 @@
-package e2e
+package deploy_test
 
 import (
 	"fmt"
@@ -38,7 +38,7 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 			e.WriteStack(stack...)
 			e.up()
 			before, start := len(e.Proxy.Requests()), time.Now()
-			e.up().expect(0, fmt.Sprint(len(stack), " unchanged"))
+			e.up().expectSuccess(fmt.Sprint(len(stack), " unchanged"))
 			got := tally(e.Proxy.Requests()[before:])
 
 			// The Lease is also renewed by the clock, and the run may end before its watch starts.
@@ -76,7 +76,7 @@ func TestFirstInstallReadsNoNewObjectByItself(t *testing.T) {
 		stack = append(stack, ct.ConfigMap(fmt.Sprint("o", i), ""))
 	}
 	e.WriteStack(stack...)
-	e.up().expect(0, fmt.Sprint(len(stack), " created"))
+	e.up().expectSuccess(fmt.Sprint(len(stack), " created"))
 	e.ExpectWrites("configmaps", 10)
 	got := tally(e.Proxy.Requests())
 	// The survey finds the Namespace and the CRD absent, and so all that lies in them.

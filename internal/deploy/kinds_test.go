@@ -1,4 +1,4 @@
-package e2e
+package deploy_test
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ import (
 
 func builtInCRD(t *testing.T, name string) string {
 	t.Helper()
-	files, err := filepath.Glob("../addons/*/resources/crds/*.yml")
+	files, err := filepath.Glob("../../addons/*/resources/crds/*.yml")
 	ct.Must(t, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)
@@ -52,7 +52,7 @@ func TestCRDAndItsObjectInOneStack(t *testing.T) {
 	}
 	for order, stack := range map[string][]string{"CRDs first": slices.Concat(definitions, objects), "objects first": slices.Concat(objects, definitions)} {
 		t.Run(order, func(t *testing.T) {
-			e := envOn(t, ct.SharedCluster(t))
+			e := env{ct.On(t, ct.SharedCluster(t))}
 			removeCRDs := func() {
 				for _, name := range names {
 					if e.Find(ct.InCluster(ct.CRDs, name)) != nil {
@@ -70,7 +70,7 @@ func TestCRDAndItsObjectInOneStack(t *testing.T) {
 			removeCRDs()
 
 			e.WriteStack(stack...)
-			e.up("--no-wait")
+			e.up(noWait)
 			e.Get(ct.InNamespace("cert-manager.io/v1/issuers", "own"))
 			e.Get(ct.InNamespace("monitoring.coreos.com/v1/servicemonitors", "web"))
 			e.Get(ct.InNamespace("monitoring.coreos.com/v1/prometheusrules", "web"))
@@ -82,7 +82,7 @@ func TestDiscoveryOmitsAnEstablishedKind(t *testing.T) {
 	e := newEnv(t)
 	reveal := e.Proxy.HideKind(e.Expand("$N.test"), "Widget")
 	e.WriteStack(ct.Widget("one", "size: 1"), ct.WidgetCRD)
-	up := e.start("up").says("waiting for the kind Widget of $N.test/v1")
+	up := e.startUp().says("waiting for the kind Widget of $N.test/v1")
 
 	// Waiting for Established, as careful scripts do, is not enough.
 	e.ExpectField(ct.TheWidgetCRD, "Widget", "status", "acceptedNames", "kind")
@@ -90,7 +90,7 @@ func TestDiscoveryOmitsAnEstablishedKind(t *testing.T) {
 	e.ExpectWrites("widgets", 0)
 
 	reveal()
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectField(ct.InNamespace(ct.Widgets, "one"), "1", "spec", "size")
 }
 
@@ -113,11 +113,11 @@ func TestStaleMappingIsCuredByTheReset(t *testing.T) {
 		next.ServeHTTP(w, req)
 	})
 	e.WriteConfig(e.Addon("app", "timeout: 90s", ct.Widget("one", "size: 1")))
-	up := e.start("up")
+	up := e.startUp()
 	select {
 	case <-arrived:
-	case <-up.exited:
-		t.Fatalf("the run ended before its write:\n%s", up.output())
+	case <-up.Done:
+		t.Fatalf("the run ended before its write:\n%s", up.Output())
 	}
 	e.Delete(ct.TheWidgetCRD)
 	e.Create(ct.CRD("Widget", "gadgets", "Namespaced"))
@@ -127,7 +127,7 @@ func TestStaleMappingIsCuredByTheReset(t *testing.T) {
 	})
 	close(remade)
 
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectField(ct.InNamespace("$N.test/v1/gadgets", "one"), "1", "spec", "size")
 	cached.ExpectError("could not find the requested resource", ct.Widget("one", "size: 1"))
 }
@@ -138,9 +138,9 @@ func TestCRDThatSomeoneElseInstallsLater(t *testing.T) {
 	stack := []string{ct.Widget("one", "size: 1"), ct.Object("$N.test/v1", "Gizmo", "two", "")}
 	e.NewApplier(e.Cluster.Config, "naive").ExpectError("no matches for kind", stack...)
 	e.WriteStack(stack...)
-	up := e.start("up").says("waiting for the kind Widget of $N.test/v1")
+	up := e.startUp().says("waiting for the kind Widget of $N.test/v1")
 	e.Create(ct.WidgetCRD, ct.CRD("Gizmo", "gizmos", "Cluster"))
-	up.expect(0)
+	up.expectSuccess()
 	e.Get(ct.InNamespace(ct.Widgets, "one"))
 	e.Get(ct.InCluster("$N.test/v1/gizmos", "two"))
 	e.expectSettled()
@@ -149,7 +149,7 @@ func TestCRDThatSomeoneElseInstallsLater(t *testing.T) {
 func TestKindThatNeverComesIsNamedWithItsNearMatch(t *testing.T) {
 	e := newEnv(t)
 	e.WriteConfig(e.Addon("app", "timeout: 10s", ct.Object("apps/v1", "Deploymnet", "a", ""), ct.Object("apps/v1beta1", "DaemonSet", "b", "")))
-	e.run("up").expectFailure("app",
+	e.startUp().expectFailure("app",
 		"app.yml:1:", "the kind Deploymnet", "the nearest is Deployment in apps/v1",
 		"app.yml:3:", "it has that kind in apps/v1")
 }
@@ -185,9 +185,9 @@ func TestAggregatedKindWaitsForItsAPIService(t *testing.T) {
 	release := e.Cluster.HoldImage("api")
 	e.WriteStack(thing, ct.Deployment("api", "api"), ct.Service("api", "api", ""), ct.Object("apiregistration.k8s.io/v1", "APIService", "v1.$N.test",
 		"spec: {group: $N.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {namespace: $N, name: api}}"))
-	up := e.start("up").says("waiting for APIService v1.$N.test to be ready")
+	up := e.startUp().says("waiting for APIService v1.$N.test to be ready")
 	release()
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectOrder("patch", "deployments", "apiservices", "things")
 	if !written.Load() {
 		t.Fatal("the aggregated server never got the object")
@@ -211,7 +211,7 @@ func TestCRDGainsAVersionAndAFieldInTheSameRun(t *testing.T) {
 	fields := ct.SizeField + ", colour: {type: string}"
 	e.WriteStack(ct.Widget("one", "size: 1, colour: red"), ct.Object("$N.test/v2", "Widget", "two", "spec: {colour: blue}"),
 		ct.CRD("Widget", "widgets", "Namespaced", ct.CRDVersion("v1", true, fields), ct.CRDVersion("v2", false, fields)))
-	e.run("plan").expect(0, "+ spec.colour", "create Widget $N/two")
+	e.plan().expectSuccess("+ spec.colour", "create Widget $N/two")
 	e.up()
 	e.ExpectField(ct.InNamespace(ct.Widgets, "one"), "red", "spec", "colour")
 	e.ExpectField(ct.InNamespace("$N.test/v2/widgets", "two"), "blue", "spec", "colour")
@@ -222,8 +222,8 @@ func TestOperatorStartsOnlyOnceItsKindsAreServed(t *testing.T) {
 	reveal := e.Proxy.HideKind(e.Expand("$N.test"), "Widget")
 	e.WriteStack(ct.WidgetCRD, ct.Deployment("operator", "operator"), ct.Role("Role", "operator", ct.Rule("$N.test", "widgets", "list")),
 		ct.Binding("Role", "operator", "operator", "kind: ServiceAccount, name: default"))
-	up := e.start("up", "--no-wait").says("discovery does not list its kind yet")
+	up := e.startUp(noWait).says("discovery does not list its kind yet")
 	e.ExpectWrites("deployments", 0)
 	reveal()
-	up.expect(0)
+	up.expectSuccess()
 }

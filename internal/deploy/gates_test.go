@@ -1,4 +1,4 @@
-package e2e
+package deploy_test
 
 import (
 	"fmt"
@@ -16,13 +16,13 @@ func TestNoPodIsSentBeforeTheDefaultServiceAccount(t *testing.T) {
 	e.NewApplier(e.Cluster.Config, "naive").ExpectError(`serviceaccount "default" not found`, ct.Namespace("naive"), ct.Pod("bare, namespace: naive", "web", ""))
 
 	e.WriteStack(ct.Pod("bare", "web", ""), ct.Deployment("web", "web"), ct.ConfigMap("free", ""))
-	up := e.start("up").says("waiting for ServiceAccount $N/default", "kube-controller-manager")
+	up := e.startUp().says("waiting for ServiceAccount $N/default", "kube-controller-manager")
 	e.ExpectWrites("configmaps", 1)
 	e.ExpectWrites("pods", 0)
 	e.ExpectWrites("deployments", 0)
 
 	ct.Must(t, e.Cluster.StartControllerManager(t.Context()))
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectWrites("pods", 1)
 	e.ExpectField(ct.InNamespace(ct.Pods, "bare"), "Running", "status", "phase")
 }
@@ -30,11 +30,11 @@ func TestNoPodIsSentBeforeTheDefaultServiceAccount(t *testing.T) {
 func TestNamespaceAndServiceAccountFromOutsideAreAwaited(t *testing.T) {
 	e := newEnv(t)
 	e.WriteStack(ct.Pod("bare, namespace: $N-later", "web", "serviceAccountName: robot"))
-	up := e.start("up").says("waiting for Namespace $N-later")
+	up := e.startUp().says("waiting for Namespace $N-later")
 	e.Create(ct.Namespace("$N-later"))
 	up.says("waiting for ServiceAccount $N-later/robot")
 	e.Create(ct.ServiceAccount("robot, namespace: $N-later"))
-	up.expect(0)
+	up.expectSuccess()
 	e.ExpectWrites("pods", 1)
 }
 
@@ -45,7 +45,7 @@ func TestTimeoutBlamesNoCRDThatIsSound(t *testing.T) {
 		stack = append(stack, ct.CRD(fmt.Sprint("Kind", i), fmt.Sprint("kind", i, "s"), "Namespaced", ct.CRDVersion("v1", true, "")))
 	}
 	e.WriteConfig(e.Addon("app", "timeout: 20s", stack...))
-	e.run("up").expectFailure("app", "timed out waiting for Namespace $N-never").expectNot("timed out waiting for CustomResourceDefinition")
+	e.startUp().expectFailure("app", "timed out waiting for Namespace $N-never").expectNot("timed out waiting for CustomResourceDefinition")
 }
 
 func TestTerminatingNamespaceAndCRDAreAwaitedAndMadeAnew(t *testing.T) {
@@ -62,13 +62,13 @@ func TestTerminatingNamespaceAndCRDAreAwaitedAndMadeAnew(t *testing.T) {
 	})
 
 	e.WriteConfig(e.Addon("app", "timeout: 10s", stack...))
-	e.run("up").expectFailure("app", "Namespace $N to finish terminating", "finalizers kubernetes", "$N.test/hold",
+	e.startUp().expectFailure("app", "Namespace $N to finish terminating", "finalizers kubernetes", "$N.test/hold",
 		"widgets.$N.test to finish terminating", "customresourcecleanup.apiextensions.k8s.io")
 
 	e.WriteStack(stack...)
-	up := e.start("up").says("to finish terminating")
+	up := e.startUp().says("to finish terminating")
 	e.Patch("someone", ct.InNamespace(ct.Widgets, "held"), "metadata: {finalizers: null}")
-	up.expect(0, "4 created")
+	up.expectSuccess("4 created")
 	if e.Get(ct.InCluster(ct.Namespaces, "$N")).GetUID() == oldNamespace || e.Get(ct.TheWidgetCRD).GetUID() == oldCRD {
 		t.Fatal("the old objects are still there")
 	}
@@ -92,10 +92,10 @@ func TestWorkloadWaitsForAllThatItsPodsNeed(t *testing.T) {
 			e := newEnv(t)
 			release := e.HoldWrites(resource)
 			e.WriteConfig(e.Addon("app", "", ct.Pod("bare", "web", supply.use), ct.Service("free", "none", "")), e.Addon("supply", "", supply.manifest))
-			up := e.start("up").says("app: waiting for", "of addon supply")
+			up := e.startUp().says("app: waiting for", "of addon supply")
 			e.ExpectWrites("pods", 0)
 			release()
-			up.expect(0)
+			up.expectSuccess()
 			e.Get(ct.InNamespace(ct.Pods, "bare"))
 		})
 	}
@@ -106,9 +106,9 @@ func TestForbiddenThatTimeCuresIsRetried(t *testing.T) {
 	t.Run("classes that someone else brings", func(t *testing.T) {
 		e := newEnv(t)
 		e.WriteStack(ct.Pod("a", "web", "priorityClassName: $N"), ct.Pod("b", "web", "runtimeClassName: $N"))
-		up := e.start("up").says("no PriorityClass with name $N", `RuntimeClass "$N" not found`)
+		up := e.startUp().says("no PriorityClass with name $N", `RuntimeClass "$N" not found`)
 		e.Create(ct.Object("scheduling.k8s.io/v1", "PriorityClass", "$N", "value: 1"), ct.Object("node.k8s.io/v1", "RuntimeClass", "$N", "handler: runc"))
-		up.expect(0)
+		up.expectSuccess()
 	})
 	t.Run("a claim straight after a quota", func(t *testing.T) {
 		e := newEnvWith(t, testcluster.Options{NoControllerManager: true})
@@ -117,25 +117,25 @@ func TestForbiddenThatTimeCuresIsRetried(t *testing.T) {
 		e.Create(ct.Namespace("$N"), quota)
 		e.Patch("controller", ct.InNamespace("/v1/resourcequotas", "quota"), `status: {hard: {persistentvolumeclaims: "5"}}`, "status")
 		e.WriteStack(ct.Claim("data", ""), quota)
-		up := e.start("up", "--no-wait").says("status unknown for quota")
+		up := e.startUp(noWait).says("status unknown for quota")
 		ct.Must(t, e.Cluster.StartControllerManager(t.Context()))
-		up.expect(0)
+		up.expectSuccess()
 		e.ExpectOrder("patch", "resourcequotas", "persistentvolumeclaims")
 	})
 }
 
 func TestBindingWaitsForItsRoleAsAUserWhoIsNoAdmin(t *testing.T) {
 	e := newEnv(t)
-	e.kubeconfig = e.ConfinedKubeconfig(ct.Rule("rbac.authorization.k8s.io", "roles, rolebindings", "get, create, patch, delete"), ct.Rule("apps", "deployments", "get, create, patch, delete"))
+	e.Config = e.ConfigOf(e.ConfinedKubeconfig(ct.Rule("rbac.authorization.k8s.io", "roles, rolebindings", "get, create, patch, delete"),
+		ct.Rule("apps", "deployments", "get, create, patch, delete")))
 	stack := []string{ct.Binding("Role", "read", "read", "kind: ServiceAccount, name: default"), ct.Role("Role", "read", ct.Rule("apps", "deployments", "get")), ct.Deployment("web", "web")}
-	config := e.ConfigOf(e.kubeconfig)
-	e.NewApplier(config, "naive").ExpectError("not found", stack...)
+	e.NewApplier(e.Config, "naive").ExpectError("not found", stack...)
 
 	e.WriteFile("cluster.yml", "name: $N\nstate_namespace: $N\naddons:\n  "+e.Addon("app", "", stack...))
-	e.up("--debug").expectNot("retry:")
+	e.up(debug).expectNot("retry:")
 	e.Get(ct.InNamespace(ct.RoleBindings, "read"))
-	e.run("plan", "--exit-code").expect(0)
-	e.run("down", "-y").expect(0)
+	e.expectEmptyPlan()
+	e.down()
 	e.ExpectGone(ct.InNamespace(ct.Deployments, "web"), ct.InNamespace(ct.Roles, "read"))
 }
 
@@ -150,9 +150,9 @@ func TestObjectThatKeepsFailingStarvesNoOther(t *testing.T) {
 		next.ServeHTTP(w, req)
 	})
 	e.WriteStack(ct.ConfigMap("cursed", ""), ct.ConfigMap("plain", ""), ct.WidgetCRD, ct.Widget("one", ""), ct.Pod("bare", "web", ""))
-	up := e.start("up").says("waiting for the server to accept ConfigMap $N/cursed: not now", "created Widget $N/one", "created Pod $N/bare")
+	up := e.startUp().says("waiting for the server to accept ConfigMap $N/cursed: not now", "created Widget $N/one", "created Pod $N/bare")
 	mended.Store(true)
-	up.expect(0)
+	up.expectSuccess()
 	confirmed := 0
 	for _, r := range e.Writes("configmaps") {
 		if r.Name == "plain" {

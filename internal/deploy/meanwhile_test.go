@@ -1,4 +1,4 @@
-package e2e
+package deploy_test
 
 import (
 	"fmt"
@@ -13,10 +13,10 @@ import (
 // These tests change the cluster between a read that a run makes early, and the write that rests on it.
 
 // holdSurveyedRun starts an `up` whose addon named app is surveyed, and is written once release is called.
-func (e *env) holdSurveyedRun(keys string, stack ...string) (_ *process, release func()) {
+func (e env) holdSurveyedRun(keys string, stack ...string) (_ *run, release func()) {
 	release = e.Cluster.HoldImage(e.Expand("$N-db"))
 	e.WriteConfig(e.Addon("app", "needs: [db], "+keys, stack...), e.Addon("db", "", ct.Deployment("db", "$N-db"), ct.WidgetCRD))
-	return e.start("up").says("waiting for addon db to be ready", "created Deployment", "created CustomResourceDefinition"), release
+	return e.startUp().says("waiting for addon db to be ready", "created Deployment", "created CustomResourceDefinition"), release
 }
 
 func TestObjectOfAnotherInstallerMadeSinceTheSurveyIsSpared(t *testing.T) {
@@ -63,10 +63,10 @@ func TestNamespaceAndCreateOnlyObjectMadeSinceTheSurveyStayTheirs(t *testing.T) 
 		next.ServeHTTP(w, req)
 	})
 	release()
-	up.expect(0).expectNot("created Namespace $N-shared", "created ConfigMap")
+	up.expectSuccess().expectNot("created Namespace $N-shared", "created ConfigMap")
 	e.ExpectField(ct.InNamespace(ct.ConfigMaps, "password"), "theirs", "data", "a")
 
-	e.run("down", "-y", "--purge", "app").expect(0)
+	e.down(purge, only("app"))
 	if e.Get(ct.InCluster(ct.Namespaces, "$N-shared")).GetDeletionTimestamp() != nil {
 		t.Fatal("a Namespace that someone else made is being deleted")
 	}
@@ -83,7 +83,7 @@ func TestServerThatRefusesAVersionOnANewObjectGetsAPlainWrite(t *testing.T) {
 		next.ServeHTTP(w, req)
 	})
 	e.WriteStack(ct.ConfigMap("settings", ""))
-	e.up().expect(0, "created ConfigMap $N/settings").expectNot("retry")
+	e.up().expectSuccess("created ConfigMap $N/settings").expectNot("retry")
 	e.ExpectWrites("configmaps", 2)
 }
 
@@ -92,7 +92,7 @@ const heldByOther = `spec: {holderIdentity: quicker, leaseDurationSeconds: 15, r
 var heldLease = ct.Object("coordination.k8s.io/v1", "Lease", "bootstrap.$N, namespace: kube-system", heldByOther)
 
 // holdLease keeps the write that takes the Lease at the proxy until release is called.
-func (e *env) holdLease(verb string) (release func()) {
+func (e env) holdLease(verb string) (release func()) {
 	return e.Hold(func(r testcluster.Request) bool { return r.Verb == verb && r.Resource == "leases" })
 }
 
@@ -107,7 +107,7 @@ func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {
 			}
 			release, writes := e.holdLease(verb), len(e.Writes(""))
 			e.WriteStack(ct.ConfigMap("settings", "a: new"))
-			up := e.start("up", "--debug").says("GET /api/v1/namespaces/kube-system/secrets") // It is read beside that write.
+			up := e.startUp(debug).says("GET /api/v1/namespaces/kube-system/secrets") // It is read beside that write.
 			if verb == "update" {
 				e.Patch("quicker", ct.TheLease, heldByOther)
 			} else {
@@ -118,7 +118,7 @@ func TestLeaseTakenSinceItWasSeenFreeIsAwaited(t *testing.T) {
 			up.says("another run holds it: quicker")
 			e.ExpectWrites("", writes)
 			e.Patch("quicker", ct.TheLease, `spec: {holderIdentity: ""}`)
-			up.expect(0)
+			up.expectSuccess()
 			e.ExpectField(ct.InNamespace(ct.ConfigMaps, "settings"), "new", "data", "a")
 		})
 	}
@@ -129,13 +129,13 @@ func TestFirstRunThatWaitedForTheLeaseSurveysAgain(t *testing.T) {
 	e.Create(ct.Namespace("$N"), ct.ConfigMap("password", "a: old"))
 	e.WriteConfig(e.Addon("app", "create_only: [{name: password}]", ct.ConfigMap("password", "a: new")))
 	release := e.holdLease("create")
-	up := e.start("up", "--debug").says("GET /api/v1/namespaces/$N/configmaps/password")
+	up := e.startUp(debug).says("GET /api/v1/namespaces/$N/configmaps/password")
 	e.Create(heldLease)
 	release()
 	up.says("another run holds it: quicker")
 	e.Delete(ct.InNamespace(ct.ConfigMaps, "password"))
 	e.Patch("quicker", ct.TheLease, `spec: {holderIdentity: ""}`)
-	up.expect(0, "created ConfigMap $N/password")
+	up.expectSuccess("created ConfigMap $N/password")
 }
 
 func TestRecordCountsThoughItsLeaseIsGone(t *testing.T) {
@@ -145,6 +145,6 @@ func TestRecordCountsThoughItsLeaseIsGone(t *testing.T) {
 	e.Delete(ct.TheLease)
 	writes := len(e.Writes(""))
 	e.WriteStack(ct.ConfigMap("settings", ""))
-	e.up().expect(0, "deleted ConfigMap $N/dropped")
+	e.up().expectSuccess("deleted ConfigMap $N/dropped")
 	e.ExpectWrites("", writes+1)
 }
