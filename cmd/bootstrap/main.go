@@ -17,12 +17,12 @@ import (
 )
 
 func main() {
-	// What the libraries log either reaches the user as an event anyway, or quotes chart values, which may be secret.
+	// The libraries' logs are discarded: client-go's repeat what events report, and Helm's quote chart values, which may be secret.
 	klog.SetLogger(logr.Discard())
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second Ctrl-C kills at once.
+	context.AfterFunc(ctx, stop) // With the handler removed, a second Ctrl-C kills the process at once.
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
 

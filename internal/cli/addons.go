@@ -11,6 +11,7 @@ import (
 	"example.com/bootstrap/internal/spelling"
 )
 
+// addonInfo is an addon's definition as `bootstrap addons` prints it.
 type addonInfo struct {
 	Name        string         `json:"name"`
 	Version     string         `json:"version,omitempty"`
@@ -55,10 +56,11 @@ Examples:
 	}
 }
 
+// describeAddons describes the addon that the argument names, or every defined addon if there is no argument.
 func (s *session) describeAddons(c *cli.Context) ([]addonInfo, error) {
 	var cfg *config.Config
 	if c.IsSet("config") || defaultConfigFile() != "" {
-		// A config with mistakes still tells its addon_paths, and this is how one finds the right options.
+		// The config's problems are ignored: its addon_paths can still be read, and users run this command to correct their options.
 		p, err := s.readConfig(c)
 		if p == nil {
 			return nil, err

@@ -21,9 +21,9 @@ func applyCommand(s *session) *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "filename", Aliases: []string{"f"}, Usage: "read the file, folder, glob or URL `PATH`, or standard input for -"},
 			&cli.StringFlag{Name: "kustomize", Aliases: []string{"k"}, Usage: "build the kustomization in `DIR`"},
-			switchFlag("", "recursive", "read the folders inside a folder too", "R"),
+			boolFlag("", "recursive", "read the folders inside a folder too", "R"),
 			namespaceFlag("put namespaced objects in `NAMESPACE`"),
-			switchFlag("", "wait", "wait until everything is ready"), timeoutFlag(),
+			boolFlag("", "wait", "wait until everything is ready"), timeoutFlag(),
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.StreamAsKubectl
@@ -39,14 +39,15 @@ func applyCommand(s *session) *cli.Command {
 	}
 }
 
+// apply applies the manifests to the cluster that the flags name, and prints the failures.
 func (s *session) apply(c *cli.Context, manifests bootstrap.Manifests) error {
 	found, err := s.findCluster(c, "")
 	if err != nil {
-		// A user with no cluster at hand still learns first what is wrong in the files.
+		// Problems in the manifests are reported first, so that a user with no cluster can still find them.
 		_, readErr := project.Manifests{Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive, Stdin: s.In}.Read(c.Context, s.newCache(c))
 		return cmp.Or(badInput(readErr), err)
 	}
-	// All the objects are one addon, whose last event has its outcome.
+	// Apply returns no summary. It runs all the objects as one addon, whose last event carries the outcome.
 	var summary *bootstrap.Summary
 	options := append(s.options(c), bootstrap.WithNamespace(c.String("namespace")), bootstrap.WithDefaultNamespace(found.Namespace),
 		bootstrap.WithEvents(func(e bootstrap.Event) {

@@ -16,30 +16,31 @@ import (
 	"example.com/bootstrap/internal/source"
 )
 
-// anyFile, as the only candidate, leaves the completion to the shell.
+// anyFile, as the only candidate, tells the completion script to let the shell complete a file name.
 const anyFile = ":files"
 
-// typedLine is a command line that is not finished.
-type typedLine struct {
-	command    *cli.Command
-	flags      []cli.Flag
-	args       []string
-	configFile string
-	openFlag   string // the flag whose value comes next
+// partialLine is the part of a command line before the word that is being completed.
+type partialLine struct {
+	command     *cli.Command
+	flags       []cli.Flag
+	args        []string
+	configFile  string
+	pendingFlag string // the flag whose value comes next
 }
 
-func readTypedLine(app *cli.App, words []string) *typedLine {
-	l := &typedLine{flags: app.Flags}
+// parsePartialLine finds the command, its arguments and the config file in the words. Unlike the real parser, it never fails.
+func parsePartialLine(app *cli.App, words []string) *partialLine {
+	l := &partialLine{flags: app.Flags}
 	for _, word := range words {
 		switch flag, value, joined := strings.Cut(word, "="); {
-		case word == "=": // Bash splits --flag=value in three.
-		case l.openFlag != "":
-			l.set(l.openFlag, word)
+		case word == "=": // Bash splits --flag=value into three words.
+		case l.pendingFlag != "":
+			l.setFlag(l.pendingFlag, word)
 		case strings.HasPrefix(word, "-") && joined:
-			l.set(flag, value)
+			l.setFlag(flag, value)
 		case strings.HasPrefix(word, "-") && word != "-":
 			if word != "--" && takesValue(l.flags, word) {
-				l.openFlag = word
+				l.pendingFlag = word
 			}
 		case l.command == nil && app.Command(word) != nil:
 			l.command = app.Command(word)
@@ -51,19 +52,21 @@ func readTypedLine(app *cli.App, words []string) *typedLine {
 	return l
 }
 
-func (l *typedLine) set(flag, value string) {
-	if l.openFlag = ""; flag == "-c" || flag == "--config" {
+// setFlag takes a flag's value. Only the value of --config matters for completion.
+func (l *partialLine) setFlag(flag, value string) {
+	if l.pendingFlag = ""; flag == "-c" || flag == "--config" {
 		l.configFile = value
 	}
 }
 
-// complete gives the candidates for the last word, each perhaps with a tab and a description. It asks no cluster.
+// complete returns the completions of the last word. A candidate may be followed by a tab and a description.
+// It never contacts a cluster.
 func complete(app *cli.App, words []string) []string {
-	l, current := readTypedLine(app, words[:len(words)-1]), words[len(words)-1]
+	l, current := parsePartialLine(app, words[:len(words)-1]), words[len(words)-1]
 	var candidates []string
 	switch {
-	case l.openFlag != "":
-		candidates = l.values(current)
+	case l.pendingFlag != "":
+		candidates = l.flagValues(current)
 	case strings.HasPrefix(current, "-"):
 		for _, flag := range l.flags {
 			if described, ok := flag.(cli.DocGenerationFlag); ok && described.GetUsage() != "" {
@@ -80,8 +83,9 @@ func complete(app *cli.App, words []string) []string {
 	return slices.DeleteFunc(candidates, func(text string) bool { return text != anyFile && !strings.HasPrefix(text, current) })
 }
 
-func (l *typedLine) values(current string) []string {
-	switch l.openFlag {
+// flagValues returns the candidates for the value of the pending flag, of which current has been typed.
+func (l *partialLine) flagValues(current string) []string {
+	switch l.pendingFlag {
 	case "--only", "--skip":
 		before := current[:strings.LastIndex(current, ",")+1]
 		var lists []string
@@ -99,7 +103,8 @@ func (l *typedLine) values(current string) []string {
 	return nil
 }
 
-func (l *typedLine) arguments() []string {
+// arguments returns the candidates for the command's next argument.
+func (l *partialLine) arguments() []string {
 	switch name := l.command.Name; {
 	case name == "down":
 		return without(l.listedAddons(), l.args)
@@ -115,8 +120,9 @@ func (l *typedLine) arguments() []string {
 	return nil
 }
 
-// config reads what it can. A file with mistakes, or with unset variables, still names its addons.
-func (l *typedLine) config() *config.Config {
+// config reads the line's config file, or returns nil. It ignores the file's problems, since a file with mistakes
+// or unset variables still names its addons.
+func (l *partialLine) config() *config.Config {
 	file := cmp.Or(l.configFile, defaultConfigFile())
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil
@@ -129,12 +135,13 @@ func (l *typedLine) config() *config.Config {
 	return cfg
 }
 
-func (l *typedLine) listedAddons() []string {
+// listedAddons returns the names of the addons in the line's config file.
+func (l *partialLine) listedAddons() []string {
 	cfg := l.config()
 	if cfg == nil {
 		return nil
 	}
-	// Bash puts a candidate on the command line unquoted, and the file may be anyone's.
+	// Invalid names are dropped: Bash puts a candidate on the command line unquoted, and the file may be untrusted.
 	return slices.DeleteFunc(cfg.AddonNames(), func(name string) bool { return !isAddonName(name) })
 }
 

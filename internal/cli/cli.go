@@ -1,4 +1,4 @@
-// Package cli is the command line: flags in, one call, exit status out.
+// Package cli is the command line. It turns flags into a call of the Go API, prints the result, and chooses the exit status.
 package cli
 
 import (
@@ -30,11 +30,11 @@ const (
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
-	// Resumed delivers SIGCONT, after which the terminal is no longer drawn on. It may be nil.
+	// Resumed delivers SIGCONT, which ends the live view. It may be nil.
 	Resumed <-chan os.Signal
 }
 
-// exitStatus ends a command that has said all there is to say.
+// exitStatus is the error of a command that has printed its own result, and only needs the process to exit with this status.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -66,13 +66,14 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	}
 	failures, isInput := classify(err)
 	s.printer.Errors(failures)
-	if isInput || !s.started { // If no command has started, the parser turned the command line down.
+	if isInput || !s.started { // If no command has started, the parser rejected the command line.
 		return exitBadInput
 	}
 	return exitFailed
 }
 
-// classify gives the failures in an error of the Go API or of a command's own, and whether the input is at fault.
+// classify returns the failures in an error, and whether the user's input is at fault.
+// The error may come from the Go API or from a command itself.
 func classify(err error) (_ []bootstrap.Failure, isInput bool) {
 	if input, ok := errors.AsType[*bootstrap.InputError](err); ok {
 		return input.Failures, true
@@ -115,6 +116,7 @@ func newApp(s *session) *cli.App {
 	return app
 }
 
+// usageError marks an error of the flag parser as bad input, and points to the command's help.
 func usageError(c *cli.Context, err error, _ bool) error {
 	return badInputf("%w; see `%s --help`", err, c.Command.HelpName)
 }

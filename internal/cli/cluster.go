@@ -19,12 +19,13 @@ func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*boo
 	}
 	cluster, err := s.bind(c, p)
 	if err != nil {
-		// A user with no cluster at hand still learns first what is wrong in the files.
+		// Problems in the addons' sources are reported first, so that a user with no cluster can still find them.
 		return nil, cmp.Or(p.Check(c.Context), err)
 	}
 	return cluster, nil
 }
 
+// loadProject loads the config that the flags name, but not yet its addons' sources.
 func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Project, error) {
 	file, err := configFile(c)
 	if err != nil {
@@ -33,6 +34,7 @@ func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*boo
 	return bootstrap.Load(c.Context, file, slices.Concat(s.options(c), options, []bootstrap.Option{bootstrap.WithLazySources()})...)
 }
 
+// bind binds the project to the cluster that the flags or the config name.
 func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster, error) {
 	found, err := s.findCluster(c, p.KubeContext())
 	if err != nil {
@@ -41,7 +43,7 @@ func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster
 	return p.On(found.Config)
 }
 
-// findCluster picks the cluster, and says which. The flag wins over the context that a config names.
+// findCluster finds the cluster to use, and reports it to the user. --context wins over configContext, the config's `context`.
 func (s *session) findCluster(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
 	found, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
 	if err != nil {
@@ -51,8 +53,8 @@ func (s *session) findCluster(c *cli.Context, configContext string) (*kubeconfig
 	return found, nil
 }
 
-// switches gives the option of each flag that takes no value.
-var switches = map[string]func() bootstrap.Option{
+// boolFlagOptions maps each boolean flag to the option that it sets.
+var boolFlagOptions = map[string]func() bootstrap.Option{
 	"debug": bootstrap.WithDebug, "offline": bootstrap.WithOffline, "yes": bootstrap.WithYes, "adopt": bootstrap.WithAdopt, "purge": bootstrap.WithPurge,
 	"no-wait": bootstrap.WithoutWait, "no-prune": bootstrap.WithoutPrune, "no-hooks": bootstrap.WithoutDeleteHooks,
 }
@@ -63,23 +65,24 @@ func (s *session) options(c *cli.Context) []bootstrap.Option {
 		bootstrap.WithEvents(s.emit), bootstrap.WithStdin(s.In), bootstrap.WithCacheDir(c.String("cache-dir")),
 		bootstrap.WithTimeout(c.Duration("timeout")), bootstrap.WithSkip(c.StringSlice("skip")...),
 	}
-	for flag, option := range switches {
+	for flag, option := range boolFlagOptions {
 		if c.Bool(flag) {
 			options = append(options, option())
 		}
 	}
-	return append(options, only(c.StringSlice("only")))
+	return append(options, onlyOption(c.StringSlice("only")))
 }
 
-// only chooses the named addons, or all where none is named.
-func only(addons []string) bootstrap.Option {
+// onlyOption returns the option that chooses the named addons, or all addons if none is named.
+func onlyOption(addons []string) bootstrap.Option {
 	if len(addons) == 0 {
 		return bootstrap.Option{}
 	}
 	return bootstrap.WithOnly(addons...)
 }
 
-// finish prints the summary of a run, if it got as far as one, and gives the command's result.
+// finish prints a run's summary with show, and returns the command's error. If there is a summary, it has the
+// failures, and the error is only an exit status.
 func finish(summary *bootstrap.Summary, err error, show func(*bootstrap.Summary)) error {
 	if summary == nil {
 		return err

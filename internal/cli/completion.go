@@ -13,6 +13,7 @@ import (
 //go:embed completion
 var completionScripts embed.FS
 
+// shells maps each supported shell to its file in completionScripts.
 var shells = map[string]string{"bash": "bash.sh", "zsh": "zsh.zsh", "fish": "fish.fish"}
 
 func completionCommand(s *session) *cli.Command {
@@ -26,7 +27,7 @@ Examples:
   source <(bootstrap completion bash)    # in ~/.bashrc
   source <(bootstrap completion zsh)     # in ~/.zshrc, after compinit
   bootstrap completion fish > ~/.config/fish/completions/bootstrap.fish`,
-		// The scripts call back with this flag and the words so far.
+		// To get completions, the scripts run this command with --candidates and the words typed so far.
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "candidates", Hidden: true}},
 		Action: func(c *cli.Context) error {
 			if c.Bool("candidates") && c.Args().Present() {

@@ -15,9 +15,9 @@ func downCommand(s *session) *cli.Command {
   bootstrap down prometheus
   bootstrap down --purge -y`,
 		Flags: []cli.Flag{
-			configFlag(), switchFlag("", "yes", "don't ask", "y"),
-			switchFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
-			switchFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
+			configFlag(), boolFlag("", "yes", "don't ask", "y"),
+			boolFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
+			boolFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
@@ -25,7 +25,7 @@ func downCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			confirm := s.confirmer(c)
+			confirm := s.confirmPrompt(c)
 			if confirm == nil && !c.Bool("yes") {
 				return badInputf("down needs a yes, and there is no terminal to ask on; pass -y")
 			}
@@ -33,7 +33,7 @@ func downCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := cluster.Down(c.Context, only(c.Args().Slice()), bootstrap.WithConfirm(confirm))
+			summary, err := cluster.Down(c.Context, onlyOption(c.Args().Slice()), bootstrap.WithConfirm(confirm))
 			return finish(summary, err, s.printer.Summary)
 		},
 	}

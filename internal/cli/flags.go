@@ -10,6 +10,7 @@ import (
 	"example.com/bootstrap/internal/addon"
 )
 
+// globalFlags returns the flags that every command takes.
 func globalFlags() []cli.Flag {
 	const category = "Global:"
 	return []cli.Flag{
@@ -17,13 +18,13 @@ func globalFlags() []cli.Flag {
 		&cli.StringFlag{Category: category, Name: "context", Usage: "use the kubeconfig's context `NAME`"},
 		&cli.StringFlag{Category: category, Name: "output", Aliases: []string{"o"}, Value: "text", Usage: "print `text` or json"},
 		&cli.StringFlag{Category: category, Name: "cache-dir", EnvVars: []string{"BOOTSTRAP_CACHE_DIR"}, Usage: "keep downloads in `DIR`", DefaultText: "~/.cache/bootstrap"},
-		switchFlag(category, "offline", "download nothing, and use only the cache"),
-		switchFlag(category, "debug", "print every request and retry"),
-		switchFlag(category, "no-color", "never print in colour"),
+		boolFlag(category, "offline", "download nothing, and use only the cache"),
+		boolFlag(category, "debug", "print every request and retry"),
+		boolFlag(category, "no-color", "never print in colour"),
 	}
 }
 
-func switchFlag(category, name, usage string, aliases ...string) cli.Flag {
+func boolFlag(category, name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Category: category, Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
 }
 
@@ -31,7 +32,7 @@ func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "read `FILE`, or standard input for -", DefaultText: "cluster.yml, then cluster.yaml"}
 }
 
-// configFlags name a cluster.yml and choose among its addons.
+// configFlags returns the flags that name a cluster.yml and choose among its addons, followed by more.
 func configFlags(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{
 		configFlag(),
@@ -40,7 +41,7 @@ func configFlags(more ...cli.Flag) []cli.Flag {
 	}, more...)
 }
 
-// renderFlags are those of the commands that render with no cluster.
+// renderFlags returns the flags of the commands that render without a cluster, with more among them.
 func renderFlags(more ...cli.Flag) []cli.Flag {
 	return configFlags(append(more, &cli.StringFlag{Name: "kube-version", Usage: "render for Kubernetes `VERSION`", DefaultText: addon.OfflineContext().Version})...)
 }
@@ -53,8 +54,8 @@ func namespaceFlag(usage string) cli.Flag {
 	return &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: usage}
 }
 
-// arrange puts the command's name first and its arguments last. The parser
-// stops at the first argument, but flags may stand anywhere, as with kubectl.
+// arrange reorders a command line into the command's name, its flags and its arguments. That lets flags stand
+// anywhere, as with kubectl, although the parser stops reading flags at the first argument.
 func arrange(app *cli.App, args []string) []string {
 	var command *cli.Command
 	var flags, words []string
@@ -66,14 +67,14 @@ func arrange(app *cli.App, args []string) []string {
 		case arg == "--version" && command == nil:
 			command = app.Command("version")
 		case command != nil && command.Name == "wait" && isSelectorFlag(arg):
-			// It belongs to the kind before it, so it keeps its place.
+			// A selector belongs to the kind before it, so it keeps its place among the arguments.
 			if words = append(words, "-l"); strings.Contains(arg, "=") {
 				words = append(words, arg[strings.Index(arg, "=")+1:])
 			}
 		case strings.HasPrefix(arg, "-") && arg != "-":
 			if flags = append(flags, arg); takesValue(known, arg) {
 				if len(rest) == 1 {
-					return slices.Concat(args[:1], nameOf(command), flags) // The parser says what is missing.
+					return slices.Concat(args[:1], commandWords(command), flags) // The parser reports the missing value.
 				}
 				flags, rest = append(flags, rest[1]), rest[1:]
 			}
@@ -89,10 +90,11 @@ func arrange(app *cli.App, args []string) []string {
 	if command == nil {
 		return args
 	}
-	return slices.Concat(args[:1], nameOf(command), flags, []string{"--"}, words)
+	return slices.Concat(args[:1], commandWords(command), flags, []string{"--"}, words)
 }
 
-func nameOf(command *cli.Command) []string {
+// commandWords returns the command's name as a list of one word, or an empty list for nil.
+func commandWords(command *cli.Command) []string {
 	if command == nil {
 		return nil
 	}
@@ -104,6 +106,7 @@ func isSelectorFlag(arg string) bool {
 	return name == "-l" || name == "--selector"
 }
 
+// takesValue reports whether arg is a known flag whose value is the next word.
 func takesValue(known []cli.Flag, arg string) bool {
 	name := strings.TrimLeft(arg, "-")
 	find := func(name string) int {
@@ -111,11 +114,11 @@ func takesValue(known []cli.Flag, arg string) bool {
 	}
 	i := find(name)
 	if i < 0 && !strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=") {
-		i = find(name[len(name)-1:]) // The last of several short flags, as in -Rf.
+		i = find(name[len(name)-1:]) // Of several joined short flags, as in -Rf, only the last can take a value.
 	}
 	if i < 0 {
 		return false
 	}
-	_, isSwitch := known[i].(*cli.BoolFlag)
-	return !isSwitch
+	_, isBool := known[i].(*cli.BoolFlag)
+	return !isBool
 }

@@ -21,7 +21,7 @@ import (
 	"example.com/bootstrap/internal/state"
 )
 
-// initResult is the JSON of both forms.
+// initResult is the JSON output of `init`, with or without --addon.
 type initResult struct {
 	Files   []string         `json:"files"`
 	Cluster *profile.Profile `json:"cluster,omitempty"`
@@ -43,7 +43,7 @@ Examples:
 			&cli.DurationFlag{Name: "wait", Value: 5 * time.Second, Usage: "give the cluster `DURATION` to answer; 0 asks none"},
 		},
 		Action: func(c *cli.Context) error {
-			// A new cluster.yml would hide a cluster.yaml.
+			// An existing cluster.yaml is the default, because a new cluster.yml beside it would take precedence over it.
 			file := cmp.Or(c.String("config"), defaultConfigFile(), "cluster.yml")
 			if c.IsSet("addon") {
 				return s.initAddon(c.String("addon"), file)
@@ -53,6 +53,7 @@ Examples:
 	}
 }
 
+// initConfig writes a new config that fits the cluster to file, or to standard output for "-".
 func (s *session) initConfig(c *cli.Context, file string) error {
 	if file == "-" && s.printer.JSON {
 		return badInputf("-c - prints YAML, so it can't go with --output json")
@@ -92,7 +93,8 @@ func (s *session) initConfig(c *cli.Context, file string) error {
 	return nil
 }
 
-// profileCluster gives nil where no cluster answers. It fails only for one that the flags name wrongly.
+// profileCluster finds out what the cluster has already. If no cluster answers, it warns and returns nil.
+// It fails only on an interrupt, or if --kubeconfig or --context is wrong.
 func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 	if c.Duration("wait") <= 0 {
 		return nil, nil
@@ -106,11 +108,12 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 		cluster, err = readProfile(c.Context, found, c.Duration("wait"))
 	}
 	if err != nil && c.Err() == nil {
-		s.emit.Warnf("", nil, "%s", "the file is fitted to no cluster: "+kube.Describe(err))
+		s.emit.Warnf("", nil, "the file is fitted to no cluster: %s", kube.Describe(err))
 	}
 	return cluster, c.Err()
 }
 
+// readProfile reads the cluster's profile, and gives up after limit.
 func readProfile(ctx context.Context, found *kubeconfig.Cluster, limit time.Duration) (*profile.Profile, error) {
 	client, err := kube.NewClient(found.Config, kube.Hooks{})
 	if err != nil {
@@ -119,7 +122,7 @@ func readProfile(ctx context.Context, found *kubeconfig.Cluster, limit time.Dura
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	// A credential plugin that hangs ignores the context, so the read is left behind.
+	// A credential plugin that hangs ignores the context, so the read runs in a goroutine that can be abandoned.
 	var cluster *profile.Profile
 	done := make(chan error, 1)
 	go func() {
@@ -147,6 +150,7 @@ func readProfile(ctx context.Context, found *kubeconfig.Cluster, limit time.Dura
 
 func isAddonName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
+// initAddon writes a new addon folder under addons/, beside the config file.
 func (s *session) initAddon(name, configFile string) error {
 	if !isAddonName(name) {
 		return badInputf("the addon name %q must be at most 63 lowercase letters, digits and inner hyphens", name)
@@ -156,7 +160,7 @@ func (s *session) initAddon(name, configFile string) error {
 		return badInput(err)
 	}
 	if catalog, err := addon.NewCatalog(source.Files{}, nil); err == nil && slices.Contains(catalog.Names(), name) {
-		s.emit.Warnf("", nil, "%s", "this folder will hide the built-in addon "+name)
+		s.emit.Warnf("", nil, "this folder will hide the built-in addon %s", name)
 	}
 	if s.printer.JSON {
 		s.printer.Document(initResult{Files: files})

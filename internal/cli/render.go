@@ -45,7 +45,7 @@ func renderCommand(s *session) *cli.Command {
 	}
 }
 
-// objects lists each chosen object once, and after those that it waits for. Hooks come last.
+// objects lists each object of the chosen addons once, after the objects that it waits for. Hooks come last.
 func (p *offlineProject) objects() []*graph.Node {
 	var ordered []*graph.Node
 	listed := map[manifest.ID]bool{}

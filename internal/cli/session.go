@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/screen"
@@ -21,12 +17,13 @@ import (
 type session struct {
 	Streams
 	printer *report.Printer
-	// emit prints an event. The commands that write replace it, as their JSON is a stream of events.
+	// emit prints an event as progress. The commands whose JSON output is a stream of events replace it.
 	emit     event.Sink
-	started  bool
+	started  bool // the command line was parsed, and its command has begun
 	cleanups []func()
 }
 
+// start runs before every command. It checks the shared flags, and sets up the printer and the overall timeout.
 func (s *session) start(c *cli.Context) error {
 	output := c.String("output")
 	if output != "text" && output != "json" {
@@ -38,7 +35,7 @@ func (s *session) start(c *cli.Context) error {
 		OpenScreen: func(w io.Writer, board *report.Board) report.Screen { return screen.Open(w, board, s.Resumed) },
 	})
 	s.emit, s.started = s.printer.Progress, true
-	// A second Ctrl-C kills at once, so the terminal is given back at the first.
+	// A second Ctrl-C kills the process at once, so the terminal is restored at the first.
 	stop := context.AfterFunc(c.Context, s.printer.EndLiveView)
 	s.cleanups = append(s.cleanups, s.printer.EndLiveView, func() { stop() })
 	if c.Command.ArgsUsage == "" && c.Args().Present() {
@@ -48,7 +45,7 @@ func (s *session) start(c *cli.Context) error {
 		if c.Duration("timeout") <= 0 {
 			return badInputf("--timeout must be positive")
 		}
-		// Given by hand it bounds the whole command. The default only stands in for each addon's own.
+		// An explicit --timeout bounds the whole command. The flag's default bounds only each addon that has no timeout of its own.
 		ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
 		c.Context, s.cleanups = ctx, append(s.cleanups, cancel)
 	}
@@ -58,35 +55,5 @@ func (s *session) start(c *cli.Context) error {
 func (s *session) close() {
 	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
-	}
-}
-
-// confirmer asks on the terminal. It is nil where there is none.
-func (s *session) confirmer(c *cli.Context) func(context.Context, []bootstrap.Deletion) bool {
-	if !isTerminal(s.In) && (c.String("config") != "-" || !isTerminal(s.Err)) {
-		return nil
-	}
-	return func(ctx context.Context, deletions []bootstrap.Deletion) bool {
-		in, out := s.In, s.Err
-		// The config may have used up standard input, or standard error may go to a log.
-		if !isTerminal(in) || !isTerminal(out) {
-			if terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
-				defer terminal.Close()
-				in, out = terminal, terminal
-			}
-		}
-		report.AskToDelete(out, deletions)
-		answer := make(chan string, 1)
-		go func() {
-			line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.
-			answer <- strings.ToLower(strings.TrimSpace(line))
-		}()
-		select {
-		case word := <-answer:
-			return word == "y" || word == "yes"
-		case <-ctx.Done():
-			fmt.Fprintln(out)
-			return false
-		}
 	}
 }

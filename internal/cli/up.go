@@ -6,10 +6,10 @@ import (
 	"example.com/bootstrap"
 )
 
-func adoptFlag() cli.Flag { return switchFlag("", "adopt", "take objects over from other installers") }
+func adoptFlag() cli.Flag { return boolFlag("", "adopt", "take objects over from other installers") }
 
 func noPruneFlag() cli.Flag {
-	return switchFlag("", "no-prune", "delete nothing that has left the config")
+	return boolFlag("", "no-prune", "delete nothing that has left the config")
 }
 
 func upCommand(s *session) *cli.Command {
@@ -20,13 +20,13 @@ func upCommand(s *session) *cli.Command {
   bootstrap up -c cluster.yml
   bootstrap up --only cert-manager --timeout 3m`,
 		Flags: configFlags(
-			switchFlag("", "yes", "delete what has left the config without asking, whole addons too", "y"),
-			switchFlag("", "no-wait", "skip the final wait for readiness"),
+			boolFlag("", "yes", "delete what has left the config without asking, whole addons too", "y"),
+			boolFlag("", "no-wait", "skip the final wait for readiness"),
 			noPruneFlag(), adoptFlag(), timeoutFlag(),
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			cluster, err := s.openCluster(c, bootstrap.WithConfirm(s.confirmer(c)))
+			cluster, err := s.openCluster(c, bootstrap.WithConfirm(s.confirmPrompt(c)))
 			if err != nil {
 				return err
 			}

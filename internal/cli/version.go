@@ -11,7 +11,7 @@ import (
 // version is set by the linker; see the Makefile.
 var version string
 
-// moduleVersion is what a plain `go build` or `go install` stamps from the checkout's tag or commit.
+// moduleVersion returns the version that a plain `go build` or `go install` takes from the checkout's tag or commit, or "".
 func moduleVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
 		return info.Main.Version

@@ -27,6 +27,7 @@ Examples:
 	}
 }
 
+// wait waits for the conditions in the arguments, and prints each once all are met.
 func (s *session) wait(c *cli.Context) error {
 	s.emit = s.printer.Stream
 	conditions, err := condition.Parse(c.Args().Slice())
@@ -40,6 +41,7 @@ func (s *session) wait(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	// The Go API takes each condition as one string, where the command line has a selector as separate arguments.
 	var lines []string
 	for _, parsed := range conditions {
 		line := parsed.Text

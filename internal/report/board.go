@@ -19,22 +19,23 @@ type Board struct {
 	rows    []*row
 }
 
+// row is one addon's progress on the board.
 type row struct {
 	addon       string
 	done, total int
 	removing    bool
-	state       event.State // empty while it runs
+	state       event.State // empty while the addon runs
 	start, end  time.Time
-	waits       []event.Event // in the order told, which puts root causes first
+	waits       []event.Event // in the order in which they were reported, which puts root causes first
 }
 
-// Update takes an event into the rows.
+// Update applies an event to its addon's row. A start event adds the row.
 func (b *Board) Update(e event.Event, now time.Time) {
 	if e.Type == event.TypeStart {
 		b.rows = append(b.rows, &row{addon: e.Addon, total: e.Total, start: now})
 		return
 	}
-	r := b.running(e.Addon)
+	r := b.runningRow(e.Addon)
 	if r == nil {
 		return
 	}
@@ -55,14 +56,15 @@ func (b *Board) Update(e event.Event, now time.Time) {
 	}
 }
 
-// running finds the row of an addon that has not ended, or gives nil.
-func (b *Board) running(addon string) *row {
+// runningRow returns the addon's row, or nil if the addon has none or has ended.
+func (b *Board) runningRow(addon string) *row {
 	if i := slices.IndexFunc(b.rows, func(r *row) bool { return r.addon == addon && r.state == "" }); i >= 0 {
 		return b.rows[i]
 	}
 	return nil
 }
 
+// status returns the word for the row's status column.
 func (r *row) status() string {
 	switch {
 	case r.state != "":
@@ -75,7 +77,8 @@ func (r *row) status() string {
 	return "working"
 }
 
-func (r *row) wait() (what, why string) {
+// firstWait describes the row's first wait and its reason. Both are empty if the addon waits for nothing.
+func (r *row) firstWait() (what, why string) {
 	if len(r.waits) == 0 {
 		return "", ""
 	}
@@ -86,9 +89,11 @@ func (r *row) wait() (what, why string) {
 	return oneLine(what), oneLine(r.waits[0].Reason)
 }
 
+// oneLine makes text printable, and collapses its white space and line ends into single spaces.
 func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }
 
-// Draw fits the board into a window. As room runs out it drops the reasons, then the addons that are done, then the last.
+// Draw returns the board's lines for a window of the given size. If they don't fit, it drops the reasons of waits
+// first, and then rows: those of addons that have succeeded first, and those of addons that have failed last.
 func (b *Board) Draw(width, height int, now time.Time) []string {
 	lines := b.drawRows(b.rows, width, now, true)
 	if len(lines) > height {
@@ -109,12 +114,14 @@ func (b *Board) Draw(width, height int, now time.Time) []string {
 
 const (
 	barWidth = 12
-	// The least widths with room for a bar, and for both a bar and a wait beside it.
-	roomForBar, roomForBoth = 56, 100
+	// A progress bar needs a window of this width, and a wider one if a wait has to fit on the same line.
+	minWidthForBar, minWidthForBarAndWait = 56, 100
 	// FrameTime is how long the spinner shows each frame.
 	FrameTime = 100 * time.Millisecond
 )
 
+// drawRows draws some of the board's rows, in columns that fit all of them. With reasons, a wait's reason goes on
+// lines below its row, and so does a wait that doesn't fit beside the row.
 func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
 	nameWidth, digits := 0, 0
 	for _, r := range b.rows {
@@ -126,27 +133,27 @@ func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 		if r.state == "" && len(r.waits) == 0 {
 			c = cyan
 		}
-		if width >= roomForBoth || (reasons && width >= roomForBar) {
+		if width >= minWidthForBarAndWait || (reasons && width >= minWidthForBar) {
 			filled := barWidth * r.done / max(r.total, 1)
 			bar = b.paint(c, strings.Repeat(b.glyphs.done, filled)) + b.paint(faint, strings.Repeat(b.glyphs.toDo, barWidth-filled)) + " "
 		}
-		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.sign(r, now)), nameWidth, ansi.Truncate(oneLine(r.addon), nameWidth, b.glyphs.ellipsis),
+		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.icon(r, now)), nameWidth, ansi.Truncate(oneLine(r.addon), nameWidth, b.glyphs.ellipsis),
 			b.paint(c, fmt.Sprintf("%-8s", r.status())), bar, digits, r.done, digits, r.total, elapsed(cmp.Or(r.end, now).Sub(r.start)))
-		what, why := r.wait()
+		what, why := r.firstWait()
 		if beside := line + "  " + what; !reasons || what == "" || ansi.StringWidth(beside) <= width {
 			lines = append(lines, beside)
 		} else {
-			lines = append(append(lines, line), b.below(plain, what, width)...)
+			lines = append(append(lines, line), b.detailLines(plain, what, width)...)
 		}
 		if reasons && why != "" {
-			lines = append(lines, b.below(faint, why, width)...)
+			lines = append(lines, b.detailLines(faint, why, width)...)
 		}
 	}
 	return lines
 }
 
-// below sets text under a row, on two lines at most. The second is left for draw to cut.
-func (b *Board) below(c color, text string, width int) []string {
+// detailLines indents text to go under a row, on two lines at most. The second may be too long, and Draw truncates it.
+func (b *Board) detailLines(c color, text string, width int) []string {
 	const indent = "    "
 	first, rest := cutRow(text, width-len(indent))
 	if rest == "" {
@@ -155,7 +162,8 @@ func (b *Board) below(c color, text string, width int) []string {
 	return []string{indent + b.paint(c, first), indent + b.paint(c, rest)}
 }
 
-func (b *Board) sign(r *row, now time.Time) string {
+// icon returns the glyph that starts a row: a spinner while the addon runs, and then a mark for its state.
+func (b *Board) icon(r *row, now time.Time) string {
 	switch c := stateColor(r.state); {
 	case r.state == "":
 		return b.glyphs.spinner[int(now.Sub(r.start)/FrameTime)%len(b.glyphs.spinner)]

@@ -27,7 +27,7 @@ func (p *Printer) StreamAsKubectl(e event.Event) {
 		p.Stream(e)
 		return
 	}
-	e.Addon = "" // There is only one.
+	e.Addon = "" // All the objects are in one addon, whose name would tell the user nothing.
 	switch e.Type {
 	case event.TypeAddon:
 	case event.TypeObject:
@@ -47,9 +47,10 @@ func (p *Printer) Progress(e event.Event) {
 	p.progress(e)
 }
 
-// progressIndent sets a line of progress's further lines off from its time.
+// progressIndent indents the continuation lines of a progress message past the column of times.
 const progressIndent = "           "
 
+// progress prints an event as a line with the elapsed time. Routine events show only under Debug. The caller holds p.mu.
 func (p *Printer) progress(e event.Event) {
 	if e.Type == event.TypeStart || e.Type == event.TypeWaited {
 		return
@@ -81,7 +82,7 @@ func (p *Printer) progress(e event.Event) {
 	}
 	add(e.Message)
 	add(e.Reason)
-	// The summary has them all, but the other addons may keep it a long way off.
+	// The live view shows the first failure at once, since the summary with all of them waits for the other addons.
 	if len(e.Failures) > 0 && p.err.live != nil {
 		add(headline(e.Failures[0]))
 	}

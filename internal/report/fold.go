@@ -7,7 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// fold breaks text into rows of a width, and indents all but the first.
+// fold word-wraps text into rows of at most the width, and indents all rows but the first.
 func fold(text, indent string, width int) []string {
 	indent = indent[:min(len(indent), max(width, 0)/4)]
 	var rows []string
@@ -24,7 +24,7 @@ func fold(text, indent string, width int) []string {
 	return rows
 }
 
-// cutRow takes what fits in a width off the front of text. Unlike ansi.Wrap it
+// cutRow splits text into the first row that fits the width, and the rest. Unlike ansi.Wrap it
 // never breaks at a hyphen, which would split the names of most objects.
 func cutRow(text string, width int) (row, rest string) {
 	if row = ansi.Truncate(text, max(width, 0), ""); row == text {

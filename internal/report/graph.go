@@ -10,36 +10,38 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// drawing is a graph flattened for printing. An edge runs from what comes first to what waits for it.
-type drawing struct {
-	Nodes []vertex `json:"nodes"`
-	Edges []arrow  `json:"edges"`
+// flatGraph is a graph flattened for printing. An edge runs from what comes first to what waits for it.
+type flatGraph struct {
+	Nodes []flatNode `json:"nodes"`
+	Edges []flatEdge `json:"edges"`
 }
 
-type vertex struct {
+type flatNode struct {
 	Key    string       `json:"key"`
-	Addon  string       `json:"addon,omitempty"`  // empty for what is awaited from outside
+	Addon  string       `json:"addon,omitempty"`  // empty for an object that the run awaits but doesn't install
 	Object *manifest.ID `json:"object,omitempty"` // nil for a whole addon
 }
 
-type arrow struct {
+type flatEdge struct {
 	From   string `json:"from"`
 	To     string `json:"to"`
 	Until  string `json:"until"`
 	Reason string `json:"reason"`
 }
 
-func (a arrow) label() string {
+func (a flatEdge) label() string {
 	if a.Until == graph.Written.String() {
 		return a.Reason
 	}
 	return fmt.Sprintf("%s (until %s)", a.Reason, a.Until)
 }
 
-func draw(g *graph.Graph) drawing {
-	d := drawing{Edges: []arrow{}}
+// flatten lists a graph's addons, objects and edges. Each addon is followed by its objects, and the Namespaces and
+// ServiceAccounts from outside the run come last.
+func flatten(g *graph.Graph) flatGraph {
+	d := flatGraph{Edges: []flatEdge{}}
 	add := func(addon string, object *manifest.ID) string {
-		d.Nodes = append(d.Nodes, vertex{"n" + strconv.Itoa(len(d.Nodes)), addon, object})
+		d.Nodes = append(d.Nodes, flatNode{"n" + strconv.Itoa(len(d.Nodes)), addon, object})
 		return d.Nodes[len(d.Nodes)-1].Key
 	}
 	addons, nodes, outside := map[*graph.Addon]string{}, map[*graph.Node]string{}, map[manifest.ID]string{}
@@ -49,31 +51,32 @@ func draw(g *graph.Graph) drawing {
 			nodes[n] = add(addon.Name, &n.ID)
 		}
 	}
-	awaits := func(n *graph.Node, id manifest.ID, reason string) {
+	addOutsideEdge := func(n *graph.Node, id manifest.ID, reason string) {
 		if id.Name == "" {
 			return
 		}
 		if outside[id] == "" {
 			outside[id] = add("", &id)
 		}
-		d.Edges = append(d.Edges, arrow{outside[id], nodes[n], "present", reason})
+		d.Edges = append(d.Edges, flatEdge{outside[id], nodes[n], "present", reason})
 	}
 	for _, addon := range g.Addons {
 		for _, needed := range addon.Requires {
-			d.Edges = append(d.Edges, arrow{addons[needed], addons[addon], graph.Ready.String(), "needs"})
+			d.Edges = append(d.Edges, flatEdge{addons[needed], addons[addon], graph.Ready.String(), "needs"})
 		}
 		for _, n := range slices.Concat(addon.PreHooks, addon.Nodes, addon.PostHooks) {
 			for _, edge := range n.Edges {
-				d.Edges = append(d.Edges, arrow{nodes[edge.To], nodes[n], edge.Until.String(), edge.Reason})
+				d.Edges = append(d.Edges, flatEdge{nodes[edge.To], nodes[n], edge.Until.String(), edge.Reason})
 			}
-			awaits(n, manifest.NewID(manifest.Namespace, "", n.OutsideNamespace), "its namespace")
-			awaits(n, manifest.NewID(manifest.ServiceAccount, n.ID.Namespace, n.OutsideServiceAccount), "its ServiceAccount")
+			addOutsideEdge(n, manifest.NewID(manifest.Namespace, "", n.OutsideNamespace), "its namespace")
+			addOutsideEdge(n, manifest.NewID(manifest.ServiceAccount, n.ID.Namespace, n.OutsideServiceAccount), "its ServiceAccount")
 		}
 	}
 	return d
 }
 
-// notation is how one drawing language writes each part. All take keys and quoted labels.
+// notation holds the format strings with which one diagram language writes each part of a graph.
+// Their arguments are node keys and quoted labels.
 type notation struct {
 	open, openGroup, closeGroup, node, edge, end string
 	quote                                        func(string) string
@@ -89,7 +92,7 @@ var notations = map[string]notation{
 	},
 	"dot": {
 		open: "digraph bootstrap {\n  rankdir=LR;\n  node [shape=box];", end: "}",
-		// An edge can't end on a cluster, so each addon also has a node.
+		// In dot an edge can't end on a subgraph, so each addon also has a node.
 		openGroup: "  subgraph cluster_%[1]s {\n    %[1]s [label=%[2]s, shape=plaintext];", closeGroup: "  }",
 		node: "    %s [label=%s];", edge: "  %s -> %s [label=%s];", quote: strconv.Quote,
 	},
@@ -97,7 +100,7 @@ var notations = map[string]notation{
 
 // Graph prints the inferred order, with the reason on each edge.
 func (p *Printer) Graph(g *graph.Graph, format string) {
-	d, n := draw(g), notations[format]
+	d, n := flatten(g), notations[format]
 	if p.JSON {
 		p.Document(d)
 		return

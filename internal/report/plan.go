@@ -62,6 +62,7 @@ func (p *Printer) Plan(plan *event.Plan) {
 		totals[event.Create], totals[event.Update]+totals[event.Recreate], totals[event.Delete], unchanged)
 }
 
+// change prints one object's action, and the fields that would change.
 func (s stream) change(change event.Change) {
 	style, note := actionStyles[change.Action], ""
 	if change.Note != "" {
@@ -73,6 +74,7 @@ func (s stream) change(change event.Change) {
 	}
 }
 
+// field prints one field's change as a diff.
 func (s stream) field(field event.FieldChange) {
 	var from, to string
 	// Of a text with several lines, such as a file in a ConfigMap, only the lines that differ are shown.
@@ -81,8 +83,8 @@ func (s stream) field(field event.FieldChange) {
 		before, after := difflib.SplitLines(from), difflib.SplitLines(to)
 		for _, edit := range difflib.NewMatcher(before, after).GetOpCodes() {
 			if edit.Tag != 'e' {
-				s.lines(red, "-", before[edit.I1:edit.I2])
-				s.lines(green, "+", after[edit.J1:edit.J2])
+				s.diffLines(red, "-", before[edit.I1:edit.I2])
+				s.diffLines(green, "+", after[edit.J1:edit.J2])
 			}
 		}
 		return
@@ -97,16 +99,18 @@ func (s stream) field(field event.FieldChange) {
 	}
 }
 
-func (s stream) lines(c color, sign string, lines []string) {
+// diffLines prints the added or removed lines of a text, each after the sign.
+func (s stream) diffLines(c color, sign string, lines []string) {
 	for _, text := range lines {
 		s.line(c, "          %s %s", sign, strings.TrimSuffix(text, "\n"))
 	}
 }
 
+// shorten truncates a long value, and says where to find all of it.
 func shorten(value json.RawMessage) string {
-	const longest = 300
-	if text := []rune(string(value)); len(text) > longest {
-		return fmt.Sprintf("%s... (%d bytes; --output json has it whole)", string(text[:longest]), len(value))
+	const maxRunes = 300
+	if text := []rune(string(value)); len(text) > maxRunes {
+		return fmt.Sprintf("%s... (%d bytes; --output json has it whole)", string(text[:maxRunes]), len(value))
 	}
 	return string(value)
 }

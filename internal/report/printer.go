@@ -30,8 +30,8 @@ type Printer struct {
 	out, err stream
 	start    time.Time
 	mu       sync.Mutex
-	// plainOnly says that the time for a live view is over.
-	plainOnly bool
+	// liveViewEnded keeps the live view from being opened again.
+	liveViewEnded bool
 }
 
 // New makes a printer. Its clock starts now.
@@ -39,6 +39,7 @@ func New(out, err io.Writer, options Options) *Printer {
 	return &Printer{Options: options, out: stream{Writer: out, colored: options.ColorOut}, err: stream{Writer: err, colored: options.ColorErr}, start: time.Now()}
 }
 
+// color is the parameter of an ANSI escape sequence that sets the style of text.
 type color string
 
 const (
@@ -51,10 +52,11 @@ const (
 	faint  color = "2"
 )
 
+// stream is standard output or standard error, with the methods that print text on it.
 type stream struct {
 	io.Writer
 	colored bool
-	live    *liveView // set while it is drawn
+	live    *liveView // set while the live view is drawn on this stream
 }
 
 // printable takes the control characters out of text, which may come from the cluster and hold anything.
@@ -74,14 +76,14 @@ func (s stream) paint(c color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// line prints one line. Above the live view it is folded first, so that each row has its colour.
+// line prints one line. While the live view is drawn, the line is wrapped first, so that each row has its own colour codes.
 func (s stream) line(c color, format string, args ...any) {
 	text := printable(strings.TrimRight(fmt.Sprintf(format, args...), " "))
 	if s.live == nil {
 		fmt.Fprintln(s, s.paint(c, text))
 		return
 	}
-	width := widthOf(s.Writer)
+	width := terminalWidth(s.Writer)
 	for _, row := range fold(text, progressIndent, width-1) {
 		s.live.screen.Println(s.paint(c, row))
 	}
@@ -89,9 +91,9 @@ func (s stream) line(c color, format string, args ...any) {
 
 // paragraph prints prose. On a terminal it breaks between words, and keeps its indent.
 func (s stream) paragraph(c color, indent, text string) {
-	width := widthOf(s.Writer)
+	width := terminalWidth(s.Writer)
 	for line := range strings.SplitSeq(printable(text), "\n") {
-		// A command must stay one line, to be copied.
+		// A line that may hold a command is not wrapped, so that it can be copied.
 		if width == 0 || strings.HasPrefix(line, " ") || strings.Contains(line, "`") {
 			s.line(c, "%s%s", indent, line)
 			continue
@@ -110,9 +112,9 @@ func (s stream) details(indent string, cause event.Cause) {
 	if cause.Advice == "" {
 		return
 	}
-	// Where the terminal can fold it, a command stays one line, to be copied.
+	// Advice may hold a command to copy, so the terminal is left to wrap it if it fits above the live view.
 	advice := indent + "try: " + oneLine(cause.Advice)
-	if width := widthOf(s.Writer); s.live != nil && len(advice) < FreeRows*width {
+	if width := terminalWidth(s.Writer); s.live != nil && len(advice) < FreeRows*width {
 		s.live.screen.Println(advice)
 	} else {
 		s.line(plain, "%s", advice)
@@ -124,26 +126,27 @@ func (p *Printer) Document(value any) { p.encode(value, "  ") }
 
 func (p *Printer) jsonLine(value any) { p.encode(value, "") }
 
+// encode prints a value as JSON on standard output, with every control character escaped.
 func (p *Printer) encode(value any, indent string) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	_ = encoder.Encode(value) // As with every print, there is nowhere left to report to.
-	fmt.Fprint(p.out, highControls.ReplaceAllStringFunc(text.String(), func(control string) string {
+	_ = encoder.Encode(value) // As with every print, an error has nowhere to be reported.
+	fmt.Fprint(p.out, unescapedControls.ReplaceAllStringFunc(text.String(), func(control string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
 	}))
 }
 
-// highControls are those that JSON lets through, and that some terminals obey.
-var highControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+// unescapedControls matches the control characters that encoding/json leaves as they are, and that some terminals obey.
+var unescapedControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
 
 // Result prints a line of the result.
 func (p *Printer) Result(format string, args ...any) { p.out.line(plain, format, args...) }
 
 func (p *Printer) seconds() float64 { return time.Since(p.start).Round(time.Millisecond).Seconds() }
 
-// table aligns rows into lines. They are coloured afterwards, which a tabwriter would count as width.
+// table aligns rows into lines, which the caller may then colour. A tabwriter would count colour codes as width.
 func table(rows [][]string) []string {
 	var widths []int
 	for _, row := range rows {

@@ -34,6 +34,7 @@ func (s stream) nextSteps(outcomes []*event.Outcome) {
 	}
 }
 
+// counts words an addon's results, such as "2 created, 1 unchanged".
 func counts(o *event.Outcome) string {
 	var parts []string
 	for _, result := range event.Results {
@@ -47,10 +48,10 @@ func counts(o *event.Outcome) string {
 // maxFailures keeps one mistake that is made a thousand times from scrolling the rest away.
 const maxFailures = 20
 
-// Failures ends a run with its failures alone, or with the last JSON event.
+// Failures prints a run's failures without the rest of its summary. In JSON it also prints the summary event.
 func (p *Printer) Failures(summary *event.Summary) {
 	if p.JSON {
-		p.jsonLine(ending{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
+		p.jsonLine(summaryEvent{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
 	}
 	for _, o := range summary.Addons {
 		if len(o.Failures) == 0 {
@@ -66,7 +67,8 @@ func (p *Printer) Failures(summary *event.Summary) {
 	}
 }
 
-type ending struct {
+// summaryEvent is the last line of JSON output of a run, or of any command that fails.
+type summaryEvent struct {
 	Type    string           `json:"type"`
 	OK      bool             `json:"ok"`
 	Seconds float64          `json:"seconds"`
@@ -74,6 +76,7 @@ type ending struct {
 	Errors  []event.Failure  `json:"errors,omitempty"`
 }
 
+// failure prints a failure with its reason, log and advice.
 func (s stream) failure(indent string, f event.Failure) {
 	s.paragraph(plain, indent, headline(f))
 	if f.Reason != "" {
@@ -82,6 +85,7 @@ func (s stream) failure(indent string, f event.Failure) {
 	s.details(indent+"  ", f.Cause)
 }
 
+// headline returns a failure's first line: its file and line, its object and its message.
 func headline(f event.Failure) string {
 	var parts []string
 	if f.Position != nil && f.Position.File != "" {
@@ -99,7 +103,7 @@ func (p *Printer) Errors(failures []event.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.JSON {
-		p.jsonLine(ending{Type: "summary", Seconds: p.seconds(), Addons: []*event.Outcome{}, Errors: failures})
+		p.jsonLine(summaryEvent{Type: "summary", Seconds: p.seconds(), Addons: []*event.Outcome{}, Errors: failures})
 	}
 	for _, f := range failures {
 		p.err.line(red, "error: %s", headline(f))
@@ -110,7 +114,7 @@ func (p *Printer) Errors(failures []event.Failure) {
 	}
 }
 
-// Line words a whole failure, less its log, for the text of an error.
+// Line returns a failure, without its log, as the text of a Go error.
 func Line(f event.Failure) string {
 	line := headline(f)
 	if f.Reason != "" {

@@ -11,8 +11,8 @@ import (
 	"example.com/bootstrap/internal/event"
 )
 
-// A run shorter than this has no time to account for.
-const shortestTimeline = 1.0 // seconds
+// minTimelineSeconds is the shortest run that gets a timeline, and the shortest wait that the timeline names.
+const minTimelineSeconds = 1.0
 
 // timeline shows where the time went. The addons all start together, so their bars share one axis.
 func (s stream) timeline(outcomes []*event.Outcome) {
@@ -21,9 +21,9 @@ func (s stream) timeline(outcomes []*event.Outcome) {
 	for _, o := range outcomes {
 		nameWidth, total = max(nameWidth, len(o.Addon)), max(total, o.Seconds)
 	}
-	window := widthOf(s.Writer)
+	window := terminalWidth(s.Writer)
 	width := min(cmp.Or(window, 80)-nameWidth-3, 50)
-	if total < shortestTimeline || width < 16 {
+	if total < minTimelineSeconds || width < 16 {
 		return
 	}
 	g := glyphsFor(s.Writer)
@@ -43,9 +43,9 @@ func (s stream) timeline(outcomes []*event.Outcome) {
 	}
 	s.line(faint, "%*s", nameWidth+2+min(utf8.RuneCountInString(legend), width), legend)
 
-	// A wait for `needs` only mirrors another addon's.
+	// A wait for `needs` is never named as the longest, since it only reflects a wait of the needed addon.
 	outcomes = slices.DeleteFunc(outcomes, func(o *event.Outcome) bool {
-		return o.Timings.LongestWaitSeconds < shortestTimeline || strings.HasPrefix(o.Timings.LongestWait, "addon ")
+		return o.Timings.LongestWaitSeconds < minTimelineSeconds || strings.HasPrefix(o.Timings.LongestWait, "addon ")
 	})
 	if len(outcomes) > 0 {
 		o := slices.MaxFunc(outcomes, func(a, b *event.Outcome) int {

@@ -22,20 +22,20 @@ type Screen struct {
 	ended   chan struct{}
 }
 
-// Open starts to draw a board on w, or returns nil if w is no terminal to draw on.
+// Open starts to draw a board on w, or returns nil if w is not a terminal that can be drawn on.
 // The drawing ends for good at the first signal on resumed, which says that the process was continued after Ctrl-Z:
 // the shell has then used the terminal, and may have put the process in the background.
 func Open(w io.Writer, board *report.Board, resumed <-chan os.Signal) report.Screen {
-	terminal := drawable(w)
+	terminal := drawableTerminal(w)
 	if terminal == nil {
 		return nil
 	}
-	// It reads no key and asks the terminal nothing: standard input may be the config, and Ctrl-C is main's to handle.
+	// The program reads no input and handles no signal: standard input may hold the config, and main handles Ctrl-C.
 	s := &Screen{ended: make(chan struct{}), program: tea.NewProgram(&model{board: board},
 		tea.WithOutput(terminal), tea.WithInput(nil), tea.WithoutSignalHandler(), tea.WithFPS(int(2*time.Second/report.FrameTime)))}
-	restore := muteEcho(terminal)
+	restore := disableEcho(terminal)
 	for len(resumed) > 0 {
-		<-resumed // A stop before anything was drawn did no harm.
+		<-resumed // A Ctrl-Z from before anything was drawn is no reason to stop drawing.
 	}
 	go func() {
 		select {
@@ -47,7 +47,7 @@ func Open(w io.Writer, board *report.Board, resumed <-chan os.Signal) report.Scr
 	go func() {
 		defer close(s.ended)
 		defer restore()
-		_, _ = s.program.Run() // If it fails, the printer goes on with plain lines.
+		_, _ = s.program.Run() // If the program fails, the printer goes on with plain lines.
 	}()
 	return s
 }
@@ -61,7 +61,7 @@ func (s *Screen) Println(row string) {
 	s.program.Println(cmp.Or(row, " ")) // An empty row would be dropped.
 }
 
-// Stop wipes the board, and gives the terminal back as it was.
+// Stop erases the board, and restores the terminal.
 func (s *Screen) Stop() {
 	s.program.Send(wipe{})
 	<-s.ended
@@ -77,7 +77,7 @@ func (s *Screen) HasEnded() bool {
 	}
 }
 
-// The messages of the model, besides events.
+// Besides events, the model receives tick, which redraws the board, and wipe, which erases it and ends the program.
 type (
 	tick struct{}
 	wipe struct{}
@@ -110,8 +110,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) View() tea.View {
-	// The cursor rests on a blank line above the board. A window that narrows folds the board's lines,
-	// and only from above them can the board still be erased whole.
+	// The cursor rests on a blank line above the board. When the window narrows, the terminal wraps the
+	// board's lines, and they can then all be erased only from above.
 	view := tea.View{Content: ansi.ResetStyle, DisableBracketedPasteMode: true, Cursor: &tea.Cursor{Shape: defaultCursorShape}}
 	if room := m.height - 1 - report.FreeRows; !m.wiped && room > 0 {
 		view.Content = "\n" + strings.Join(m.board.Draw(m.width-1, room, time.Now()), "\n")
@@ -119,5 +119,6 @@ func (m *model) View() tea.View {
 	return view
 }
 
-// defaultCursorShape encodes as "the terminal's default", for which Bubble Tea has no name, and sends nothing.
+// defaultCursorShape leaves the cursor's shape alone. Bubble Tea has no name for this value, but encodes it as
+// the terminal's default, and so sends nothing.
 const defaultCursorShape tea.CursorShape = -1

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/term"
 )
 
-// drawable gives the terminal behind w if a live view can be drawn on it, or nil.
-func drawable(w io.Writer) *os.File {
-	// CI services lend a terminal for the sake of colour, but keep every frame in their log.
+// drawableTerminal returns the terminal behind w if a live view can be drawn on it, or nil.
+func drawableTerminal(w io.Writer) *os.File {
+	// CI services provide a terminal to get colour, but keep every frame in their log.
 	if kind := os.Getenv("TERM"); kind == "" || kind == "dumb" || os.Getenv("CI") != "" {
 		return nil
 	}
@@ -24,15 +24,15 @@ func drawable(w io.Writer) *os.File {
 	return terminal
 }
 
-// inForeground is false for a shell's background job, which would draw over the prompt.
+// inForeground reports whether this process is the terminal's foreground job. A background job would draw over the shell's prompt.
 func inForeground(terminal *os.File) bool {
 	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err != nil || group == unix.Getpgrp()
 }
 
-// muteEcho keeps typing from moving the cursor under the view. Unlike raw mode it leaves
-// Ctrl-C a signal, and what is typed ahead to the shell.
-func muteEcho(terminal *os.File) (restore func()) {
+// disableEcho keeps typed keys from moving the cursor while the board is drawn. Unlike in raw mode,
+// Ctrl-C still sends a signal, and the shell still gets what is typed ahead.
+func disableEcho(terminal *os.File) (restore func()) {
 	fd := int(terminal.Fd())
 	before, err := unix.IoctlGetTermios(fd, getTermios)
 	if err != nil {
@@ -40,9 +40,9 @@ func muteEcho(terminal *os.File) (restore func()) {
 	}
 	muted := *before
 	muted.Lflag &^= unix.ECHO
-	_ = unix.IoctlSetTermios(fd, setTermios, &muted) // With echo the view is only less tidy.
+	_ = unix.IoctlSetTermios(fd, setTermios, &muted) // If this fails, the board is only less tidy.
 	return func() {
-		if inForeground(terminal) { // Otherwise the shell has set its own modes, and setting ours would stop us.
+		if inForeground(terminal) { // In the background the shell has set its own modes, and this call would stop the process with SIGTTOU.
 			_ = unix.IoctlSetTermios(fd, setTermios, before)
 		}
 	}
