@@ -45,13 +45,20 @@ func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster
 
 // findCluster finds the cluster to use, and reports it to the user. --context wins over configContext, the config's `context`.
 func (s *session) findCluster(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
-	found, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
-	if err != nil {
-		return nil, badInput(err)
+	found, err := findKubeconfig(c, configContext)
+	if err == nil {
+		s.reportCluster(found)
 	}
-	s.emit.Infof("", nil, "using %s", found)
-	return found, nil
+	return found, err
 }
+
+// findKubeconfig is findCluster without the report.
+func findKubeconfig(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
+	found, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
+	return found, badInput(err)
+}
+
+func (s *session) reportCluster(found *kubeconfig.Cluster) { s.emit.Infof("", nil, "using %s", found) }
 
 // boolFlagOptions maps each boolean flag to the option that it sets.
 var boolFlagOptions = map[string]func() bootstrap.Option{

@@ -15,13 +15,13 @@ import (
 	"example.com/bootstrap/internal/source"
 )
 
-// offlineProject is a project as the commands that need no cluster have it: rendered for a stand-in cluster.
+// offlineProject is a config and its graph, rendered without a cluster.
 type offlineProject struct {
 	config *config.Config
 	graph  *graph.Graph // nil if the addons could not be ordered
 }
 
-// defaultConfigFile names the config in the working folder, or gives "".
+// defaultConfigFile returns the name of the config in the working folder, or "" if there is none.
 func defaultConfigFile() string {
 	for _, name := range []string{"cluster.yml", "cluster.yaml"} {
 		if _, err := os.Stat(name); err == nil {
@@ -31,12 +31,14 @@ func defaultConfigFile() string {
 	return ""
 }
 
-// configFile names the config to read.
+// configFile returns the path of the config to read: that of --config, or else the default.
 func configFile(c *cli.Context) (string, error) {
 	file := defaultConfigFile()
 	if c.IsSet("config") {
 		if file = c.String("config"); file == "" {
-			return "", badInputf("cannot read the config: -c is empty")
+			// bootstrap.Load would take "" for cluster.yml, but an unset variable in `-c "$FILE"` must fail as a missing file does.
+			_, err := source.Files{}.ReadFile(file)
+			return "", badInput(err)
 		}
 	}
 	if file == "" {
