@@ -17,28 +17,28 @@ import (
 	"example.com/bootstrap/internal/spelling"
 )
 
-// API is one answer of discovery, with the REST mapper and per-resource clients made from it.
-// It never changes, so that dropping it can't disturb a request that still uses it.
+// API is one result of discovery, with the REST mapper and per-resource clients made from it.
+// An API never changes, so that Reset can't disturb a request that still uses one.
 type API struct {
-	client    *Client
-	asked     time.Time
-	groups    []*restmapper.APIGroupResources
-	mapper    meta.RESTMapper
-	resources sync.Map // by schema.GroupVersionKind
+	client      *Client
+	requestedAt time.Time // when the discovery request began
+	groups      []*restmapper.APIGroupResources
+	mapper      meta.RESTMapper
+	resources   sync.Map // *Resource by schema.GroupVersionKind
 }
 
 // Reset drops the memoized discovery, REST mapper and per-resource clients.
 func (c *Client) Reset() { c.api.Store(nil) }
 
-// API gives the memoized view of what the server serves.
+// API returns the memoized result of discovery, and runs discovery if there is none.
 func (c *Client) API(ctx context.Context) (*API, error) {
 	return c.APIWith(ctx, time.Time{}, func(*API) bool { return true })
 }
 
-// APIWith gives a view that has what is wanted, or else one that was asked for no earlier than since.
-// Callers that arrive together share one discovery.
+// APIWith returns the memoized result of discovery if wanted accepts it, or if it was requested no earlier than since.
+// Otherwise it runs discovery again. Concurrent callers share one discovery.
 func (c *Client) APIWith(ctx context.Context, since time.Time, wanted func(*API) bool) (*API, error) {
-	suffices := func(api *API) bool { return api != nil && (!api.asked.Before(since) || wanted(api)) }
+	suffices := func(api *API) bool { return api != nil && (!api.requestedAt.Before(since) || wanted(api)) }
 	if api := c.api.Load(); suffices(api) {
 		return api, nil
 	}
@@ -51,7 +51,7 @@ func (c *Client) APIWith(ctx context.Context, since time.Time, wanted func(*API)
 	if api := c.api.Load(); suffices(api) {
 		return api, nil
 	}
-	api := &API{client: c, asked: time.Now()}
+	api := &API{client: c, requestedAt: time.Now()}
 	var err error
 	if api.groups, err = c.discover(ctx); err != nil {
 		return nil, fmt.Errorf("discovery: %w", err)
@@ -61,7 +61,7 @@ func (c *Client) APIWith(ctx context.Context, since time.Time, wanted func(*API)
 	return api, nil
 }
 
-// Resource maps a kind by the memoized view. With no version it takes the preferred one.
+// Resource is API.Resource on the memoized result of discovery. Use a Finder for a kind that may appear later.
 func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (*Resource, error) {
 	api, err := c.API(ctx)
 	if err != nil {
@@ -70,25 +70,25 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (*R
 	return api.Resource(kind)
 }
 
-// Resource maps a kind, or fails with a *NotServedError. With no version it takes the preferred one.
+// Resource returns the client for a kind, or a *NotServedError. An empty version means the preferred one.
 func (a *API) Resource(kind schema.GroupVersionKind) (*Resource, error) {
 	if memo, ok := a.resources.Load(kind); ok {
 		return memo.(*Resource), nil
 	}
 	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	// The mapper also knows each kind in lower case and with "List" added, but no server takes those.
-	if err != nil || !a.lists(mapping.GroupVersionKind) {
+	// The mapper also knows each kind in lower case and with "List" added, but no server accepts those spellings.
+	if err != nil || !a.serves(mapping.GroupVersionKind) {
 		return nil, &NotServedError{kind: kind, api: a}
 	}
 	resource := &Resource{
-		client: a.client, name: mapping.Resource,
+		client: a.client, gvr: mapping.Resource,
 		Kind: mapping.GroupVersionKind, Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace,
 	}
 	a.resources.Store(kind, resource)
 	return resource, nil
 }
 
-// Kinds yields what is served, in the server's order of preference.
+// Kinds yields each served version of each kind, in the server's order of preference. It skips subresources.
 func (a *API) Kinds() iter.Seq2[schema.GroupVersionKind, metav1.APIResource] {
 	return func(yield func(schema.GroupVersionKind, metav1.APIResource) bool) {
 		for _, group := range a.groups {
@@ -104,7 +104,7 @@ func (a *API) Kinds() iter.Seq2[schema.GroupVersionKind, metav1.APIResource] {
 	}
 }
 
-func (a *API) lists(kind schema.GroupVersionKind) bool {
+func (a *API) serves(kind schema.GroupVersionKind) bool {
 	for served := range a.Kinds() {
 		if served == kind {
 			return true
@@ -113,16 +113,17 @@ func (a *API) lists(kind schema.GroupVersionKind) bool {
 	return false
 }
 
-// ResourceNamed maps a kind as kubectl spells it: kind, plural, singular or short name, with or without its group.
-func (a *API) ResourceNamed(spelt string) (*Resource, error) {
-	name, group, _ := strings.Cut(strings.ToLower(spelt), ".")
+// ResourceNamed returns the client for a kind that is spelt as on kubectl's command line:
+// by its kind, plural, singular or short name, with or without its group.
+func (a *API) ResourceNamed(input string) (*Resource, error) {
+	name, group, _ := strings.Cut(strings.ToLower(input), ".")
 	for kind, resource := range a.Kinds() {
 		names := append([]string{strings.ToLower(kind.Kind), resource.Name, resource.SingularName}, resource.ShortNames...)
 		if slices.Contains(names, name) && (group == "" || group == kind.Group || group == kind.Version+"."+kind.Group) {
 			return a.Resource(kind)
 		}
 	}
-	return nil, &NotServedError{kind: schema.GroupVersionKind{Kind: spelt}, api: a}
+	return nil, &NotServedError{kind: schema.GroupVersionKind{Kind: input}, api: a}
 }
 
 // NotServedError says that discovery doesn't list a kind. That is no proof that the kind is gone.
@@ -131,6 +132,7 @@ type NotServedError struct {
 	api  *API
 }
 
+// Error names the versions in which the kind is served or, if there are none, the kind with the nearest spelling.
 func (e *NotServedError) Error() string {
 	var versions, kinds []string
 	groupVersions := map[string]string{}

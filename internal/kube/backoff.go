@@ -15,25 +15,27 @@ type Backoff struct {
 	current    time.Duration
 }
 
-// Next gives the delay before the next try. It is never shorter than the server asked for in err.
+// Next returns the delay before the next attempt. The delay is never shorter than RetryAfter(err).
 func (b *Backoff) Next(err error) time.Duration {
 	b.current = min(max(b.Start, b.current*3/2), b.Cap)
 	return max(b.current*3/4+rand.N(b.current/2), RetryAfter(err))
 }
 
-// RetryAfter is the delay that the server asked for in an error, or 0.
+// RetryAfter returns the delay that the server asked for in an error, or 0.
 func RetryAfter(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	return time.Duration(seconds) * time.Second
 }
 
-// StartOver goes back to the shortest delay.
+// StartOver resets the delay to Start.
 func (b *Backoff) StartOver() { b.current = 0 }
 
-// BestEffortTimeout keeps a kind that can't be read from holding up the run, which may be what mends it.
+// BestEffortTimeout limits a read that a run can do without. A kind that can't be read, as when its
+// conversion webhook is down, must not hold up the run that may repair it.
 const BestEffortTimeout = 5 * time.Second
 
-// RetryBestEffort retries, a few times and for BestEffortTimeout at most, a read that the run can do without.
+// RetryBestEffort retries a read that the run can do without, a few times and for BestEffortTimeout at most.
+// It does not retry a permanent error or a 404.
 func RetryBestEffort(ctx context.Context, read func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, BestEffortTimeout)
 	defer cancel()

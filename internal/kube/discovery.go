@@ -17,7 +17,8 @@ import (
 
 var errNotAggregated = errors.New("the server has no aggregated discovery")
 
-// discover reads both roots at once, where client-go takes two round trips.
+// discover lists the served groups and resources. It reads /api and /apis concurrently, where client-go takes two round
+// trips, and falls back to client-go for a server without aggregated discovery.
 // A group that fails, such as that of an unavailable APIService, is left out and is no error.
 func (c *Client) discover(ctx context.Context) ([]*restmapper.APIGroupResources, error) {
 	var core, named []*restmapper.APIGroupResources
@@ -31,6 +32,7 @@ func (c *Client) discover(ctx context.Context) ([]*restmapper.APIGroupResources,
 	return slices.Concat(core, named), err
 }
 
+// discoverRoot reads the aggregated discovery document at path, which is /api or /apis.
 func (c *Client) discoverRoot(ctx context.Context, path string) ([]*restmapper.APIGroupResources, error) {
 	var contentType string
 	body, err := c.Typed.RESTClient().Get().AbsPath(path).SetHeader("Accept", discovery.AcceptV2+","+discovery.AcceptV1).

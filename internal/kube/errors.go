@@ -15,28 +15,30 @@ import (
 	"example.com/bootstrap/internal/event"
 )
 
-// PermanentError is a permanent error of our own finding.
+// PermanentError is an error that bootstrap itself has found, and that no retry can cure.
 type PermanentError struct {
 	Message string
-	Field   string
-	Advice  string
+	Field   string // the path of the field at fault, or ""
+	Advice  string // what the user should try, or ""
 }
 
-func (r *PermanentError) Error() string { return r.Message }
+func (e *PermanentError) Error() string { return e.Message }
 
-// The server gives these no code of their own, so its words are all there is to go by.
+// These classes of error have no status code of their own, so they are recognized by their messages.
 var (
-	denial = regexp.MustCompile(`admission webhook ".*" denied the request|AdmissionPolicy '.*' .*denied request`)
-	// What the server refuses only until a controller or another object has caught up.
-	notYet = regexp.MustCompile(`error looking up service account|serviceaccount ".*" not found` +
+	// denialMessage matches a denial by an admission webhook or policy.
+	denialMessage = regexp.MustCompile(`admission webhook ".*" denied the request|AdmissionPolicy '.*' .*denied request`)
+	// transientMessage matches rejections that last only until a controller or another object has caught up.
+	transientMessage = regexp.MustCompile(`error looking up service account|serviceaccount ".*" not found` +
 		`|because it is being terminated|while custom resource definition is terminating` +
 		`|no PriorityClass with name|RuntimeClass ".*" not found|status unknown for quota|not yet ready to handle request`)
-	// Bad manifests that come back as a 500.
-	malformed = regexp.MustCompile(`failed to create typed (patch|live) object|failed to convert (new|merged|pruned) object` +
+	// malformedMessage matches the rejections of a bad manifest that come back as a 500.
+	malformedMessage = regexp.MustCompile(`failed to create typed (patch|live) object|failed to convert (new|merged|pruned) object` +
 		`|unable to convert unstructured object|illegal base64 data|quantities must match|cannot unmarshal|unrecognized type`)
-	tooLarge = regexp.MustCompile(`request is too large|message larger than max`)
-	// A client's failure that no second try can mend.
-	brokenCredentials = regexp.MustCompile(`getting credentials|remote error: tls: (bad|expired|unknown|revoked) certificate` +
+	// tooLargeMessage matches the 500 for an object that exceeds etcd's size limit.
+	tooLargeMessage = regexp.MustCompile(`request is too large|message larger than max`)
+	// credentialsMessage matches the failures of an exec plugin or a TLS handshake that no retry can cure.
+	credentialsMessage = regexp.MustCompile(`getting credentials|remote error: tls: (bad|expired|unknown|revoked) certificate` +
 		`|remote error: tls: certificate required|server gave HTTP response to HTTPS client`)
 )
 
@@ -48,7 +50,7 @@ func statusOf(err error) (metav1.Status, bool) {
 	return metav1.Status{}, false
 }
 
-// IsPermanent reports whether an error will stay however long we wait.
+// IsPermanent reports whether retrying the request that gave err is pointless. It is false for nil.
 func IsPermanent(err error) bool {
 	if _, ok := errors.AsType[*event.Failure](err); ok {
 		return true
@@ -62,14 +64,14 @@ func IsPermanent(err error) bool {
 	status, ok := statusOf(err)
 	switch {
 	case !ok:
-		return err != nil && brokenCredentials.MatchString(err.Error())
-	case denial.MatchString(status.Message): // A webhook picks its own code and words.
+		return err != nil && credentialsMessage.MatchString(err.Error())
+	case denialMessage.MatchString(status.Message): // First, because a webhook may deny with any code and message.
 		return true
 	case strings.Contains(status.Message, "failed calling webhook"), strings.Contains(status.Message, "conversion webhook for"),
-		notYet.MatchString(status.Message):
+		transientMessage.MatchString(status.Message):
 		return false
 	case status.Code >= http.StatusInternalServerError:
-		return malformed.MatchString(status.Message) || tooLarge.MatchString(status.Message)
+		return malformedMessage.MatchString(status.Message) || tooLargeMessage.MatchString(status.Message)
 	}
 	switch status.Code {
 	case http.StatusNotFound, http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
@@ -79,14 +81,15 @@ func IsPermanent(err error) bool {
 }
 
 // IsDenial reports whether an admission webhook or policy refused the request.
-func IsDenial(err error) bool { return err != nil && denial.MatchString(err.Error()) }
+func IsDenial(err error) bool { return err != nil && denialMessage.MatchString(err.Error()) }
 
 // IsSchemaError reports whether the object doesn't fit its kind's schema, as this server knows it.
 func IsSchemaError(err error) bool {
-	return err != nil && !IsDenial(err) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || malformed.MatchString(err.Error()))
+	return err != nil && !IsDenial(err) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || malformedMessage.MatchString(err.Error()))
 }
 
-// IsGone tells an absent object from the other 404: an address that isn't served, as under a stale mapping.
+// IsGone reports whether the server said that the requested object does not exist.
+// It is false for the 404 of a path that is not served, as under a stale REST mapping.
 func IsGone(err error) bool {
 	status, _ := statusOf(err)
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && status.Details != nil && status.Details.Name != ""
@@ -102,10 +105,10 @@ func Causes(err error) []metav1.StatusCause {
 
 var fieldInMessage = regexp.MustCompile(`typed patch object \(.*?\): (?:errors:\s+)?\.(.+?): |(?:unknown|duplicate) field "(.+?)"`)
 
-// Field names the first field that an error is about, or gives "".
+// Field returns the path of the first field that an error is about, or "".
 func Field(err error) string {
-	if refusal, ok := errors.AsType[*PermanentError](err); ok {
-		return refusal.Field
+	if permanent, ok := errors.AsType[*PermanentError](err); ok {
+		return permanent.Field
 	}
 	if match := fieldInMessage.FindStringSubmatch(err.Error()); match != nil {
 		return match[1] + match[2]
@@ -123,7 +126,7 @@ var (
 	goValue           = regexp.MustCompile(`&(?:value\.valueUnstructured)?\{(?:Value:)?(.*)\}`)
 )
 
-// Describe words an error for a user, less the wrappings of client and server.
+// Describe returns an error's message for a user, without the prefixes and Go notation that client-go and the server add.
 func Describe(err error) string {
 	message := err.Error()
 	if request, ok := errors.AsType[*url.Error](err); ok {
@@ -135,10 +138,10 @@ func Describe(err error) string {
 	return strings.TrimPrefix(message, "Internal error occurred: ")
 }
 
-// Advice says what to try about an error, or gives "".
+// Advice returns what the user should try about an error, or "".
 func Advice(err error) string {
-	if refusal, ok := errors.AsType[*PermanentError](err); ok {
-		return refusal.Advice
+	if permanent, ok := errors.AsType[*PermanentError](err); ok {
+		return permanent.Advice
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "compare this machine's clock with the server's; if they agree, renew the server's certificate"
@@ -150,7 +153,7 @@ func Advice(err error) string {
 	switch {
 	case strings.Contains(message, "getting credentials"):
 		return "run the kubeconfig's exec plugin by hand, and log in if it asks"
-	case apierrors.IsUnauthorized(err), brokenCredentials.MatchString(message):
+	case apierrors.IsUnauthorized(err), credentialsMessage.MatchString(message):
 		return "the server rejects the kubeconfig's credentials; take a fresh kubeconfig from the cluster"
 	case IsDenial(err), strings.Contains(message, "violates PodSecurity"):
 		return "change the object to satisfy the policy, or exempt it from the policy"
@@ -160,7 +163,7 @@ func Advice(err error) string {
 		return "raise the ResourceQuota, or ask for less"
 	case apierrors.IsForbidden(err) && (strings.Contains(message, " cannot ") || strings.Contains(message, "RBAC permissions")):
 		return "grant this user that permission, or use an administrator's kubeconfig"
-	case apierrors.IsRequestEntityTooLargeError(err), tooLarge.MatchString(message):
+	case apierrors.IsRequestEntityTooLargeError(err), tooLargeMessage.MatchString(message):
 		return "split the object: the server stores about 1.5 MB at most"
 	case strings.Contains(message, "field not declared in schema"):
 		return "check that field's spelling and indentation"

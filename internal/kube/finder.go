@@ -8,22 +8,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Finder maps one kind to its Resource. While the kind is not served, each call asks discovery again.
-// A Finder is for one goroutine.
+// Finder returns the Resource of one kind. While the kind is not served, each call runs discovery again.
+// A Finder is not safe for concurrent use.
 type Finder func(context.Context) (*Resource, error)
 
-// Finder makes the Finder of a kind. With no version it takes the preferred one.
+// Finder returns a Finder for the kind. An empty version means the preferred one.
 func (c *Client) Finder(kind schema.GroupVersionKind) Finder {
-	return c.finder(func(api *API) (*Resource, error) { return api.Resource(kind) })
+	return c.newFinder(func(api *API) (*Resource, error) { return api.Resource(kind) })
 }
 
-// FinderByName makes the Finder of a kind that is spelt as on kubectl's command line.
+// FinderByName returns a Finder for a kind that is spelt as on kubectl's command line.
 func (c *Client) FinderByName(name string) Finder {
-	return c.finder(func(api *API) (*Resource, error) { return api.ResourceNamed(name) })
+	return c.newFinder(func(api *API) (*Resource, error) { return api.ResourceNamed(name) })
 }
 
-func (c *Client) finder(find func(*API) (*Resource, error)) Finder {
-	// Any answer of discovery since the last miss will do, so that many finders share one request.
+func (c *Client) newFinder(find func(*API) (*Resource, error)) Finder {
+	// Any discovery since the last miss is recent enough, so that many Finders share one request.
 	lastMiss := time.Now()
 	return func(ctx context.Context) (*Resource, error) {
 		api, err := c.APIWith(ctx, lastMiss, func(api *API) bool {

@@ -10,16 +10,16 @@ import (
 	"k8s.io/client-go/metadata"
 )
 
-// Resource is the client for one served kind. Its methods ignore the namespace of a cluster-scoped one.
+// Resource is the client for one served kind. Its methods ignore their namespace argument if the kind is cluster-scoped.
 type Resource struct {
 	Kind       schema.GroupVersionKind
 	Namespaced bool
 
 	client *Client
-	name   schema.GroupVersionResource
+	gvr    schema.GroupVersionResource
 }
 
-// Scope gives the namespace if the kind has one, and else "".
+// Scope returns namespace if the kind is namespaced, and "" otherwise.
 func (r *Resource) Scope(namespace string) string {
 	if r.Namespaced {
 		return namespace
@@ -27,17 +27,17 @@ func (r *Resource) Scope(namespace string) string {
 	return ""
 }
 
-// Objects reads and writes whole objects.
+// Objects returns a client that reads and writes whole objects.
 func (r *Resource) Objects(namespace string) dynamic.ResourceInterface {
-	return r.client.dynamic.Resource(r.name).Namespace(r.Scope(namespace))
+	return r.client.dynamic.Resource(r.gvr).Namespace(r.Scope(namespace))
 }
 
-// Metadata reads and writes objects by their metadata alone.
+// Metadata returns a client whose replies hold only the metadata of objects.
 func (r *Resource) Metadata(namespace string) metadata.ResourceInterface {
-	return r.client.metadata.Resource(r.name).Namespace(r.Scope(namespace))
+	return r.client.metadata.Resource(r.gvr).Namespace(r.Scope(namespace))
 }
 
-// Get reads an object. It gives nil only when the server says that this very object is absent.
+// Get reads an object. It returns nil and no error only if the server says that the object does not exist: see IsGone.
 func (r *Resource) Get(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
 	return NilIfGone(r.Objects(namespace).Get(ctx, name, metav1.GetOptions{}))
 }
@@ -47,7 +47,7 @@ func (r *Resource) GetMetadata(ctx context.Context, namespace, name string) (*me
 	return NilIfGone(r.Metadata(namespace).Get(ctx, name, metav1.GetOptions{}))
 }
 
-// NilIfGone turns the answer that an object is absent into nil.
+// NilIfGone passes on the result of a read, but returns nil and no error if the object does not exist.
 func NilIfGone[T any](object *T, err error) (*T, error) {
 	switch {
 	case IsGone(err):

@@ -20,18 +20,20 @@ const rbacLoadTime = 15 * time.Second
 
 var errStarting = errors.New("the API server is still starting")
 
-// transport knows what no single response shows: that the server has restarted, its clock, and the proxy in use.
+// transport is the RoundTripper of all of a Client's requests. It retries a 401 with fresh credentials, tells the 403
+// of a starting server from a real one, tracks the server's clock, and names the HTTP proxy in errors.
 type transport struct {
-	inner     http.RoundTripper
-	dialer    *connrotation.Dialer // knows every connection, so that they can be closed
-	readyz    string
-	proxy     func(*http.Request) (*url.URL, error)
-	refreshes bool // credentials come from a plugin, which a 401 makes run again
-	log       func(string)
+	inner         http.RoundTripper
+	dialer        *connrotation.Dialer // tracks every connection, so that they can be closed
+	readyzURL     string
+	proxy         func(*http.Request) (*url.URL, error)
+	hasExecPlugin bool // credentials come from an exec plugin, which client-go runs again after a 401
+	log           func(string)
 
-	// A new connection may lead to a new process, so it voids what we knew of readiness.
+	// dialledAt is when the last connection was opened, and readyAt when /readyz was seen to pass.
+	// A new connection may lead to a restarted server, so each dial resets readyAt to nil.
 	dialledAt, readyAt atomic.Pointer[time.Time]
-	clockOffset        atomic.Int64
+	clockOffset        atomic.Int64 // the server's clock minus this machine's, in nanoseconds
 }
 
 func newTransport(config *rest.Config, log func(string)) (*transport, error) {
@@ -39,7 +41,7 @@ func newTransport(config *rest.Config, log func(string)) (*transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transport{readyz: server.JoinPath("readyz").String(), proxy: config.Proxy, refreshes: config.ExecProvider != nil, log: log}
+	t := &transport{readyzURL: server.JoinPath("readyz").String(), proxy: config.Proxy, hasExecPlugin: config.ExecProvider != nil, log: log}
 	if t.proxy == nil {
 		t.proxy = http.ProxyFromEnvironment
 	}
@@ -62,14 +64,14 @@ func newTransport(config *rest.Config, log func(string)) (*transport, error) {
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	start := time.Now()
 	response, err := t.send(request)
-	if err == nil && response.StatusCode == http.StatusUnauthorized && t.refreshes {
+	if err == nil && response.StatusCode == http.StatusUnauthorized && t.hasExecPlugin {
 		response, err = t.resend(request, response)
 	}
 	if ready := t.readyAt.Load(); err == nil && response.StatusCode == http.StatusForbidden && (ready == nil || ready.After(start)) {
-		response, err = t.doubtDenial(request, response)
+		response, err = t.recheckForbidden(request, response)
 	}
 	if err != nil {
-		return nil, t.blameProxy(request, err)
+		return nil, t.explainProxyError(request, err)
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		t.clockOffset.Store(int64(time.Until(date)))
@@ -77,26 +79,28 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// doubtDenial checks a 403 from a server that may be starting: it serves before it has loaded RBAC.
-func (t *transport) doubtDenial(request *http.Request, denial *http.Response) (*http.Response, error) {
-	probe, err := http.NewRequestWithContext(request.Context(), http.MethodGet, t.readyz, nil)
+// recheckForbidden handles a 403 from a server that may be starting, since a server accepts requests before it has
+// loaded RBAC. It sends the request again if /readyz passes, and otherwise returns errStarting, which is transient.
+func (t *transport) recheckForbidden(request *http.Request, forbidden *http.Response) (*http.Response, error) {
+	probe, err := http.NewRequestWithContext(request.Context(), http.MethodGet, t.readyzURL, nil)
 	if err != nil {
-		return denial, nil
+		return forbidden, nil
 	}
 	if answer, err := t.send(probe); err == nil {
 		answer.Body.Close()
 		switch code := answer.StatusCode; {
 		case code == http.StatusOK:
 			t.readyAt.CompareAndSwap(nil, new(time.Now()))
-			return t.resend(request, denial)
+			return t.resend(request, forbidden)
 		case code == http.StatusNotFound, code == http.StatusForbidden && time.Since(*t.dialledAt.Load()) > rbacLoadTime:
-			return denial, nil // Not every gateway lets that path through.
+			return forbidden, nil // Not every gateway forwards /readyz.
 		}
 	}
-	denial.Body.Close()
+	forbidden.Body.Close()
 	return nil, errStarting
 }
 
+// resend discards the first response to a request, and sends the request again.
 func (t *transport) resend(request *http.Request, first *http.Response) (_ *http.Response, err error) {
 	first.Body.Close()
 	again := request.Clone(request.Context())
@@ -108,9 +112,10 @@ func (t *transport) resend(request *http.Request, first *http.Response) (_ *http
 	return t.send(again)
 }
 
+// send makes one round trip, and logs it.
 func (t *transport) send(request *http.Request) (*http.Response, error) {
 	start := time.Now()
-	// The plugin's wrapper writes its token into the request, and skips one that has a token.
+	// The exec plugin's RoundTripper writes its token into the request, and would keep that stale token on a resend.
 	response, err := t.inner.RoundTrip(request.Clone(request.Context()))
 	if t.log != nil {
 		outcome := fmt.Sprint(err)
@@ -122,8 +127,9 @@ func (t *transport) send(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// blameProxy names the proxy in a failure, as its variables are easily inherited unawares.
-func (t *transport) blameProxy(request *http.Request, err error) error {
+// explainProxyError names the HTTP proxy in an error, because users often inherit HTTPS_PROXY without knowing it.
+// A proxy that can't be reached, or that refuses the connection, gives a permanent error.
+func (t *transport) explainProxyError(request *http.Request, err error) error {
 	proxy, _ := t.proxy(request)
 	if proxy == nil || request.Context().Err() != nil {
 		return err
