@@ -47,7 +47,12 @@ func TestNamedConditionWaitsForTheKindTheObjectAndItsStatus(t *testing.T) {
 
 func TestSelectorNeedsOneMatchInScopeAndAllMatchesReady(t *testing.T) {
 	e := newEnv(t)
-	e.Create(ct.Namespace("$N-other"), ct.Pod("elsewhere, namespace: $N-other, labels: {app: $N}", "a", ""))
+	e.Create(ct.Namespace("$N-other"))
+	for _, namespace := range []string{"$N", "$N-other"} {
+		account := ct.Ref{Resource: ct.ServiceAccounts, Namespace: namespace, Name: "default"}
+		e.Eventually("the default ServiceAccount", func() bool { return e.Find(account) != nil })
+	}
+	e.Create(ct.Pod("elsewhere, namespace: $N-other, labels: {app: $N}", "a", ""))
 	selected := e.conditions("pods -l app=$N")
 	e.expect(selected, "nothing matches")
 	release := e.Cluster.HoldImage(e.Name)
