@@ -77,7 +77,7 @@ func TestChoice(t *testing.T) {
 
 func TestRead(t *testing.T) {
 	files := source.Files{FS: fstest.MapFS{
-		"sub/cluster.yml": file(oneAddon), "-": file(oneAddon), "typo.yml": file("nmae: x\n" + oneAddon), "hosts.yml": file("hosts: []\n" + oneAddon),
+		"sub/cluster.yml": file(oneAddon), "-": file(oneAddon), "typo.yml": file("unknown: x\n" + oneAddon), "hosts.yml": file("hosts: []\n" + oneAddon),
 	}}
 	for _, c := range []struct {
 		name, path string
