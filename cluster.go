@@ -82,7 +82,7 @@ func (s *settings) withRun(ctx context.Context, config *rest.Config, command fun
 	run, err := deploy.NewRun(config, s.cache(), s.emit, s.run)
 	if err == nil {
 		defer run.Close()
-		err = command(kube.Quiet(ctx), run)
+		err = command(kube.WithoutLogging(ctx), run)
 	}
 	// A download that an interrupt has cut short says nothing about the input.
 	if _, isInput := errors.AsType[*failure.InputError](err); err == nil || (isInput && !errors.Is(ctx.Err(), context.Canceled)) {

@@ -117,6 +117,8 @@ func WithOffline() Option { return Option{func(s *settings) { s.offline = true }
 
 // WithLazySources has [Load] read only cluster.yml. The addons' sources are then read by the first run that needs
 // them, while it connects. [Cluster.Down] needs none, so it works even where they are gone.
+//
+// If cluster.yml has a problem, Load returns the project beside the error, so that [Project.Check] can add those of the sources.
 func WithLazySources() Option { return Option{func(s *settings) { s.lazySources = true }} }
 
 // WithStdin makes the path "-" stand for r, in [Load] and in [Manifests].

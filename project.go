@@ -17,6 +17,8 @@ import (
 type Project struct {
 	project *project.Project
 	options []Option
+	// configErr holds the problems of cluster.yml itself. Only WithLazySources gives out a project that has any.
+	configErr error
 }
 
 // Load reads a cluster.yml and its addons' sources, and checks all that can be checked without a cluster.
@@ -40,16 +42,18 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 	if err != nil {
 		return nil, newInputError(ctx, err)
 	}
-	loaded, err := project.Read(files, cmp.Or(path, "cluster.yml"), s.stdin, s.emit)
-	// The sources of a config with a problem are read even under WithLazySources, so that all problems show at once.
-	if loaded != nil && (err != nil || !s.lazySources) {
-		_, sourcesErr := loaded.Load(ctx, s.cache(), s.run.Choice)
-		err = errors.Join(err, sourcesErr)
+	read, configErr := project.Read(files, cmp.Or(path, "cluster.yml"), s.stdin, s.emit)
+	if read == nil {
+		return nil, newInputError(ctx, configErr)
 	}
-	if err != nil {
-		return nil, newInputError(ctx, err)
+	p := &Project{project: read, options: slices.Clone(options), configErr: configErr}
+	if s.lazySources {
+		return p, newInputError(ctx, configErr)
 	}
-	return &Project{project: loaded, options: slices.Clone(options)}, nil
+	if err := p.Check(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 var errNotLoaded = errors.New("the project is empty; get one from Load or LoadFS")
@@ -57,6 +61,7 @@ var errNotLoaded = errors.New("the project is empty; get one from Load or LoadFS
 func (p *Project) isLoaded() bool { return p != nil && p.project != nil }
 
 // Check reads and checks the addons' sources, if [WithLazySources] has put that off. It needs no cluster.
+// Its error also has the problems that Load found in cluster.yml.
 func (p *Project) Check(ctx context.Context) error {
 	if !p.isLoaded() {
 		return newInputError(ctx, errNotLoaded)
@@ -65,7 +70,7 @@ func (p *Project) Check(ctx context.Context) error {
 	if err == nil {
 		_, err = p.project.Load(ctx, s.cache(), s.run.Choice)
 	}
-	return newInputError(ctx, err)
+	return newInputError(ctx, errors.Join(p.configErr, err))
 }
 
 // KubeContext gives the kubeconfig context that the config's `context` key names, or "".
@@ -84,6 +89,8 @@ func (p *Project) On(config *rest.Config, options ...Option) (*Cluster, error) {
 	switch {
 	case !p.isLoaded():
 		return nil, newInputError(context.Background(), errNotLoaded)
+	case p.configErr != nil:
+		return nil, newInputError(context.Background(), p.configErr)
 	case config == nil:
 		return nil, newInputError(context.Background(), errNoCluster)
 	}

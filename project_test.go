@@ -47,15 +47,24 @@ func TestZeroValuesWorkOrSayWhatIsMissing(t *testing.T) {
 
 func TestLoadReportsEveryProblemAtOnce(t *testing.T) {
 	faulty := fstest.MapFS{"cluster.yml": {Data: []byte("nmae: a\naddons:\n  web: {manifests: [gone.yml]}\n")}}
-	for _, lazy := range []bootstrap.Option{{}, bootstrap.WithLazySources()} {
-		_, err := bootstrap.LoadFS(t.Context(), faulty, "cluster.yml", lazy, bootstrap.WithOnly("wbe"))
-		want := `cluster.yml:1: unknown key "nmae" in the file; did you mean "name"?
+	const configProblem = `cluster.yml:1: unknown key "nmae" in the file; did you mean "name"?`
+	const all = configProblem + `
 cluster.yml lists no addon "wbe"; did you mean "web"?
 cluster.yml:3: cannot read gone.yml: file does not exist`
-		if input := expectError[*bootstrap.InputError](t, err, want); len(input.Failures) != 3 {
-			t.Errorf("got %d failures, want 3", len(input.Failures))
+	expect := func(err error, want string) {
+		t.Helper()
+		if input := expectError[*bootstrap.InputError](t, err, want); err.Error() != want || len(input.Failures) != 1+strings.Count(want, "\n") {
+			t.Errorf("got %d failures:\n%v", len(input.Failures), err)
 		}
 	}
+	_, err := bootstrap.LoadFS(t.Context(), faulty, "cluster.yml", bootstrap.WithOnly("wbe"))
+	expect(err, all)
+
+	lazy, err := bootstrap.LoadFS(t.Context(), faulty, "cluster.yml", bootstrap.WithOnly("wbe"), bootstrap.WithLazySources())
+	expect(err, configProblem)
+	expect(lazy.Check(t.Context()), all)
+	_, err = lazy.On(&rest.Config{})
+	expect(err, configProblem)
 }
 
 func TestLazySourcesAreReadByCheck(t *testing.T) {

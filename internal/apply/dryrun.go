@@ -55,10 +55,8 @@ func (a *Applier) DryRun(ctx context.Context, o *Object, dependenciesChange bool
 }
 
 // changeOfUnservedKind is the change for an object whose kind the cluster doesn't serve, so that nothing can be read or dry-run.
+// `up` waits for the kind before it decides on such an object.
 func changeOfUnservedKind(o *Object, notServed error) event.Change {
-	if o.Decide(plan.Live{}).NeedsNoWrite() {
-		return event.Change{}
-	}
 	change := event.Change{Action: event.Create, Drift: o.Recorded.UID != ""}
 	if !slices.ContainsFunc(o.Node.Edges, func(edge graph.Edge) bool { return edge.Until == graph.Established }) {
 		change.Note = "`up` would wait: " + notServed.Error()

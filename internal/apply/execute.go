@@ -113,12 +113,12 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	if result == event.Unchanged {
 		o.note = "" // Only the ownership of fields has moved.
 	}
-	replaced := o.original != nil && result != event.Unchanged
+	updated := o.original != nil && result != event.Unchanged
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
 	})
-	confirmation.Written.At, confirmation.Written.Replaced = time.Now(), replaced
+	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
 		confirmation.Written.Reply = written
 	}
@@ -144,7 +144,7 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 	return o.confirm(result, live.Object, entry)
 }
 
-// confirm ends the object's way. live is nil if no object exists.
+// confirm makes the Confirmation that ends the work on the object. live is nil if no object exists.
 func (o *Object) confirm(result event.Result, live metav1.Object, entry record.Entry) Confirmation {
 	entry.CNI, entry.Kept = o.IsCNI(), false
 	confirmation := Confirmation{Result: result, Note: o.note, Entry: entry}

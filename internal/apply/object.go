@@ -37,8 +37,8 @@ func (o *Object) Decide(live plan.Live) plan.Decision {
 	return plan.Decide(o.Desired, o.Recorded, live, o.Policy)
 }
 
-// Blame is the package's Blame, for this object.
-func (o *Object) Blame(err error) error { return Blame(o.Node, o.Desired, err) }
+// Locate turns a permanent error about the object into a failure with its file and line. See the function Locate.
+func (o *Object) Locate(err error) error { return Locate(o.Node, o.Desired, err) }
 
 // IsCNI reports whether the object is to be recorded as the CNI. That stays so once it has been:
 // naming another provider doesn't stop the pods from using this one.
@@ -66,7 +66,8 @@ func (a *Applier) ObserveSnapshot(ctx context.Context, o *Object) (plan.Live, er
 	return a.observed(ctx, o, o.Snapshot.Metadata, nil)
 }
 
-// ObserveWhole reads the whole object, for a decision that its metadata did not suffice for. No write may follow on it.
+// ObserveWhole reads the whole object, for a decision that its metadata did not suffice for.
+// Unlike Observe it does not remember what it saw, so a write needs an Observe of its own.
 func (a *Applier) ObserveWhole(ctx context.Context, o *Object) (plan.Live, error) {
 	resource, err := a.Client.Resource(ctx, o.Node.GroupVersionKind())
 	if err != nil {

@@ -44,18 +44,18 @@ const (
 	minSecretLength = 4
 )
 
-// Blame turns a permanent error about a node's object into a failure that names its file and line, and hides a Secret's values.
+// Locate turns a permanent error about a node's object into a failure that names its file and line, and hides a Secret's values.
 // It returns any other error, and nil, as it is.
-func Blame(n *graph.Node, d *plan.Desired, err error) error {
+func Locate(n *graph.Node, d *plan.Desired, err error) error {
 	if !kube.IsPermanent(err) {
 		return err
 	}
-	blamed := failure.At(n, failure.Of(err))
-	blamed.Message = Redact(d, blamed.Message)
+	located := failure.At(n, failure.Of(err))
+	located.Message = Redact(d, located.Message)
 	if _, blocked := errors.AsType[wait.BlockedError](err); blocked {
-		return wait.BlockedError{Failure: &blamed}
+		return wait.BlockedError{Failure: &located}
 	}
-	return &blamed
+	return &located
 }
 
 // CauseOf words a transient error about an object as the cause of a wait, and hides a Secret's values.

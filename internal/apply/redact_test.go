@@ -28,19 +28,19 @@ func TestRedactHidesASecretsValues(t *testing.T) {
 	}
 }
 
-func TestBlameLocatesAndRedactsOnlyPermanentErrors(t *testing.T) {
+func TestLocateLocatesAndRedactsOnlyPermanentErrors(t *testing.T) {
 	o := parse(t, "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: hunter2\n")
 	n, d := &graph.Node{Object: o, ID: o.ID()}, Prepare(o)
 
-	f, _ := errors.AsType[*event.Failure](Blame(n, d, &kube.PermanentError{Message: "hunter2 is weak", Field: "stringData.password"}))
+	f, _ := errors.AsType[*event.Failure](Locate(n, d, &kube.PermanentError{Message: "hunter2 is weak", Field: "stringData.password"}))
 	if f == nil || f.Message != "(hidden) is weak" || f.Position.String() != "app.yml:5" || f.Object.Name != "a" {
 		t.Errorf("got %+v", f)
 	}
-	if blocked, _ := errors.AsType[wait.BlockedError](Blame(n, d, wait.Blocked("a CRD", "other"))); blocked.Failure == nil || blocked.Failure.Object == nil {
+	if blocked, _ := errors.AsType[wait.BlockedError](Locate(n, d, wait.Blocked("a CRD", "other"))); blocked.Failure == nil || blocked.Failure.Object == nil {
 		t.Errorf("a blocked wait gives %+v", blocked)
 	}
 	for _, transient := range []error{nil, io.EOF} {
-		if got := Blame(n, d, transient); !errors.Is(got, transient) {
+		if got := Locate(n, d, transient); !errors.Is(got, transient) {
 			t.Errorf("%v gives %v", transient, got)
 		}
 	}

@@ -121,7 +121,7 @@ func Delete(ctx context.Context, resource *kube.Resource, id manifest.ID, uid ty
 		Preconditions:     &metav1.Preconditions{UID: &uid},
 		PropagationPolicy: new(metav1.DeletePropagationBackground), // A Job's default would leave its pods.
 	})
-	if err != nil && !kube.IsGone(err) && !apierrors.IsConflict(err) {
+	if err != nil && !kube.IsObjectNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("delete: %w", err)
 	}
 	return nil

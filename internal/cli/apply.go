@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"net/http"
-	"sync"
 
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -43,18 +41,12 @@ func applyCommand(s *session) *cli.Command {
 
 // apply applies the manifests to the cluster that the flags name, and prints the failures.
 func (s *session) apply(c *cli.Context, manifests bootstrap.Manifests) error {
-	found, err := findKubeconfig(c, "")
+	found, err := s.findCluster(c, "")
 	if err != nil {
 		// Problems in the manifests are reported first, so that a user with no cluster can still find them.
 		_, readErr := project.Manifests{Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive, Stdin: s.In}.Read(c.Context, s.newCache(c))
 		return cmp.Or(badInput(readErr), err)
 	}
-	// The cluster is reported only once the manifests have been read without a problem, which is when Apply makes its client.
-	reportOnce := sync.OnceFunc(func() { s.reportCluster(found) })
-	found.Config.Wrap(func(transport http.RoundTripper) http.RoundTripper {
-		reportOnce()
-		return transport
-	})
 	// Apply returns no summary. It runs all the objects as one addon, whose last event carries the outcome.
 	var summary *bootstrap.Summary
 	options := append(s.options(c), bootstrap.WithNamespace(c.String("namespace")), bootstrap.WithDefaultNamespace(found.Namespace),

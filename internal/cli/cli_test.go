@@ -195,3 +195,12 @@ func TestGraphGivesTheReasonOnEachEdge(t *testing.T) {
 	expect(t, "graph --format dot", 0, "digraph bootstrap {", "subgraph cluster_n2 {", `n3 -> n1 [label="its pods use it"];`)
 	expect(t, "graph --format png", 2, "mermaid")
 }
+
+func TestDownReadsNoSourceEvenOfAFaultyConfig(t *testing.T) {
+	inFolder(t, map[string]string{"cluster.yml": "{nmae: a, addons: {web: {manifests: [gone.yml]}}}"})
+	for command, readsSources := range map[string]bool{"up": true, "down -y": false} {
+		if output := expect(t, command+" -o json", 2, `unknown key "nmae"`); strings.Contains(output, "gone.yml") != readsSources {
+			t.Errorf("%s printed:\n%s", command, output)
+		}
+	}
+}

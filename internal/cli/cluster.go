@@ -13,16 +13,16 @@ import (
 // openCluster loads the config that the flags name, and binds it to the cluster that the flags and the config name.
 // The addons' sources are left for the run to read while it connects.
 func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Cluster, error) {
+	var cluster *bootstrap.Cluster
 	p, err := s.loadProject(c, options...)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		cluster, err = s.bind(c, p)
 	}
-	cluster, err := s.bind(c, p)
-	if err != nil {
-		// Problems in the addons' sources are reported first, so that a user with no cluster can still find them.
-		return nil, cmp.Or(p.Check(c.Context), err)
+	if err != nil && p != nil {
+		// All problems in the files are reported at once, and first, so that a user with no cluster can still find them.
+		err = cmp.Or(p.Check(c.Context), err)
 	}
-	return cluster, nil
+	return cluster, err
 }
 
 // loadProject loads the config that the flags name, but not yet its addons' sources.
@@ -45,20 +45,13 @@ func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster
 
 // findCluster finds the cluster to use, and reports it to the user. --context wins over configContext, the config's `context`.
 func (s *session) findCluster(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
-	found, err := findKubeconfig(c, configContext)
-	if err == nil {
-		s.reportCluster(found)
-	}
-	return found, err
-}
-
-// findKubeconfig is findCluster without the report.
-func findKubeconfig(c *cli.Context, configContext string) (*kubeconfig.Cluster, error) {
 	found, err := kubeconfig.Find(c.String("kubeconfig"), cmp.Or(c.String("context"), configContext))
-	return found, badInput(err)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	s.emit.Infof("", nil, "using %s", found)
+	return found, nil
 }
-
-func (s *session) reportCluster(found *kubeconfig.Cluster) { s.emit.Infof("", nil, "using %s", found) }
 
 // boolFlagOptions maps each boolean flag to the option that it sets.
 var boolFlagOptions = map[string]func() bootstrap.Option{

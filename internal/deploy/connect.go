@@ -23,17 +23,17 @@ type clusterView struct {
 	apiVersions []string // as charts spell them
 }
 
-// connect waits until the API server is up, and reads the cluster. alongside, unless nil, is a further read to make with that.
+// connect waits until the API server is up, and reads the cluster. extraRead, unless nil, is a further read to make with that.
 // A server that is up already gets all the requests in one round trip.
-func connect(ctx context.Context, runner wait.Runner, alongside func(context.Context)) (clusterView, error) {
+func connect(ctx context.Context, runner wait.Runner, extraRead func(context.Context)) (clusterView, error) {
 	var cluster clusterView
 	var readErr error
 	var reads sync.WaitGroup
 	defer reads.Wait()
 	startReads := func(ctx context.Context) {
 		reads.Go(func() { cluster, readErr = readCluster(ctx, runner) })
-		if alongside != nil {
-			reads.Go(func() { alongside(ctx) })
+		if extraRead != nil {
+			reads.Go(func() { extraRead(ctx) })
 		}
 	}
 

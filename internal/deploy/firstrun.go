@@ -8,12 +8,12 @@ import (
 	"example.com/bootstrap/internal/state"
 )
 
-// startEarly saves a first run a round trip. If the config seems never to have run, it prepares the work
+// prepareFirstRunEarly saves a first run a round trip. If the config seems never to have run, it prepares the work
 // with no records while the Lease is being taken, which is safe as preparing only reads.
 //
 // The preparer that it returns gives that work if there are indeed no records and no other run came in between,
 // and else prepares anew. Call it only once the lock is held. stop abandons the early work.
-func startEarly(ctx context.Context, lock *state.Lock, prepare preparer) (_ preparer, stop func()) {
+func prepareFirstRunEarly(ctx context.Context, lock *state.Lock, prepare preparer) (_ preparer, stop func()) {
 	if !lock.SeemsFirstRun() {
 		return prepare, func() {}
 	}

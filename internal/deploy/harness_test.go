@@ -65,7 +65,7 @@ func (e env) start(name string, call command, options ...option) *run {
 
 	go func() {
 		defer close(done)
-		r.err = call(kube.Quiet(e.T.Context()), d, p, r)
+		r.err = call(kube.WithoutLogging(e.T.Context()), d, p, r)
 		d.Close()
 		switch {
 		case r.err != nil:

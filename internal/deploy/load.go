@@ -28,9 +28,9 @@ const (
 // preparer takes a loaded project from its records to its work. It only reads.
 type preparer func(context.Context, record.Set) (*work, error)
 
-// loadAndConnect reads the project's sources while it connects, which writes nothing. alongside, unless nil,
+// loadAndConnect reads the project's sources while it connects, which writes nothing. extraRead, unless nil,
 // is a further read to make as soon as the server is up. A problem in the sources ends the wait for the server.
-func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpose, alongside func(context.Context)) (preparer, error) {
+func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpose, extraRead func(context.Context)) (preparer, error) {
 	connecting, stopConnecting := context.WithCancel(ctx)
 	defer stopConnecting()
 	var addons []*addon.Addon
@@ -41,7 +41,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		}
 		return err
 	})
-	cluster, err := connect(connecting, r.runner, alongside)
+	cluster, err := connect(connecting, r.runner, extraRead)
 	if err = cmp.Or(loading.Wait(), err); err != nil {
 		return nil, err
 	}

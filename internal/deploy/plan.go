@@ -80,7 +80,7 @@ func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter) (*event.Plan
 		for _, o := range a.Objects {
 			switch planned := results[o]; {
 			case planned.err != nil:
-				p.Failures = append(p.Failures, failure.Of(o.Blame(planned.err)))
+				p.Failures = append(p.Failures, failure.Of(o.Locate(planned.err)))
 			case planned.change.Action == "":
 				p.Unchanged++
 			default:
@@ -128,19 +128,19 @@ func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.
 	for _, removal := range removals {
 		addonPlan := addonPlanOf(result, removal)
 		for _, entry := range removal.Entries {
-			var verdict prune.Verdict
+			var finding prune.Finding
 			err := waiter.Retry(ctx, "a look at "+entry.String(), func(ctx context.Context) (err error) {
-				verdict, err = prune.Decide(ctx, r.runner.Client, removal, entry, policy)
+				finding, err = prune.Decide(ctx, r.runner.Client, removal, entry, policy)
 				return err
 			})
 			if err != nil {
 				return err
 			}
-			switch verdict.Decision.Operation {
+			switch finding.Decision.Operation {
 			case plan.Delete:
 				addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: event.Delete, Object: *entry.Ref()})
 			case plan.Keep, plan.Skip:
-				addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: event.Keep, Object: *entry.Ref(), Note: verdict.Decision.Message})
+				addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: event.Keep, Object: *entry.Ref(), Note: finding.Decision.Message})
 			}
 		}
 	}

@@ -26,11 +26,11 @@ type work struct {
 	applier        *apply.Applier
 	addons         []*engine.Addon
 	// decided lacks the objects that could not be observed. Those are decided when they are written.
-	decided map[*apply.Object]decided
+	decided map[*apply.Object]observedDecision
 }
 
-// decided is a decision, and the observation that it was made on.
-type decided struct {
+// observedDecision is a decision, and the observation that it was made on.
+type observedDecision struct {
 	live     plan.Live
 	decision plan.Decision
 }
@@ -50,7 +50,7 @@ func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc
 
 // newWork pairs each node of a graph with its manifest as it is sent, its entry in the record, and its addon's policy.
 func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, adopt bool) *work {
-	w := &work{graph: g, records: records, applier: applier, decided: map[*apply.Object]decided{}}
+	w := &work{graph: g, records: records, applier: applier, decided: map[*apply.Object]observedDecision{}}
 	for _, addon := range g.Addons {
 		rec := records.Ensure(applier.Owner.Name, addon.Name)
 		a := &engine.Addon{Graph: addon, Record: rec, Round: hook.NewRound(addon, rec.Chart)}
@@ -114,7 +114,7 @@ func (w *work) observe(ctx context.Context) {
 	wasWritten := func(n *graph.Node) bool { return w.records[n.Addon.Name].Entries[n.ID].UID != "" }
 	taken := snapshot.Take(ctx, w.applier.Client, w.graph.Nodes(), wasWritten)
 	for _, o := range w.objects() {
-		if o.Snapshot = *taken[o.Node]; o.Snapshot.ContainerGone {
+		if o.Snapshot = *taken[o.Node]; o.Snapshot.ParentGone {
 			o.Recorded = record.Entry{}
 		}
 	}
@@ -129,10 +129,35 @@ func (w *work) decide(ctx context.Context) {
 	}
 }
 
-// decideOnWholeObjects decides again on the objects whose metadata did not suffice.
-func (w *work) decideOnWholeObjects(ctx context.Context) {
-	undecided := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return w.decided[o].decision.Operation != plan.ReadWhole })
+// decideOnWholeObjects reads, and decides again on, those of the chosen objects whose metadata did not suffice.
+func (w *work) decideOnWholeObjects(ctx context.Context, chosen func(*apply.Object) bool) {
+	undecided := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return w.decided[o].decision.Operation != plan.ReadWhole || !chosen(o) })
 	w.decideEach(ctx, undecided, w.applier.ObserveWhole)
+}
+
+// settle fills in each addon's Unwritten, with the objects whose first decision needs no write.
+// The engine observes and decides on each of the others again, once its gates are open.
+func (w *work) settle(ctx context.Context) {
+	for _, a := range w.addons {
+		for _, o := range a.Objects {
+			// A hook may change or delete the object, so what was seen before the hook says nothing.
+			if a.Round.Precedes(o.Node) {
+				o.Snapshot.Invalidate()
+				delete(w.decided, o)
+			}
+		}
+	}
+	// A Job is read as late as possible, since it may fail while the user is asked about pruning.
+	w.decideOnWholeObjects(ctx, func(o *apply.Object) bool { return o.Desired.Is(manifest.Job) })
+	for _, a := range w.addons {
+		a.Unwritten = map[*apply.Object]apply.Confirmation{}
+		for _, o := range a.Objects {
+			if d := w.decided[o]; d.decision.NeedsNoWrite() {
+				a.Unwritten[o] = o.ConfirmUnwritten(d.live, d.decision)
+			}
+		}
+	}
+	clear(w.decided)
 }
 
 // decideEach observes and decides on some objects. An error comes again at the object's write, where it is a matter for its addon alone.
@@ -147,7 +172,7 @@ func (w *work) decideEach(ctx context.Context, objects []*apply.Object, observe 
 			decision := o.Decide(live)
 			mu.Lock()
 			defer mu.Unlock()
-			w.decided[o] = decided{live, decision}
+			w.decided[o] = observedDecision{live, decision}
 			return nil
 		})
 	})

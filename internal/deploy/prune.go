@@ -71,15 +71,16 @@ func deletionPolicy(p *project.Project, records record.Set, removals []*plan.Rem
 // remove renders the delete hooks that are due, and carries the removals out. The caller commits the remover.
 func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.Removal, policy plan.DeletionPolicy, writer state.Writer, summary *event.Summary) *prune.Remover {
 	hooks := map[string]prune.DeleteHooks{}
+	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(p), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
+	remover.Start()
 	for _, removal := range removals {
 		if !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run {
 			g, err := r.renderDeleteHooks(ctx, p, removal.Record.Addon)
 			if hooks[removal.Record.Addon] = (prune.DeleteHooks{Graph: g, Err: err}); err != nil {
-				break // It stops the whole removal.
+				break // Hooks that fail to render stop all the removals.
 			}
 		}
 	}
-	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(p), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
 	remover.Remove(ctx)
 	return remover
 }

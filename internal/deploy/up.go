@@ -8,6 +8,7 @@ import (
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
@@ -23,7 +24,7 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 	if err != nil {
 		return nil, err
 	}
-	prepare, stop := startEarly(ctx, lock, prepare)
+	prepare, stop := prepareFirstRunEarly(ctx, lock, prepare)
 	defer stop()
 
 	ctx, records, err := lock.Acquire(ctx, r.runner) // lock, read state
@@ -59,12 +60,13 @@ func (r *Run) preflight(ctx context.Context, w *work) (*event.Summary, error) {
 	if err := r.checkCNI(ctx, w); err != nil {
 		return nil, err
 	}
-	w.decideOnWholeObjects(ctx)
+	// Of the objects whose metadata did not suffice, only a CRD can be refused.
+	w.decideOnWholeObjects(ctx, func(o *apply.Object) bool { return o.Desired.Is(manifest.CRD) })
 	refused := &event.Summary{}
 	for _, o := range w.objects() {
 		if err := w.decided[o].decision.Err(); err != nil {
 			outcome := event.OutcomeOf(refused, o.Node.Addon.Name, event.Failed)
-			outcome.Failures = append(outcome.Failures, failure.Of(o.Blame(err)))
+			outcome.Failures = append(outcome.Failures, failure.At(o.Node, failure.Of(err)))
 		}
 	}
 	if refused.Succeeded() {
@@ -99,20 +101,10 @@ func (r *Run) checkCNI(ctx context.Context, w *work) error {
 	return nil
 }
 
-// execute has the engine write what is not settled, and wait for it.
+// execute confirms the objects that need no write, and has the engine write the rest and wait for them.
 func (r *Run) execute(ctx context.Context, w *work, writer state.Writer) (engine.Result, error) {
 	r.warnOfLostRecord(w)
-	for _, a := range w.addons {
-		a.Settled = map[*apply.Object]apply.Confirmation{}
-		for _, o := range a.Objects {
-			if a.Round.Precedes(o.Node) {
-				o.Snapshot.Invalidate()
-			} else if d := w.decided[o]; d.decision.NeedsNoWrite() {
-				a.Settled[o] = o.ConfirmUnwritten(d.live, d.decision)
-			}
-		}
-	}
-	clear(w.decided) // From here on, an object is observed and decided again once its gates are open.
+	w.settle(ctx)
 
 	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, AwaitReadiness: !r.options.NoWait}
 	return e.Execute(ctx, w.graph, w.addons, w.records)

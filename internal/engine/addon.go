@@ -140,7 +140,7 @@ func (r *addonRun) converge(ctx context.Context) error {
 	var alongside errgroup.Group
 	for _, t := range r.tasks {
 		if r.awaitsReadiness && health.HasReadiness(t.node.Unstructured) {
-			alongside.Go(func() error { return r.fail(t.object.Blame(r.awaitReady(ctx, t))) })
+			alongside.Go(func() error { return r.fail(t.object.Locate(r.awaitReady(ctx, t))) })
 		}
 	}
 	if r.addon.Round.Runs() {
@@ -170,7 +170,7 @@ func (r *addonRun) converge(ctx context.Context) error {
 
 // runHooks runs both phases. The graph's edges hold the post hooks back until the objects are written.
 func (r *addonRun) runHooks(ctx context.Context) error {
-	hooks := hook.Runner{Applier: r.engine.Applier, State: r.engine.State, Gates: r.gatekeeper(r.abortCtx), Emit: r.engine.Runner.Emit}
+	hooks := hook.Executor{Applier: r.engine.Applier, State: r.engine.State, Gates: r.gatekeeper(r.abortCtx), Emit: r.engine.Runner.Emit}
 	if err := hooks.RunPhase(ctx, r.addon.Round.Pre); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (r *addonRun) writeAll(ctx context.Context) error {
 		func() error {
 			progressed, err := r.attempt(ctx)
 			if progressed {
-				backoff.StartOver()
+				backoff.Reset()
 			}
 			return err
 		},
@@ -48,11 +48,11 @@ func (r *addonRun) writeAll(ctx context.Context) error {
 // attempt gives each pending object one turn to pass its gates and be written, all at once. The first error ends
 // the waits of the others, while those whose gates are open go on. progressed says that some object was confirmed.
 func (r *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
-	patience, giveUp := context.WithCancel(r.abortCtx)
+	waitCtx, giveUp := context.WithCancel(r.abortCtx)
 	defer giveUp()
 	pending := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return !t.isPending() })
 	slices.SortFunc(pending, func(a, b *task) int { return compareUrgency(b, a) }) // The first to start find slots free.
-	gates := r.gatekeeper(patience)
+	gates := r.gatekeeper(waitCtx)
 	gates.Turns = map[*graph.Node]chan struct{}{}
 	for _, t := range pending {
 		gates.Turns[t.node] = make(chan struct{})
@@ -63,7 +63,7 @@ func (r *addonRun) attempt(ctx context.Context) (progressed bool, _ error) {
 	for i, t := range pending {
 		turns.Go(func() {
 			defer close(gates.Turns[t.node])
-			if errs[i] = r.fail(t.object.Blame(r.write(ctx, gates, t))); errs[i] != nil {
+			if errs[i] = r.fail(t.object.Locate(r.write(ctx, gates, t))); errs[i] != nil {
 				giveUp()
 			}
 		})

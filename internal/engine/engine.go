@@ -26,9 +26,9 @@ type Addon struct {
 	Record  *record.Record
 	Objects []*apply.Object // one for each of Graph's nodes, in their order
 	Round   *hook.Round
-	// Settled confirms the objects that need no write, going by the snapshot. They pass no gate,
+	// Unwritten confirms the objects that need no write, going by the snapshot. They pass no gate,
 	// so a webhook that is down can't hold them up.
-	Settled map[*apply.Object]apply.Confirmation
+	Unwritten map[*apply.Object]apply.Confirmation
 }
 
 // Engine executes addons on one cluster.
@@ -60,9 +60,9 @@ func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, re
 		e.Runner.Emit(event.Event{Type: event.TypeStart, Addon: addon.Graph.Name, Total: len(run.tasks)})
 	}
 	for _, run := range runs {
-		run.confirmSettled()
+		run.confirmUnwritten()
 	}
-	if err := e.voidOtherEntries(ctx, records, tasks); err != nil {
+	if err := e.clearStaleHashes(ctx, records, tasks); err != nil {
 		return Result{}, err
 	}
 	rank(tasks)

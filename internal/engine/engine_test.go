@@ -192,7 +192,7 @@ func TestASettledObjectPassesNoGateAndCostsNoRequest(t *testing.T) {
 	x := e.prepare(e.Stack("app", ct.ConfigMap("settled, namespace: $N-missing", "")))
 	o := x.addons[0].Objects[0]
 	o.Recorded.UID, o.Recorded.Hash = "uid", o.Desired.Hash
-	x.addons[0].Settled[o] = o.ConfirmUnwritten(plan.Live{}, plan.Decision{Operation: plan.Leave})
+	x.addons[0].Unwritten[o] = o.ConfirmUnwritten(plan.Live{}, plan.Decision{Operation: plan.Leave})
 	before := len(e.Proxy.Requests())
 
 	e.expectOutcomes(x.run(), "app ready map[unchanged:1]")

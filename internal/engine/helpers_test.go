@@ -45,7 +45,7 @@ func (e env) prepare(stacks ...*graph.Stack) *execution {
 	}
 	for _, addon := range x.graph.Addons {
 		rec, policy := x.records.Ensure(owner.Name, addon.Name), plan.Policy{Owner: owner, Addon: addon.Name}
-		a := &Addon{Graph: addon, Record: rec, Round: hook.NewRound(addon, rec.Chart), Settled: map[*apply.Object]apply.Confirmation{}}
+		a := &Addon{Graph: addon, Record: rec, Round: hook.NewRound(addon, rec.Chart), Unwritten: map[*apply.Object]apply.Confirmation{}}
 		for _, n := range addon.Nodes {
 			desired := apply.Prepare(n.Object)
 			desired.AddonHash = "addon hash"

@@ -9,9 +9,9 @@ import (
 	"example.com/bootstrap/internal/wait"
 )
 
-// voidOtherEntries clears the hashes that other addons' records have for the objects that are about to be written.
+// clearStaleHashes clears the hashes that other addons' records have for the objects that are about to be written.
 // An object that moves to another addon and back would otherwise match its old hash, whatever was written in between.
-func (e Engine) voidOtherEntries(ctx context.Context, records record.Set, tasks []*task) error {
+func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks []*task) error {
 	writers := map[manifest.ID]string{}
 	for _, t := range tasks {
 		if t.isPending() && !t.node.Implied {

@@ -38,10 +38,10 @@ func (r *addonRun) confirm(t *task, c apply.Confirmation) {
 	t.progress.Confirm(c.Written)
 }
 
-// confirmSettled confirms what needs no request: the objects that are settled, and the hooks if they are not to run.
-func (r *addonRun) confirmSettled() {
+// confirmUnwritten confirms what needs no request: the objects that need no write, and the hooks if they are not to run.
+func (r *addonRun) confirmUnwritten() {
 	for _, t := range r.tasks {
-		if confirmation, settled := r.addon.Settled[t.object]; settled {
+		if confirmation, found := r.addon.Unwritten[t.object]; found {
 			r.confirm(t, confirmation)
 		}
 	}

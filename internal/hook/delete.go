@@ -30,6 +30,6 @@ func RunDeletePhase(ctx context.Context, runner wait.Runner, applier *apply.Appl
 		if err := writer.Save(ctx, w, rec); err != nil {
 			return err
 		}
-		return Runner{Applier: applier, State: writer, Gates: wait.Gatekeeper{Waiter: w, Tracker: tracker}, Emit: runner.Emit}.RunPhase(ctx, hooks)
+		return Executor{Applier: applier, State: writer, Gates: wait.Gatekeeper{Waiter: w, Tracker: tracker}, Emit: runner.Emit}.RunPhase(ctx, hooks)
 	})
 }

@@ -71,7 +71,7 @@ func (r *Round) Decide(rec *record.Record, objects []*apply.Object, policy plan.
 	}
 	r.Decision = plan.DecideRound(r.addon.Release.Inputs, rec.Chart, live, policy)
 	for _, h := range r.Pre {
-		h.Desired.CreateOnly = h.Desired.CreateOnly || plan.KeepsFirstCopy(h.Desired, live)
+		h.Desired.CreateOnly = h.Desired.CreateOnly || plan.IsCreateOnlyHook(h.Desired, live)
 	}
 }
 

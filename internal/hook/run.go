@@ -21,8 +21,8 @@ import (
 	"example.com/bootstrap/internal/wait"
 )
 
-// Runner runs the hooks of one addon.
-type Runner struct {
+// Executor runs the hooks of one addon.
+type Executor struct {
 	Applier *apply.Applier
 	State   state.Writer
 	Gates   wait.Gatekeeper
@@ -38,7 +38,7 @@ func Skip(tracker wait.Tracker, hooks []*Hook) {
 
 // RunPhase runs one phase as Helm does: one hook at a time, and then the deletions that their policies ask for.
 // A permanent error is a failure that names its hook.
-func (r Runner) RunPhase(ctx context.Context, hooks []*Hook) error {
+func (r Executor) RunPhase(ctx context.Context, hooks []*Hook) error {
 	for i, h := range hooks {
 		err := r.run(ctx, h)
 		if err == nil && i == len(hooks)-1 {
@@ -47,7 +47,7 @@ func (r Runner) RunPhase(ctx context.Context, hooks []*Hook) error {
 			_ = r.cleanUp(ctx, hooks[:i+1], h) // The hook's own failure is the one to report.
 		}
 		if err != nil {
-			return apply.Blame(h.Node, h.Desired, err)
+			return apply.Locate(h.Node, h.Desired, err)
 		}
 		r.Gates.Tracker[h.Node].Confirm(wait.Written{})
 	}
@@ -55,7 +55,7 @@ func (r Runner) RunPhase(ctx context.Context, hooks []*Hook) error {
 }
 
 // run puts a hook's object in place, and waits for a Job or Pod to end, or for a CRD to be served.
-func (r Runner) run(ctx context.Context, h *Hook) error {
+func (r Executor) run(ctx context.Context, h *Hook) error {
 	if _, err := r.Gates.Pass(ctx, h.Node); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func judgeEnd(_ context.Context, live *unstructured.Unstructured) health.Verdict
 }
 
 // placementGate opens once this round's object of the hook exists. Hooks are retried one by one here, not with their addon's attempts.
-func (r Runner) placementGate(h *Hook) wait.Gate {
+func (r Executor) placementGate(h *Hook) wait.Gate {
 	find := r.Applier.Client.Finder(h.Node.GroupVersionKind())
 	return wait.Gate{What: "the server to accept hook " + h.Node.ID.String(), Node: h.Node, Check: func(ctx context.Context) (wait.Status, error) {
 		status, err := r.place(ctx, h, find)
@@ -103,7 +103,7 @@ func (r Runner) placementGate(h *Hook) wait.Gate {
 }
 
 // place observes the hook's object, decides on it, and carries that out. The status is open once this round's object exists.
-func (r Runner) place(ctx context.Context, h *Hook, find kube.Finder) (wait.Status, error) {
+func (r Executor) place(ctx context.Context, h *Hook, find kube.Finder) (wait.Status, error) {
 	resource, err := find(ctx)
 	if err != nil {
 		return wait.Status{}, err
@@ -133,7 +133,7 @@ func (r Runner) place(ctx context.Context, h *Hook, find kube.Finder) (wait.Stat
 }
 
 // cleanUp deletes, last first, the hooks whose policies ask for it. failed is the hook that ended the phase by failing, or nil.
-func (r Runner) cleanUp(ctx context.Context, hooks []*Hook, failed *Hook) error {
+func (r Executor) cleanUp(ctx context.Context, hooks []*Hook, failed *Hook) error {
 	for _, h := range slices.Backward(hooks) {
 		if plan.DecideHookCleanup(h.Desired, h == failed).Operation != plan.Delete {
 			continue

@@ -40,13 +40,13 @@ func (e env) prepare(release graph.Release, documents ...string) func(context.Co
 	g := e.Graph(e.Chart("app", release, documents...))
 	round := NewRound(g.Addons[0], e.record.Chart)
 	round.Decide(e.record, nil, plan.Policy{Owner: demo})
-	runner := Runner{Applier: e.applier(), State: e.state, Gates: wait.Gatekeeper{Waiter: e.Waiter("app"), Tracker: wait.NewTracker(g)}, Emit: e.Runner.Emit}
+	executor := Executor{Applier: e.applier(), State: e.state, Gates: wait.Gatekeeper{Waiter: e.Waiter("app"), Tracker: wait.NewTracker(g)}, Emit: e.Runner.Emit}
 	return func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, ct.Timeout)
 		defer cancel()
 		round.RecordIntent(e.record)
 		for _, phase := range [][]*Hook{round.Pre, round.Post} {
-			if err := runner.RunPhase(ctx, phase); err != nil {
+			if err := executor.RunPhase(ctx, phase); err != nil {
 				return err
 			}
 		}

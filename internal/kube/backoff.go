@@ -27,8 +27,8 @@ func RetryAfter(err error) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// StartOver resets the delay to Start.
-func (b *Backoff) StartOver() { b.current = 0 }
+// Reset resets the delay to Start.
+func (b *Backoff) Reset() { b.current = 0 }
 
 // BestEffortTimeout limits a read that a run can do without. A kind that can't be read, as when its
 // conversion webhook is down, must not hold up the run that may repair it.

@@ -17,7 +17,7 @@ func TestBackoffGrowsToItsCapAndStartsOver(t *testing.T) {
 	for range 20 {
 		last = backoff.Next(nil)
 	}
-	backoff.StartOver()
+	backoff.Reset()
 	if again := backoff.Next(nil); !near(first, backoff.Start) || !near(last, backoff.Cap) || !near(again, backoff.Start) {
 		t.Fatalf("the delays are %s, %s and %s", first, last, again)
 	}

@@ -74,12 +74,12 @@ func NewClient(config *rest.Config, hooks Hooks) (*Client, error) {
 	c.watchDynamic, errs[3] = dynamic.NewForConfigAndClient(config, withoutTimeout)
 	c.crds, errs[4] = newCRDClient(config, withTimeout)
 	c.watchCRDs, errs[5] = newCRDClient(config, withoutTimeout)
-	c.watchCtx, c.stopWatches = context.WithCancel(Quiet(context.Background()))
+	c.watchCtx, c.stopWatches = context.WithCancel(WithoutLogging(context.Background()))
 	return c, errors.Join(errs[:]...)
 }
 
-// Quiet returns a context under which client-go logs nothing. Its errors reach the user as events instead.
-func Quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, logr.Discard()) }
+// WithoutLogging returns a context under which client-go logs nothing. Its errors reach the user as events instead.
+func WithoutLogging(ctx context.Context) context.Context { return klog.NewContext(ctx, logr.Discard()) }
 
 // Close ends the watches, and closes the connections.
 func (c *Client) Close() {

@@ -88,9 +88,9 @@ func IsSchemaError(err error) bool {
 	return err != nil && !IsDenial(err) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || malformedMessage.MatchString(err.Error()))
 }
 
-// IsGone reports whether the server said that the requested object does not exist.
+// IsObjectNotFound reports whether the server said that the requested object does not exist.
 // It is false for the 404 of a path that is not served, as under a stale REST mapping.
-func IsGone(err error) bool {
+func IsObjectNotFound(err error) bool {
 	status, _ := statusOf(err)
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && status.Details != nil && status.Details.Name != ""
 }

@@ -107,7 +107,7 @@ func TestErrorsAreClassified(t *testing.T) {
 		"a quota yet to be counted":    {status(403, "status unknown for quota: a"), ""},
 	} {
 		var classes []string
-		for i, is := range []bool{IsPermanent(c.err), IsDenial(c.err), IsSchemaError(c.err), IsGone(c.err)} {
+		for i, is := range []bool{IsPermanent(c.err), IsDenial(c.err), IsSchemaError(c.err), IsObjectNotFound(c.err)} {
 			if is {
 				classes = append(classes, []string{"permanent", "denial", "schema", "gone"}[i])
 			}

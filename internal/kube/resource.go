@@ -37,7 +37,7 @@ func (r *Resource) Metadata(namespace string) metadata.ResourceInterface {
 	return r.client.metadata.Resource(r.gvr).Namespace(r.Scope(namespace))
 }
 
-// Get reads an object. It returns nil and no error only if the server says that the object does not exist: see IsGone.
+// Get reads an object. It returns nil and no error only if the server says that the object does not exist: see IsObjectNotFound.
 func (r *Resource) Get(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
 	return NilIfGone(r.Objects(namespace).Get(ctx, name, metav1.GetOptions{}))
 }
@@ -50,7 +50,7 @@ func (r *Resource) GetMetadata(ctx context.Context, namespace, name string) (*me
 // NilIfGone passes on the result of a read, but returns nil and no error if the object does not exist.
 func NilIfGone[T any](object *T, err error) (*T, error) {
 	switch {
-	case IsGone(err):
+	case IsObjectNotFound(err):
 		return nil, nil
 	case err != nil:
 		return nil, err

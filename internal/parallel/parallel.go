@@ -3,7 +3,7 @@ package parallel
 
 import "golang.org/x/sync/errgroup"
 
-// Limit is the bound.
+// Limit is the greatest number of objects that are worked on at once.
 const Limit = 32
 
 // Each calls work for every item, Limit at a time, and returns the first error once all calls have ended.

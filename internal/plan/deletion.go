@@ -57,7 +57,7 @@ func Staying(records record.Set, removals []*Removal) []*record.Record {
 // It asks for ReadWhole where it needs the kind that a CRD defines.
 func DecideDeletion(removal *Removal, entry record.Entry, live Live, policy DeletionPolicy) Decision {
 	switch {
-	case live.Forbidden: // Only a Namespace with no UID is observed so: a user who is confined to it can't have created it.
+	case live.Forbidden: // This is set only for a Namespace whose entry has no UID. A user who can't read it can't have created it.
 		return Decision{Operation: Forget, Reason: NotReadable}
 	case live.Object == nil:
 		return Decision{Operation: Forget, Reason: Absent}
@@ -100,7 +100,7 @@ func whyNotOurs(entry record.Entry, live metav1.Object, policy DeletionPolicy) (
 		return StillWanted, "the config still has it, under another API group"
 	}
 	for _, other := range policy.Staying {
-		if twin, listed := other.Entries[entry.ID]; listed && !twin.Kept && other.Name == policy.Owner.Name && !HoldsData(entry.GroupKind()) {
+		if theirs, listed := other.Entries[entry.ID]; listed && !theirs.Kept && other.Name == policy.Owner.Name && !HoldsData(entry.GroupKind()) {
 			return StillWanted, "addon " + other.Addon + " has it too"
 		}
 	}
@@ -122,7 +122,7 @@ func whoUses(id manifest.ID, live Live, policy DeletionPolicy) string {
 	}
 	for _, other := range policy.Staying {
 		for _, entry := range other.Entries {
-			// An entry that has merely kept the object doesn't count, or two such would hold it for each other for ever.
+			// Another record's kept entry for the same object doesn't count, or neither of two such records could ever purge it.
 			if (entry.ID == id && !entry.Kept) || goesWithIt(entry) {
 				return fmt.Sprintf("addon %s of the config named %s uses it", other.Addon, other.Name)
 			}

@@ -47,9 +47,9 @@ func DecideRound(inputs string, recorded record.Chart, live ChartObjects, policy
 	return Decision{Operation: Leave, Reason: InputsUnchanged}
 }
 
-// KeepsFirstCopy reports whether a pre hook is to be treated as `create_only`. An install that is tried
+// IsCreateOnlyHook reports whether a pre hook is to be treated as `create_only`. An install that is tried
 // again may have data already, under a password that an install-only hook generated the first time.
-func KeepsFirstCopy(hook *Desired, live ChartObjects) bool {
+func IsCreateOnlyHook(hook *Desired, live ChartObjects) bool {
 	return live.AnyExists && !RunsToEnd(hook) && DecideHookCleanup(hook, false).Operation != Delete &&
 		!slices.Contains(hook.Hook.Phases, manifest.PreUpgrade)
 }

@@ -51,7 +51,7 @@ func TestDecideRound(t *testing.T) {
 	}
 }
 
-func TestKeepsFirstCopy(t *testing.T) {
+func TestIsCreateOnlyHook(t *testing.T) {
 	for _, c := range []struct {
 		name            string
 		hook            *Desired
@@ -67,7 +67,7 @@ func TestKeepsFirstCopy(t *testing.T) {
 		{"a claim is kept whatever its policy", hook(manifest.Claim, onSuccess), true, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got := KeepsFirstCopy(c.hook, ChartObjects{AnyExists: c.anyExists}); got != c.want {
+			if got := IsCreateOnlyHook(c.hook, ChartObjects{AnyExists: c.anyExists}); got != c.want {
 				t.Errorf("got %t, want %t", got, c.want)
 			}
 		})

@@ -13,9 +13,10 @@ import (
 // Desired is what the config asks of one object: its manifest as it is sent, and the keys that bear on it.
 type Desired struct {
 	*unstructured.Unstructured
-	Hash string // of the manifest
-	Size int    // of the manifest as JSON, in bytes
-	// AddonHash is of all the manifests of its addon. A Job that has completed under it need not run again.
+	// Hash is the hash of the manifest, and Size its length as JSON.
+	Hash string
+	Size int
+	// AddonHash is the hash of all the manifests of its addon. A Job that has completed under it need not run again.
 	AddonHash string
 	// Bundles hashes the manifest's CA bundles, and RecordedBundles those that an earlier run wrote.
 	Bundles, RecordedBundles string

@@ -42,7 +42,7 @@ func Decide(desired *Desired, recorded record.Entry, live Live, policy Policy) D
 	mayRerun := desired.Is(manifest.Job) && !desired.CreateOnly && live.Object != nil &&
 		policy.Owner.Marked(live.Object) && policy.Owner.OtherOwner(live.Object) == ""
 	switch {
-	case live.Forbidden: // Only an implied Namespace is observed so: a user who is confined to one can't read it.
+	case live.Forbidden: // This is set only for an implied Namespace, which a user who is confined to it can't read.
 		return Decision{Operation: Leave, Reason: NotReadable}
 	case live.isTerminating():
 		return Decision{Operation: AwaitDeletion, Reason: Terminating}
@@ -63,11 +63,11 @@ func Decide(desired *Desired, recorded record.Entry, live Live, policy Policy) D
 }
 
 func handedOver(live Live, policy Policy) Decision {
-	heir := "Helm"
+	newOwner := "Helm"
 	if live.Object != nil {
-		heir = cmp.Or(policy.Owner.OtherOwner(live.Object), heir)
+		newOwner = cmp.Or(policy.Owner.OtherOwner(live.Object), newOwner)
 	}
-	return Decision{Operation: Skip, Reason: HandedOver, Message: "handed over to " + heir}
+	return Decision{Operation: Skip, Reason: HandedOver, Message: "handed over to " + newOwner}
 }
 
 func decideAbsent(desired *Desired, recorded record.Entry) Decision {

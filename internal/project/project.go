@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
@@ -28,7 +30,7 @@ type Project struct {
 
 	files source.Files
 	// loading is a mutex that a context can interrupt. It guards addons, which is nil until Load has succeeded.
-	loading chan struct{}
+	loading *semaphore.Weighted
 	addons  []*addon.Addon
 }
 
@@ -57,7 +59,7 @@ func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*P
 	for _, warning := range cfg.Warnings {
 		emit.Warnf("", nil, "%s", warning)
 	}
-	return &Project{Config: cfg, files: files, loading: make(chan struct{}, 1)}, err
+	return &Project{Config: cfg, files: files, loading: semaphore.NewWeighted(1)}, err
 }
 
 // Loader gives the reader of the addons' sources.
@@ -68,12 +70,13 @@ func (p *Project) Loader(cache *download.Cache) addon.Loader {
 // Load gives the enabled addons. The first call that succeeds reads their sources, and checks all that can be
 // checked without a cluster, so that those problems show at once and before any write.
 func (p *Project) Load(ctx context.Context, cache *download.Cache, choice Choice) ([]*addon.Addon, error) {
-	select {
-	case p.loading <- struct{}{}:
-		defer func() { <-p.loading }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	// Only a wait for another caller ends with ctx. Without one, the problems in the files show even after a timeout.
+	if !p.loading.TryAcquire(1) {
+		if err := p.loading.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
 	}
+	defer p.loading.Release(1)
 	choiceErr := choice.Check(p.Config)
 	if p.addons != nil {
 		return p.addons, failure.Input(choiceErr)

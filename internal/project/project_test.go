@@ -141,7 +141,7 @@ func TestLoadReportsTheProblemsOfEveryStepAtOnce(t *testing.T) {
 
 func TestAContextEndsTheWaitForAnotherLoad(t *testing.T) {
 	p := mustRead(t, fstest.MapFS{"cluster.yml": file(oneAddon)})
-	p.loading <- struct{}{}
+	p.loading.TryAcquire(1)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := p.Load(ctx, offline(), Choice{}); !errors.Is(err, context.Canceled) {

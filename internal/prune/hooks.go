@@ -15,7 +15,8 @@ import (
 	"example.com/bootstrap/internal/record"
 )
 
-// DeleteHooks are the delete hooks of one addon's chart. They are rendered before anything is deleted, while `lookup` still finds it.
+// DeleteHooks are the delete hooks of one addon's chart. They are rendered before anything is deleted,
+// so that a `lookup` in them still finds the chart's objects.
 type DeleteHooks struct {
 	// Graph has the addon with its hooks alone. It is nil where the config no longer has the chart, or the cluster its namespace.
 	Graph *graph.Graph

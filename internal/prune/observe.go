@@ -17,8 +17,8 @@ import (
 	"example.com/bootstrap/internal/record"
 )
 
-// Verdict is the decision on one entry of a removal, and the live object that it was made on.
-type Verdict struct {
+// Finding is the decision on one entry of a removal, and the live object that it was made on.
+type Finding struct {
 	Decision plan.Decision
 
 	resource *kube.Resource
@@ -26,27 +26,27 @@ type Verdict struct {
 }
 
 // Decide observes an entry's object, and has plan decide what becomes of it. It writes nothing.
-func Decide(ctx context.Context, client *kube.Client, removal *plan.Removal, entry record.Entry, policy plan.DeletionPolicy) (Verdict, error) {
+func Decide(ctx context.Context, client *kube.Client, removal *plan.Removal, entry record.Entry, policy plan.DeletionPolicy) (Finding, error) {
 	resource, live, err := observe(ctx, client, entry)
 	if err != nil {
-		return Verdict{}, err
+		return Finding{}, err
 	}
 	decision := plan.DecideDeletion(removal, entry, live, policy)
 	if decision.Operation == plan.ReadWhole {
 		whole, err := resource.Get(ctx, entry.Namespace, entry.Name)
 		if err != nil {
-			return Verdict{}, err
+			return Finding{}, err
 		}
 		if live = (plan.Live{}); whole != nil {
 			live.Object = whole
 		}
 		decision = plan.DecideDeletion(removal, entry, live, policy)
 	}
-	verdict := Verdict{Decision: decision, resource: resource}
+	finding := Finding{Decision: decision, resource: resource}
 	if live.Object != nil {
-		verdict.uid = live.Object.GetUID()
+		finding.uid = live.Object.GetUID()
 	}
-	return verdict, nil
+	return finding, nil
 }
 
 // observe reads the metadata of an entry's object. The resource is nil if the cluster no longer has the kind.

@@ -19,14 +19,14 @@ import (
 	"example.com/bootstrap/internal/wait"
 )
 
-// Remover carries out a set of removals on one cluster. Call Remove and then Commit, once each.
+// Remover carries out a set of removals on one cluster. Call Start, Remove and Commit, in that order and once each.
 type Remover struct {
 	Runner   wait.Runner
 	Applier  *apply.Applier
 	State    state.Writer
 	Removals []*plan.Removal
 	Policy   plan.DeletionPolicy
-	// DeleteHooks has an entry for each addon whose delete hooks are due.
+	// DeleteHooks has an entry for each addon whose delete hooks are due. It may be set after Start.
 	DeleteHooks map[string]DeleteHooks
 	// Summary receives the outcomes.
 	Summary *event.Summary
@@ -36,9 +36,8 @@ type Remover struct {
 	mu       sync.Mutex // guards Summary and the removals' records
 }
 
-// Remove deletes the objects, and updates the records in memory. It stops at the first stage
-// that fails, since what comes later may be what lets that stage finish.
-func (r *Remover) Remove(ctx context.Context) {
+// Start announces the removals, and takes the objects that have only moved out of their old records.
+func (r *Remover) Start() {
 	r.start = time.Now()
 	for _, removal := range r.Removals {
 		for _, id := range removal.Moved {
@@ -51,6 +50,11 @@ func (r *Remover) Remove(ctx context.Context) {
 			r.Runner.Emit(event.Event{Type: event.TypeStart, Addon: removal.Record.Addon, Total: len(removal.Entries)})
 		}
 	}
+}
+
+// Remove deletes the objects, and updates the records in memory. It stops at the first stage
+// that fails, since what comes later may be what lets that stage finish.
+func (r *Remover) Remove(ctx context.Context) {
 	// The CNI is not touched before the rest is gone, as finalizers and hooks need pods.
 	others, cnis := splitOffCNI(r.Removals)
 	r.finished = r.checkDeleteHooks(ctx) && r.removeGroup(ctx, others) && r.removeGroup(ctx, cnis) && r.deleteStage(ctx, r.Removals, namespaces)

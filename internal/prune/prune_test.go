@@ -84,6 +84,7 @@ func (e env) start(ctx context.Context, r *Remover) (expect func(outcomes ...str
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		r.Start()
 		r.Remove(ctx)
 		r.Commit(ctx)
 	}()
@@ -197,9 +198,9 @@ func TestAKindThatDiscoveryOmitsIsNotTakenForGone(t *testing.T) {
 	reveal := e.Proxy.HideKind(e.Expand(widget.Group), widget.Kind)
 	r := e.remover(false)
 
-	verdict, err := Decide(t.Context(), e.Runner.Client, r.Removals[0], r.Removals[0].Entries[0], r.Policy)
+	finding, err := Decide(t.Context(), e.Runner.Client, r.Removals[0], r.Removals[0].Entries[0], r.Policy)
 	if err == nil || kube.IsPermanent(err) || !strings.HasPrefix(err.Error(), e.Expand("CustomResourceDefinition widgets.$N.test exists, but ")) {
-		t.Fatalf("got %+v and %v, want a transient error that names the CRD", verdict.Decision, err)
+		t.Fatalf("got %+v and %v, want a transient error that names the CRD", finding.Decision, err)
 	}
 	reveal()
 	e.expectRemoval(r, "app removed map[deleted:1]")

@@ -35,12 +35,12 @@ type Entry struct {
 	manifest.ID
 	// UID is empty from the intent to write until the write is confirmed.
 	UID types.UID `json:"uid,omitempty"`
-	// Hash is of the manifest, and Fields of the set of fields that we owned after writing it.
+	// Hash is the hash of the manifest. Fields is the hash of the set of fields that we owned after writing it.
 	Hash   string `json:"hash,omitempty"`
 	Fields string `json:"fields,omitempty"`
 	// Completed is the hash of the whole addon when this Job was seen to complete.
 	Completed string `json:"completed,omitempty"`
-	// Bundles is of the manifest's CA bundles.
+	// Bundles is the hash of the manifest's CA bundles.
 	Bundles string `json:"bundles,omitempty"`
 	CNI     bool   `json:"cni,omitempty"`
 	// Shared marks an object that was there before us, and in which we only set fields.
@@ -62,7 +62,8 @@ type Header struct {
 // Chart is what a record says of the addon's chart.
 type Chart struct {
 	Installed bool `json:"installed,omitempty"`
-	// Rounds counts the installs and upgrades that have succeeded and the removals begun. Inputs is the last success's hash.
+	// Rounds counts the installs and upgrades that have succeeded and the removals begun.
+	// Inputs is the hash of the chart and its values at the last success.
 	Rounds int    `json:"rounds,omitempty"`
 	Inputs string `json:"inputs,omitempty"`
 	// DeleteHooks are the phases that a removal has yet to run.
@@ -128,6 +129,7 @@ type storedPart struct {
 	Objects []Entry `json:"objects"`
 }
 
+// encode gives the JSON of each part that has entries. A new entry goes into the first part with room.
 func (r *Record) encode() (map[int][]byte, error) {
 	entries := r.Sorted()
 	maps.DeleteFunc(r.partOf, func(id manifest.ID, _ int) bool { _, present := r.Entries[id]; return !present })
@@ -170,6 +172,7 @@ func (e newerFormatError) Error() string {
 	return fmt.Sprintf("has format %d, and this version of bootstrap reads up to format %d", int(e), Format)
 }
 
+// decodePart reads one Secret strictly. A newer format is told apart first, since its checksum and fields may differ.
 func decodePart(secret *corev1.Secret) (*storedPart, error) {
 	data := secret.Data[dataKey]
 	var head struct {
@@ -198,6 +201,7 @@ func decodePart(secret *corev1.Secret) (*storedPart, error) {
 	return &p, nil
 }
 
+// add merges a part that was read, and remembers its bytes so that an unchanged part is not written again.
 func (r *Record) add(p *storedPart, data []byte) {
 	r.Header, r.stored[p.Part] = p.Header, data
 	for _, entry := range p.Objects {

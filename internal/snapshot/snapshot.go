@@ -27,8 +27,8 @@ type Entry struct {
 	Known bool
 	// Metadata is nil if the object is absent or not Known. One that is being deleted counts as not Known.
 	Metadata *metav1.PartialObjectMetadata
-	// ContainerGone says that the object's Namespace or CRD is absent or being deleted, and so the recorded object with it.
-	ContainerGone bool
+	// ParentGone says that the object's Namespace or CRD is absent or being deleted, and so the recorded object with it.
+	ParentGone bool
 
 	takenAt  time.Time
 	absences *absenceCache // nil unless many objects like this one are absent
@@ -57,19 +57,19 @@ func Take(ctx context.Context, client *kube.Client, nodes []*graph.Node, wasWrit
 			outsideNamespaces[name] = &Entry{}
 			first = append(first, query{manifest.NewID(manifest.Namespace, "", name), outsideNamespaces[name]})
 		}
-		if wasWritten(n) || len(snapshot.containersOf(n, outsideNamespaces)) == 0 {
+		if wasWritten(n) || len(snapshot.parentsOf(n, outsideNamespaces)) == 0 {
 			first = append(first, query{n.ID, snapshot[n]})
 		}
 	}
 	read(ctx, client, first)
 
 	for _, n := range nodes {
-		containers := snapshot.containersOf(n, outsideNamespaces)
-		if i := slices.IndexFunc(containers, isGoneOrTerminating); i >= 0 {
+		parents := snapshot.parentsOf(n, outsideNamespaces)
+		if i := slices.IndexFunc(parents, isGoneOrTerminating); i >= 0 {
 			// An absent outside namespace is no proof that the object is absent: its kind's scope may be a guess.
-			isProof := containers[i].Absent() && containers[i] != outsideNamespaces[n.OutsideNamespace]
-			*snapshot[n] = Entry{Known: isProof, ContainerGone: true}
-		} else if !wasWritten(n) && len(containers) > 0 {
+			isProof := parents[i].Absent() && parents[i] != outsideNamespaces[n.OutsideNamespace]
+			*snapshot[n] = Entry{Known: isProof, ParentGone: true}
+		} else if !wasWritten(n) && len(parents) > 0 {
 			second = append(second, query{n.ID, snapshot[n]})
 		}
 	}
@@ -85,18 +85,18 @@ func Take(ctx context.Context, client *kube.Client, nodes []*graph.Node, wasWrit
 	return snapshot
 }
 
-// containersOf gives the entries of the Namespace and the CRD that a node's object lies in, as far as the snapshot has them.
-func (s Snapshot) containersOf(n *graph.Node, outsideNamespaces map[string]*Entry) (containers []*Entry) {
+// parentsOf gives the entries of the Namespace and the CRD that a node's object lies in, as far as the snapshot has them.
+func (s Snapshot) parentsOf(n *graph.Node, outsideNamespaces map[string]*Entry) (parents []*Entry) {
 	if namespace := outsideNamespaces[n.OutsideNamespace]; namespace != nil {
-		containers = append(containers, namespace)
+		parents = append(parents, namespace)
 	}
 	for _, edge := range n.Edges {
 		kind := edge.To.ID.GroupKind()
 		if entry := s[edge.To]; entry != nil && (kind == manifest.Namespace || (kind == manifest.CRD && edge.Until == graph.Established)) {
-			containers = append(containers, entry)
+			parents = append(parents, entry)
 		}
 	}
-	return containers
+	return parents
 }
 
 func isGoneOrTerminating(e *Entry) bool {

@@ -42,7 +42,7 @@ func expectEntries(e *runtest.Env, s Snapshot, want ...string) {
 		} else if entry.Known && entry.Metadata.Name == n.ID.Name {
 			state = "present"
 		}
-		if entry.ContainerGone {
+		if entry.ParentGone {
 			state += ", container gone"
 		}
 		lines = append(lines, n.ID.Name+" "+state)

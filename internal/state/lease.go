@@ -38,8 +38,8 @@ type lease struct {
 
 	// peeked is what peek saw, until tryAcquire has used it.
 	peeked *leaseView
-	// createdAsPeeked says that the Lease was created on the word of the peek, in a namespace that was there.
-	createdAsPeeked bool
+	// isFirst says that peek found no Lease, and that this run then created it at its first try, in a namespace that existed.
+	isFirst bool
 
 	// stopRenewing is nil until the Lease is held. renewalEnded closes once it has had its effect.
 	stopRenewing context.CancelFunc
@@ -102,7 +102,7 @@ func (l *lease) tryAcquire(ctx context.Context, onLost func(error), meanwhile fu
 	if err != nil {
 		return "", l.store.explainForbidden(err)
 	}
-	l.createdAsPeeked = wasPeeked && view.absent && !createdNamespace
+	l.isFirst = wasPeeked && view.absent && !createdNamespace
 
 	// The renewal outlives an interrupt, so that the record can still be saved.
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -113,7 +113,7 @@ func (l *lease) tryAcquire(ctx context.Context, onLost func(error), meanwhile fu
 
 func (l *lease) read(ctx context.Context) (leaseView, error) {
 	switch current, _, err := l.lock.Get(ctx); {
-	case kube.IsGone(err):
+	case kube.IsObjectNotFound(err):
 		return leaseView{absent: true}, nil
 	case err != nil:
 		return leaseView{}, l.store.explainForbidden(err)
@@ -189,7 +189,7 @@ func (l *lease) ifStillHeld(ctx context.Context, write func() error) error {
 	current, _, err := l.lock.Get(ctx)
 	lost := &kube.PermanentError{Message: "this run lost its Lease " + l.lock.Describe(), Advice: "run again"}
 	switch {
-	case kube.IsGone(err):
+	case kube.IsObjectNotFound(err):
 		lost.Message += ", which was deleted"
 		return lost
 	case err != nil:

@@ -44,7 +44,7 @@ func (l *Lock) Peek(ctx context.Context) { l.lease.peek(ctx) }
 func (l *Lock) SeemsFirstRun() bool { return l.lease.peeked != nil && l.lease.peeked.absent }
 
 // IsFirstRun reports whether Acquire created the Lease that Peek had found absent. No other run has then written since Peek.
-func (l *Lock) IsFirstRun() bool { return l.lease.createdAsPeeked }
+func (l *Lock) IsFirstRun() bool { return l.lease.isFirst }
 
 // Acquire waits for the Lease, takes it, and reads the records. The context that it returns ends if another run
 // takes the Lease. After a success the caller must call Release.

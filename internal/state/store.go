@@ -87,7 +87,7 @@ func (s *Store) save(ctx context.Context, r *record.Record, lease *lease) error 
 func (s *Store) writePart(ctx context.Context, r *record.Record, part record.Part) error {
 	secrets := s.Client.Typed.CoreV1().Secrets(s.Namespace)
 	if part.Data == nil {
-		if err := secrets.Delete(ctx, part.SecretName, metav1.DeleteOptions{}); !kube.IsGone(err) {
+		if err := secrets.Delete(ctx, part.SecretName, metav1.DeleteOptions{}); !kube.IsObjectNotFound(err) {
 			return err
 		}
 		return nil

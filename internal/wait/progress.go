@@ -29,8 +29,8 @@ type Written struct {
 	Reply *unstructured.Unstructured
 	// At is the time of the write, and zero if none was needed.
 	At time.Time
-	// Replaced says that the write changed an object that existed before.
-	Replaced bool
+	// Updated says that the write changed an object that existed before.
+	Updated bool
 }
 
 // isShownBy reports whether live, which may be nil, is this version of the object or a later one.
@@ -98,6 +98,6 @@ func (t Tracker) SchemaJustChanged(n *graph.Node) bool {
 			return false
 		}
 		crd := t[edge.To].Written()
-		return crd.Replaced && time.Since(crd.At) < schemaLag
+		return crd.Updated && time.Since(crd.At) < schemaLag
 	})
 }

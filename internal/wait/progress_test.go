@@ -53,10 +53,10 @@ func TestSchemaJustChangedOnlyAfterARecentUpdateOfTheCRD(t *testing.T) {
 		written Written
 		want    bool
 	}{
-		"updated now":      {manifest.CRD, Written{Replaced: true, At: time.Now()}, true},
-		"updated long ago": {manifest.CRD, Written{Replaced: true, At: time.Now().Add(-schemaLag)}, false},
+		"updated now":      {manifest.CRD, Written{Updated: true, At: time.Now()}, true},
+		"updated long ago": {manifest.CRD, Written{Updated: true, At: time.Now().Add(-schemaLag)}, false},
 		"created now":      {manifest.CRD, Written{At: time.Now()}, false},
-		"an APIService":    {manifest.APIService, Written{Replaced: true, At: time.Now()}, false},
+		"an APIService":    {manifest.APIService, Written{Updated: true, At: time.Now()}, false},
 	} {
 		definition := &graph.Node{ID: manifest.NewID(c.kind, "", "a")}
 		tracker := NewTracker(&graph.Graph{Addons: []*graph.Addon{{Nodes: []*graph.Node{definition}}}})

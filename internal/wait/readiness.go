@@ -22,7 +22,8 @@ type Judge func(context.Context, *unstructured.Unstructured) health.Verdict
 func diagnoser(client *kube.Client) health.Diagnoser { return health.Diagnoser{Client: client.Typed} }
 
 // ForReadiness opens once a confirmed object is ready, and for a CRD once discovery lists its kind too.
-// If note is not nil, it receives the remark on an object that counts as ready with a reservation.
+// If note is not nil, it receives the remark on an object that counts as ready only because it can get no further,
+// such as a suspended Job.
 func ForReadiness(client *kube.Client, n *graph.Node, written Written, note *string) Gate {
 	g := forVerdict(client, n, written, diagnoser(client).Judge, note)
 	checkHealth := g.Check
