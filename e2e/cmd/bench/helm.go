@@ -43,7 +43,7 @@ func withHelm(w *workload) recipe {
 			command += " --wait"
 		}
 		if release.late {
-			r.script += insist(command)
+			r.script += untilSuccess(command)
 		} else {
 			r.script += command + "\n"
 		}
@@ -59,7 +59,7 @@ func withHelmfile(w *workload) recipe {
 	for _, release := range releases {
 		var needs []string
 		if release.late {
-			needs, r.script = w.addons, insist(r.script)
+			needs, r.script = w.addons, untilSuccess(r.script)
 		}
 		files["helmfile.yaml"] += fmt.Sprintf("  - {name: %s, chart: ./charts/%[1]s, wait: %t, needs: [%s]}\n", release.name, release.wait, strings.Join(needs, ", "))
 	}

@@ -30,8 +30,8 @@ func toolNamed(name string) (tool, error) {
 	return tool{name, prepare}, nil
 }
 
-// insist repeats a command, as a webhook may refuse for a moment after its pod is ready.
-func insist(command string) string {
+// untilSuccess repeats a command, as a webhook may refuse for a moment after its pod is ready.
+func untilSuccess(command string) string {
 	return "for try in {1..20}; do " + command + " && break; test $try -lt 20; sleep 0.1; done\n"
 }
 
@@ -85,7 +85,7 @@ func withKubectl(w *workload) recipe {
 		r.script += "for pid in $pids; do wait $pid; done\n"
 	}
 	if len(last) > 0 {
-		r.script += insist(apply("late.yaml", last))
+		r.script += untilSuccess(apply("late.yaml", last))
 	}
 	return r
 }
