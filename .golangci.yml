@@ -182,7 +182,7 @@ linters:
       # Errors from closing a reader or printing to a terminal have no remedy.
       - std-error-handling
     rules:
-      - {linters: [forbidigo], path: '^(cmd|e2e|tools)/|_test\.go$'}
+      - {linters: [forbidigo], path: '(^|/)(cmd|e2e|tools)/|_test\.go$'}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -115,10 +115,10 @@ func TestFailedAddonIsAnErrorBesideTheSummary(t *testing.T) {
 	e := clustertest.New(t)
 	cluster := bind(e, config("good")+"  bad: {namespace: $N, objects: ["+clustertest.ConfigMap("bad", "not valid: x")+"]}")
 	summary, err := cluster.Up(t.Context())
-	failed := expectError[*bootstrap.RunError](t, err, e.Expand("cluster.yml:4: ConfigMap $N/bad: "))
+	failures := expectError[*bootstrap.RunError](t, err, e.Expand("cluster.yml:4: ConfigMap $N/bad: "))
 	expectStates(t, summary, "bad failed, good ready")
-	if f := failed.Failures[0]; len(failed.Failures) != 1 || f.Object.Name != "bad" || f.Position.Line != 4 || f.Advice == "" {
-		t.Errorf("the failures are %+v", failed.Failures)
+	if f := failures[0]; len(failures) != 1 || f.Object.Name != "bad" || f.Position.Line != 4 || f.Advice == "" {
+		t.Errorf("the failures are %+v", failures)
 	}
 
 	// Plan and Status have an answer, so what is wrong is in their results.

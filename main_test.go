@@ -83,14 +83,17 @@ func expectStates(t *testing.T, summary *bootstrap.Summary, want string) {
 	}
 }
 
-// expectError checks the type of an error, and a part of its text.
-func expectError[E error](t *testing.T, err error, text string) E {
+// expectError checks the type of an error and a part of its text, and returns its failures.
+func expectError[E *bootstrap.InputError | *bootstrap.RunError](t *testing.T, err error, text string) []bootstrap.Failure {
 	t.Helper()
-	typed, ok := errors.AsType[E](err)
-	if !ok || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the %T %v, want a %T with %q", err, err, typed, text)
+	var want E
+	if !errors.As(err, any(&want)) || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the %T %v, want a %T with %q", err, err, want, text)
 	}
-	return typed
+	if input, ok := any(want).(*bootstrap.InputError); ok {
+		return input.Failures
+	}
+	return any(want).(*bootstrap.RunError).Failures
 }
 
 func configMap(name string) clustertest.Ref {

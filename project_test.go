@@ -46,15 +46,15 @@ func TestZeroValuesWorkOrSayWhatIsMissing(t *testing.T) {
 }
 
 func TestLoadReportsEveryProblemAtOnce(t *testing.T) {
-	faulty := fstest.MapFS{"cluster.yml": {Data: []byte("nmae: a\naddons:\n  web: {manifests: [gone.yml]}\n")}}
-	const configProblem = `cluster.yml:1: unknown key "nmae" in the file; did you mean "name"?`
+	faulty := fstest.MapFS{"cluster.yml": {Data: []byte("names: a\naddons:\n  web: {manifests: [gone.yml]}\n")}}
+	const configProblem = `cluster.yml:1: unknown key "names" in the file; did you mean "name"?`
 	const all = configProblem + `
 cluster.yml lists no addon "wbe"; did you mean "web"?
 cluster.yml:3: cannot read gone.yml: file does not exist`
 	expect := func(err error, want string) {
 		t.Helper()
-		if input := expectError[*bootstrap.InputError](t, err, want); err.Error() != want || len(input.Failures) != 1+strings.Count(want, "\n") {
-			t.Errorf("got %d failures:\n%v", len(input.Failures), err)
+		if failures := expectError[*bootstrap.InputError](t, err, want); err.Error() != want || len(failures) != 1+strings.Count(want, "\n") {
+			t.Errorf("got %d failures:\n%v", len(failures), err)
 		}
 	}
 	_, err := bootstrap.LoadFS(t.Context(), faulty, "cluster.yml", bootstrap.WithOnly("wbe"))

@@ -197,9 +197,9 @@ func TestGraphGivesTheReasonOnEachEdge(t *testing.T) {
 }
 
 func TestDownReadsNoSourceEvenOfAFaultyConfig(t *testing.T) {
-	inFolder(t, map[string]string{"cluster.yml": "{nmae: a, addons: {web: {manifests: [gone.yml]}}}"})
+	inFolder(t, map[string]string{"cluster.yml": "{names: a, addons: {web: {manifests: [gone.yml]}}}"})
 	for command, readsSources := range map[string]bool{"up": true, "down -y": false} {
-		if output := expect(t, command+" -o json", 2, `unknown key "nmae"`); strings.Contains(output, "gone.yml") != readsSources {
+		if output := expect(t, command+" -o json", 2, `unknown key "names"`); strings.Contains(output, "gone.yml") != readsSources {
 			t.Errorf("%s printed:\n%s", command, output)
 		}
 	}
