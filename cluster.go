@@ -84,9 +84,8 @@ func (s *settings) withRun(ctx context.Context, config *rest.Config, command fun
 		defer run.Close()
 		err = command(kube.WithoutLogging(ctx), run)
 	}
-	// A download that an interrupt has cut short says nothing about the input.
-	if _, isInput := errors.AsType[*failure.InputError](err); err == nil || (isInput && !errors.Is(ctx.Err(), context.Canceled)) {
+	if _, isInput := errors.AsType[*failure.InputError](err); isInput || err == nil {
 		return newInputError(ctx, err)
 	}
-	return &RunError{Failures: failure.List(err), causes: []error{err, ctx.Err()}}
+	return newRunError(ctx, err)
 }

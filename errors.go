@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // ErrDeclined is what a [RunError] wraps when the function of [WithConfirm] has declined [Cluster.Down].
 var ErrDeclined = deploy.ErrDeclined
 
-// InputError says that the config, a manifest or an argument is wrong, or that a source can't be had.
+// InputError says that the config, a manifest or an argument is wrong, or that a source can't be had, even for lack of time.
 // No addon was written. The command line exits with 2 on it.
 type InputError struct {
 	// Failures has every problem that was found, with its file and line where it has one.
@@ -27,10 +28,14 @@ func (e *InputError) Error() string { return describe(e.Failures) }
 // Unwrap gives the underlying errors, and the context's if that has ended.
 func (e *InputError) Unwrap() []error { return withoutNil(e.causes) }
 
-// newInputError returns nil for nil.
+// newInputError returns nil for nil. Once ctx is cancelled it returns a RunError,
+// since a download that was cut short says nothing about the input.
 func newInputError(ctx context.Context, err error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return newRunError(ctx, err)
 	}
 	return &InputError{Failures: failure.List(err), causes: []error{err, ctx.Err()}}
 }
@@ -48,6 +53,10 @@ func (e *RunError) Error() string { return describe(e.Failures) }
 
 // Unwrap gives the underlying errors, and the context's if that has ended. So errors.Is finds context.Canceled.
 func (e *RunError) Unwrap() []error { return withoutNil(e.causes) }
+
+func newRunError(ctx context.Context, err error) error {
+	return &RunError{Failures: failure.List(err), causes: []error{err, ctx.Err()}}
+}
 
 // errorOfSummary gives the error of a run whose addons were started, or nil if they all succeeded or there is no summary.
 func errorOfSummary(ctx context.Context, summary *Summary) error {

@@ -32,8 +32,6 @@ type settings struct {
 	offline     bool
 	lazySources bool
 	stdin       io.Reader
-
-	problems []error
 }
 
 func newSettings(options []Option) (*settings, error) {
@@ -55,7 +53,13 @@ func newSettings(options []Option) (*settings, error) {
 			s.events(e)
 		}
 	}
-	return s, errors.Join(s.problems...)
+	switch {
+	case s.run.Timeout < 0:
+		return s, fmt.Errorf("WithTimeout got %s, which is negative", s.run.Timeout)
+	case s.run.Choice.Only != nil && len(s.run.Choice.Only) == 0:
+		return s, errors.New("WithOnly names no addon; leave it out to choose all")
+	}
+	return s, nil
 }
 
 func (s *settings) cache() *download.Cache { return project.NewCache(s.cacheDir, s.offline, s.emit) }
@@ -79,7 +83,8 @@ func (l *lockedWriter) Write(data []byte) (int, error) {
 	return l.w.Write(data)
 }
 
-// WithEvents has handle called for each event, one call at a time. The run waits for it.
+// WithEvents has handle called for each event, one call at a time, even where several runs share the option.
+// The run waits for each call, so handle must return promptly, and must not start a run that has the same option.
 func WithEvents(handle func(Event)) Option {
 	var mu sync.Mutex
 	return Option{func(s *settings) {
@@ -102,11 +107,7 @@ const DefaultTimeout = deploy.DefaultTimeout
 // WithTimeout limits each addon that has no `timeout` of its own, and each step around the addons. 0 means [DefaultTimeout].
 // To limit a whole call, give its context a deadline.
 func WithTimeout(limit time.Duration) Option {
-	return Option{func(s *settings) {
-		if s.run.Timeout = limit; limit < 0 {
-			s.problems = append(s.problems, fmt.Errorf("WithTimeout got %s, which is negative", limit))
-		}
-	}}
+	return Option{func(s *settings) { s.run.Timeout = limit }}
 }
 
 // WithCacheDir keeps downloads in dir. "" means the folder bootstrap in the user's cache folder.
@@ -126,12 +127,8 @@ func WithStdin(r io.Reader) Option { return Option{func(s *settings) { s.stdin =
 
 // WithOnly limits a run to the named addons. With no name it is an error, so that an empty list never removes everything.
 func WithOnly(addons ...string) Option {
-	addons = slices.Clone(addons)
-	return Option{func(s *settings) {
-		if s.run.Choice.Only = addons; len(addons) == 0 {
-			s.problems = append(s.problems, errors.New("WithOnly names no addon; leave it out to choose all"))
-		}
-	}}
+	addons = append([]string{}, addons...) // Never nil, which stands for all.
+	return Option{func(s *settings) { s.run.Choice.Only = addons }}
 }
 
 // WithSkip leaves the named addons out of a run.
@@ -155,7 +152,8 @@ func WithAdopt() Option { return Option{func(s *settings) { s.run.Adopt = true }
 // WithPurge has Down also delete what holds data: CRDs, Namespaces, claims and volumes.
 func WithPurge() Option { return Option{func(s *settings) { s.run.Purge = true }} }
 
-// WithYes has Up remove whole addons that have left the config, too. The function of [WithConfirm] is then not asked.
+// WithYes agrees to every deletion beforehand: Up also removes whole addons that have left the config,
+// and neither Up nor Down asks the function of [WithConfirm].
 func WithYes() Option { return Option{func(s *settings) { s.run.Yes = true }} }
 
 // WithConfirm has Up and Down ask confirm, once and before any addon is written, whether the listed objects may be deleted.

@@ -21,8 +21,8 @@ type Project struct {
 	configErr error
 }
 
-// Load reads a cluster.yml and its addons' sources, and checks all that can be checked without a cluster.
-// It downloads remote manifests and charts into the cache. Variables come from the environment.
+// Load reads a cluster.yml and its addons' sources, and checks them. Only a chart's templates are left for the run,
+// as they may need the cluster. Load downloads remote manifests and charts into the cache. Variables come from the environment.
 //
 // The options also hold for every run of the project.
 func Load(ctx context.Context, path string, options ...Option) (*Project, error) {
@@ -30,6 +30,7 @@ func Load(ctx context.Context, path string, options ...Option) (*Project, error)
 }
 
 // LoadFS is [Load] for a config in a file system, such as an embedded one. Every path that the config names must be in it too.
+// Embed a folder with the prefix all:, or Go leaves out files such as a chart's _helpers.tpl.
 func LoadFS(ctx context.Context, fsys fs.FS, path string, options ...Option) (*Project, error) {
 	if fsys == nil {
 		return nil, newInputError(ctx, errors.New("LoadFS needs a file system, and got nil"))

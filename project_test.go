@@ -1,6 +1,10 @@
 package bootstrap_test
 
 import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -81,4 +85,24 @@ func TestLazySourcesAreReadByCheck(t *testing.T) {
 	// Once they are read, the project no longer depends on the files.
 	must(t, os.Remove("web.yml"))
 	must(t, project.Check(t.Context()))
+}
+
+func TestCancelledDownloadIsNoFaultOfTheInput(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	}))
+	defer server.Close()
+	remote := fstest.MapFS{"cluster.yml": {Data: []byte("addons: {web: {manifests: ['" + server.URL + "/web.yml']}}")}}
+	_, err := bootstrap.LoadFS(ctx, remote, "cluster.yml", bootstrap.WithCacheDir(t.TempDir()))
+	if expectError[*bootstrap.RunError](t, err, "cannot download"); !errors.Is(err, context.Canceled) {
+		t.Errorf("%v does not wrap context.Canceled", err)
+	}
+}
+
+func TestLaterOptionReplacesAnEarlierOne(t *testing.T) {
+	_, err := bootstrap.LoadFS(t.Context(), files, "cluster.yml", bootstrap.WithOnly(), bootstrap.WithTimeout(-1), bootstrap.WithOnly("greeter"), bootstrap.WithTimeout(0))
+	must(t, err)
 }

@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -152,4 +154,24 @@ func TestRefusingProxyIsNamedWithoutItsPassword(t *testing.T) {
 	if !IsPermanent(err) || !strings.Contains(err.Error(), address.Host) || strings.Contains(err.Error(), "hunter2") || !strings.Contains(Advice(err), "NO_PROXY") {
 		t.Fatalf("got %v", err)
 	}
+}
+
+// client-go caches each transport, with its dial function and any goroutines that reload certificates, until it is unreachable.
+func TestClosedClientIsNotKeptByClientGo(t *testing.T) {
+	e := ct.New(t)
+	useAndClose := func() weak.Pointer[net.Dialer] {
+		config, dialer := rest.CopyConfig(e.Cluster.Config), new(net.Dialer)
+		config.Dial = dialer.DialContext
+		config.NextProtos = []string{"http/1.1"} // The health check of a closed HTTP/2 connection would hold it for 30 seconds more.
+		client, err := NewClient(config, Hooks{})
+		ct.Must(t, err)
+		defer client.Close()
+		ct.Must(t, client.Ready(t.Context()))
+		return weak.Make(dialer)
+	}
+	dialer := useAndClose()
+	e.Eventually("the collection of the client's dialer", func() bool {
+		runtime.GC()
+		return dialer.Value() == nil
+	})
 }

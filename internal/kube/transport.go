@@ -32,7 +32,7 @@ type transport struct {
 
 	// dialledAt is when the last connection was opened, and readyAt when /readyz was seen to pass.
 	// A new connection may lead to a restarted server, so each dial resets readyAt to nil.
-	dialledAt, readyAt atomic.Pointer[time.Time]
+	dialledAt, readyAt *atomic.Pointer[time.Time]
 	clockOffset        atomic.Int64 // the server's clock minus this machine's, in nanoseconds
 }
 
@@ -45,15 +45,19 @@ func newTransport(config *rest.Config, log func(string)) (*transport, error) {
 	if t.proxy == nil {
 		t.proxy = http.ProxyFromEnvironment
 	}
-	t.dialledAt.Store(new(time.Now()))
+	// client-go caches the dial function for as long as t.inner is reachable. So the function must not refer to t,
+	// or neither would ever be freed.
+	dialledAt, readyAt := new(atomic.Pointer[time.Time]), new(atomic.Pointer[time.Time])
+	t.dialledAt, t.readyAt = dialledAt, readyAt
+	dialledAt.Store(new(time.Now()))
 	config = rest.CopyConfig(config)
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
 	}
 	t.dialer = connrotation.NewDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-		t.readyAt.Store(nil)
-		t.dialledAt.Store(new(time.Now()))
+		readyAt.Store(nil)
+		dialledAt.Store(new(time.Now()))
 		return dial(ctx, network, address)
 	})
 	config.Dial = t.dialer.DialContext

@@ -45,7 +45,7 @@ func TestOnlyAnInteractiveTerminalIsDrawnOn(t *testing.T) {
 	} {
 		t.Setenv("TERM", c.term)
 		t.Setenv("CI", c.ci)
-		if got := drawable(c.stream) != nil; got != c.want {
+		if got := drawableTerminal(c.stream) != nil; got != c.want {
 			t.Errorf("%s is drawn on: %t", name, got)
 		}
 	}
