@@ -124,6 +124,11 @@ func readArchive(ctx context.Context, files source.Files, cache *download.Cache,
 		return fromRegistry(ctx, cache, at)
 	case at.Repo != "":
 		return fromRepository(ctx, cache, at)
+	case download.IsURL(at.Path) && at.SHA256 != "":
+		item := download.URL(at.Path, nil, nil)
+		// Only the server can tell which chart a URL stands for.
+		item.SHA256, item.Match = at.SHA256, func([]byte) (bool, error) { return false, nil }
+		return cache.Get(ctx, item)
 	case download.IsURL(at.Path):
 		return cache.Pinned(ctx, at.Path, at.SHA256)
 	}

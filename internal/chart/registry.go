@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -52,6 +53,7 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 	fixed := isExact(version) || repo.Reference.ValidateReferenceAsDigest() == nil
 	return &download.Item{
 		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed,
+		Match: matchArchive(path.Base(repo.Reference.Repository), strings.ReplaceAll(version, "_", "+")),
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
 			reference := strings.ReplaceAll(version, "+", "_") // A tag can't hold a plus.
 			if !fixed && repo.Reference.Reference == "" {
@@ -94,7 +96,7 @@ func openLayer(ctx context.Context, repo *remote.Repository, reference string) (
 			return verifiedBody{content.NewVerifyReader(body, layer), body}, layer.Size, err
 		}
 	}
-	return nil, 0, download.Permanent(errors.New("it is not a Helm chart"))
+	return nil, 0, download.Permanent(download.NotServed(errors.New("it is not a Helm chart")))
 }
 
 // verifiedBody is a layer's content. Reading it fails at the end unless the content has the digest that the OCI
@@ -135,7 +137,7 @@ func registryError(err error, repo *remote.Repository) error {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound), answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
 		return download.Permanent(fmt.Errorf("the registry denies access; check the chart's name, and run `helm registry login %s`", repo.Reference.Registry))
 	case errors.Is(err, errdef.ErrNotFound):
-		return download.Permanent(errors.New("the registry has no such chart or version"))
+		return download.Permanent(download.NotServed(errors.New("the registry has no such chart or version")))
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return download.Permanent(errors.New("the registry has no TLS; if that is intended, set `plain_http: true` on the chart"))
 	case answered:

@@ -47,6 +47,7 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]
 	var archive *download.Item
 	item := download.Item{
 		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: isExact(at.Version),
+		Match: matchArchive(at.Name, at.Version),
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },
 		Prepare: func(ctx context.Context) (err error) {
@@ -113,7 +114,7 @@ func findEntry(cache *download.Cache, data []byte, at Location) (address string,
 	}
 	var entries []indexEntry
 	if node, listed := index.Entries[at.Name]; !listed || node.Decode(&entries) != nil {
-		return "", fmt.Errorf("it has no chart %q%s", at.Name, spelling.Hint(at.Name, slices.Collect(maps.Keys(index.Entries))))
+		return "", download.NotServed(fmt.Errorf("it has no chart %q%s", at.Name, spelling.Hint(at.Name, slices.Collect(maps.Keys(index.Entries)))))
 	}
 	addresses := map[string]string{}
 	for _, entry := range entries {

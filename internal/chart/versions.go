@@ -53,7 +53,7 @@ func resolveVersion(cache *download.Cache, name string, versions []string, wante
 		for _, v := range newestFirst(versions) {
 			newest = append(newest, v.Original())
 		}
-		return "", download.Permanent(fmt.Errorf("no version fits %q; the newest are %s", wanted, strings.Join(newest[:min(3, len(newest))], ", ")))
+		return "", download.Permanent(download.NotServed(fmt.Errorf("no version fits %q; the newest are %s", wanted, strings.Join(newest[:min(3, len(newest))], ", "))))
 	}
 	if !isExact(wanted) {
 		cache.Warn(fmt.Sprintf("chart %s has no exact version, so it can change between runs; today it is %s", name, version))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,6 +43,10 @@ type Item struct {
 	SHA256 string // what the content must hash to, if that is known
 	// Fixed says that the name always stands for the same content, as a chart's version does.
 	Fixed bool
+	// Match, if set, guards against a SHA256 that was left unchanged when the name changed. It is given content
+	// that the cache holds under SHA256, but did not get from this name. It fails if the content is evidently
+	// something else. Unless it is conclusive, the item is downloaded to find out.
+	Match func(content []byte) (conclusive bool, err error)
 	// Prepare, if set, runs once before the first attempt.
 	Prepare func(context.Context) error
 	// Open starts one attempt. The size is -1 where it is not known.
@@ -62,20 +67,72 @@ func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 }
 
 func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
-	shown, nameFile := Redact(item.Name), filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
-	sum := item.SHA256
+	sum, lastSum := item.SHA256, string(c.read(item.nameFile()))
 	if sum == "" && (item.Fixed || c.Offline) {
-		sum = string(c.read(nameFile))
+		sum = lastSum
 	}
 	// A damaged file counts as absent.
 	if IsSum(sum) {
 		if data := c.read(filepath.Join("sha256", sum)); Sum(data) == sum {
+			if sum != lastSum && item.Match != nil {
+				return c.confirm(ctx, item, data)
+			}
 			return data, nil
 		}
 	}
 	if c.Offline {
-		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", shown, c.Dir)
+		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", Redact(item.Name), c.Dir)
 	}
+	return c.download(ctx, item)
+}
+
+// nameFile is the file of the cache that holds the hash of the item's last download.
+func (item Item) nameFile() string {
+	return filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
+}
+
+// confirm returns the content of a pinned item that is cached only under another name, unless the pin is stale.
+// Where the server can't be asked, content that item.Match accepts is used, because the name may be a mirror's.
+func (c *Cache) confirm(ctx context.Context, item Item, cached []byte) ([]byte, error) {
+	shown := Redact(item.Name)
+	conclusive, mismatch := item.Match(cached)
+	switch {
+	case mismatch != nil && c.Offline:
+		return nil, fmt.Errorf("%s is not in the cache %s, and %w; pin the right value, and run `bootstrap fetch` where there is a network", shown, c.Dir, mismatch)
+	case mismatch != nil:
+		return c.download(ctx, item) // The server has the last word, as it may list content under any name.
+	case conclusive:
+		return cached, nil
+	case !c.Offline:
+		limited, cancel := context.WithTimeout(ctx, stallLimit)
+		defer cancel()
+		data, err := c.download(limited, item)
+		if err == nil || ctx.Err() != nil || isNotServed(err) {
+			return data, err
+		}
+		c.Info(err.Error())
+	}
+	c.Warn(fmt.Sprintf("cannot check that %s has the pinned sha256; using the cached content with that hash, which came from another address", shown))
+	return cached, nil
+}
+
+// notServedError says that a server answered, and does not have the wanted content.
+type notServedError struct{ error }
+
+func (e notServedError) Unwrap() error { return e.error }
+
+// NotServed marks an error as a server's answer that it lacks the wanted content, as opposed to a failure to ask.
+func NotServed(err error) error { return notServedError{err} }
+
+func isNotServed(err error) bool {
+	_, marked := errors.AsType[notServedError](err)
+	status, _ := errors.AsType[StatusError](err)
+	return marked || status == http.StatusNotFound || status == http.StatusGone
+}
+
+// download transfers an item, checks its SHA256 and stores it.
+func (c *Cache) download(ctx context.Context, item Item) ([]byte, error) {
+	shown := Redact(item.Name)
 	if item.Prepare != nil {
 		if err := item.Prepare(ctx); err != nil {
 			return nil, err
@@ -85,12 +142,12 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	sum = Sum(data)
+	sum := Sum(data)
 	if item.SHA256 != "" && sum != item.SHA256 {
-		return nil, fmt.Errorf("%s has sha256 %s, not %s; if you trust the change, pin the new value", shown, sum, item.SHA256)
+		return nil, NotServed(fmt.Errorf("%s has sha256 %s, not %s; if you trust the change, pin the new value", shown, sum, item.SHA256))
 	}
 	if err = c.write(filepath.Join("sha256", sum), data); err == nil {
-		err = c.write(nameFile, []byte(sum))
+		err = c.write(item.nameFile(), []byte(sum))
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot keep %s in the cache: %w; name a writable folder with --cache-dir", shown, err)
