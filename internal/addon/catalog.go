@@ -16,13 +16,16 @@ import (
 // Catalog holds the definitions that a cluster.yml can name.
 type Catalog struct {
 	found map[string]Definition // located, but not read yet
+	// unreadable holds the error of each entry of addon_paths that may be a definition, but can't be read. Such an
+	// entry matters only to a config that uses its name.
+	unreadable map[string]error
 }
 
 // NewCatalog finds the built-in definitions and, given a config, the definitions in its addon_paths. A user's
 // definition hides a built-in one of the same name, so that a new built-in addon breaks nobody.
 func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
-	c := &Catalog{found: map[string]Definition{}}
-	builtIn, err := definitionsIn(addons.FS, "(built in)")
+	c := &Catalog{found: map[string]Definition{}, unreadable: map[string]error{}}
+	builtIn, err := c.definitionsIn(source.Files{FS: addons.FS}, ".", "(built in)")
 	for _, d := range builtIn {
 		d.BuiltIn = true
 		c.found[d.Name] = d
@@ -33,7 +36,7 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	problems := []error{err}
 	for _, entry := range cfg.AddonPaths {
 		dir := cfg.Path(entry.Text)
-		found, err := definitionsIn(files.Sub(dir), filepath.ToSlash(dir))
+		found, err := c.definitionsIn(files, dir, filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
 		} else if _, err := files.Stat(filepath.Join(dir, definitionFile)); err == nil {
@@ -49,19 +52,21 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	return c, errors.Join(problems...)
 }
 
-// definitionsIn lists the folders of root that hold an addon.yml. shown is the path of root in messages.
-func definitionsIn(root fs.FS, shown string) ([]Definition, error) {
-	entries, err := fs.ReadDir(root, ".")
+// definitionsIn lists the folders in dir that hold an addon.yml, and adds to c.unreadable. shown is the path of dir
+// in messages.
+func (c *Catalog) definitionsIn(files source.Files, dir, shown string) ([]Definition, error) {
+	entries, err := files.ReadDir(dir)
 	var found []Definition
 	for _, entry := range entries {
-		if _, err := fs.Stat(root, path.Join(entry.Name(), definitionFile)); err != nil {
+		f := folder{files, filepath.Join(dir, entry.Name())}
+		if info, err := files.Stat(f.dir); err == nil && !info.IsDir() {
 			continue
 		}
-		files, err := fs.Sub(root, entry.Name())
-		if err != nil {
-			return nil, err
+		if isDefinition, err := f.has(definitionFile); err != nil {
+			c.unreadable[entry.Name()] = err
+		} else if isDefinition {
+			found = append(found, Definition{Name: entry.Name(), Dir: path.Join(shown, entry.Name()), files: files.Sub(f.dir), folder: f})
 		}
-		found = append(found, Definition{Name: entry.Name(), Dir: path.Join(shown, entry.Name()), files: files})
 	}
 	return found, err
 }
@@ -71,6 +76,9 @@ func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.found)) }
 
 // Definition reads a definition. It returns nil and no error if the name has no definition.
 func (c *Catalog) Definition(name string) (*Definition, error) {
+	if err := c.unreadable[name]; err != nil {
+		return nil, err
+	}
 	d, ok := c.found[name]
 	if !ok {
 		return nil, nil
@@ -79,4 +87,15 @@ func (c *Catalog) Definition(name string) (*Definition, error) {
 		return nil, err
 	}
 	return &d, nil
+}
+
+// definitionFor is Definition for an addon of cluster.yml. An addon that names its own sources needs no definition,
+// so an unreadable folder of the same name is no error.
+func (c *Catalog) definitionFor(entry *config.Addon) (*Definition, error) {
+	_, hasSource := entry.First()
+	if _, isDefined := c.found[entry.Name]; hasSource && !isDefined {
+		return nil, nil
+	}
+	d, err := c.Definition(entry.Name)
+	return d, withPosition(entry.Position, err)
 }

@@ -44,6 +44,7 @@ type Definition struct {
 	images        []yamltree.Word
 	message       string
 	files         fs.FS
+	folder        folder // the same files, for telling links and absent files apart
 }
 
 // read fills in the definition from its addon.yml.
@@ -106,30 +107,29 @@ func (d *Definition) readResources() (*resources, error) {
 	res := &resources{templates: newTemplateSet()}
 	var plain []string
 	var problems []error
-	err := fs.WalkDir(d.files, resourcesDir, func(name string, entry fs.DirEntry, err error) error {
+	var names []string
+	found, err := d.folder.has(resourcesDir)
+	if found {
+		names, err = d.folder.filesBelow(resourcesDir)
+	}
+	problems = append(problems, withPosition(manifest.Position{File: d.Dir}, err))
+	for _, name := range names {
 		switch {
-		case err != nil:
-			return err
-		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
-			return fs.SkipDir
-		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case source.IsManifestName(name):
 			plain = append(plain, name)
 		case strings.HasSuffix(name, templateSuffix):
 			problems = append(problems, d.addTemplate(res, name))
-			if !strings.HasPrefix(entry.Name(), "_") {
+			if !strings.HasPrefix(path.Base(name), "_") {
 				res.manifestTemplates = append(res.manifestTemplates, path.Join(d.Dir, name))
 			}
 		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		problems = append(problems, manifest.Position{File: d.Dir}.Errorf("%v", err))
 	}
 	for _, name := range []string{patchesFile, valuesFile} {
-		if _, err := fs.Stat(d.files, name); err == nil {
-			problems = append(problems, d.addTemplate(res, name))
+		found, err := d.folder.has(name)
+		if found {
+			err = d.addTemplate(res, name)
 		}
+		problems = append(problems, withPosition(manifest.Position{File: d.Dir}, err))
 	}
 	res.plain, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
 		data, err := d.readFile(name)

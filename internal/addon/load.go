@@ -80,7 +80,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 
 // load fills in the addon from its entry in cluster.yml and its definition, if it has one.
 func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error) {
-	if a.definition, err = catalog.Definition(a.entry.Name); err != nil {
+	if a.definition, err = catalog.definitionFor(a.entry); err != nil {
 		return err
 	}
 	r := &yamltree.Reader{File: l.Config.File}
