@@ -47,16 +47,16 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 		values, err := chart.ReadValues(l.Files, l.Config.Path(file.Text), file.Key)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, withPosition(file.Position, err))
 	}
-	if r := (&yamltree.Reader{File: l.Config.File}); a.entry.Values != nil {
-		values, _ := r.Value(a.entry.Values).(map[string]any)
-		a.chart.values, problems = append(a.chart.values, values), append(problems, r.Err())
-	}
 	location := chart.Location{Path: entry.Path, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
 	if entry.Path != "" && !download.IsURL(entry.Path) {
 		location.Path = resolve(entry.Path)
 	}
 	if entry.IsValid() {
 		a.chart.Chart, err = chart.Load(ctx, l.Files, l.Cache, location)
+	}
+	if r := (&yamltree.Reader{File: l.Config.File}); a.entry.Values != nil {
+		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)
+		a.chart.values, problems = append(a.chart.values, values), append(problems, r.Err())
 	}
 	return errors.Join(append(problems, withPosition(entry.Position, err))...)
 }
@@ -70,7 +70,7 @@ func (b *stackBuilder) configureChart(data templateData) (*chart.Configured, err
 	}
 	var defaults map[string]any
 	if root != nil {
-		defaults, _ = own.Value(root).(map[string]any)
+		defaults = b.chart.inlineValues(own, root, func(string) {}) // The user of a definition can't act on a warning.
 	}
 	configured, violations, err := b.chart.Configure(append([]map[string]any{defaults}, b.chart.values...))
 	r := &yamltree.Reader{File: b.entry.Position.File}

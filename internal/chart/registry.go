@@ -42,7 +42,8 @@ func fromRegistry(ctx context.Context, cache *download.Cache, at Location) ([]by
 // ociItem describes the download of a chart from an OCI registry.
 func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 	address := strings.TrimSuffix(strings.TrimSuffix(at.Repo, "/")+"/"+at.Name, "/")
-	repo, err := remote.NewRepository(strings.TrimPrefix(address, "oci://"))
+	// A tag can't hold a plus, so Helm stores it as an underscore.
+	repo, err := remote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(address, "oci://"), "+", "_"))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH", download.Redact(address))
 	}
@@ -50,7 +51,12 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 	repo.Client = &auth.Client{Client: download.NewClient(nil), Cache: auth.NewCache(), Credential: storedCredential}
 	// The address may end in a tag or digest of its own.
 	version := cmp.Or(repo.Reference.Reference, at.Version)
-	fixed := isExact(version) || repo.Reference.ValidateReferenceAsDigest() == nil
+	hasDigest := repo.Reference.ValidateReferenceAsDigest() == nil
+	fixed := isExact(version) || hasDigest
+	tag, wanted := tagOf(address), strings.ReplaceAll(at.Version, "_", "+")
+	if tag != "" && wanted != "" && matchVersion([]string{tag}, wanted) == "" {
+		return nil, fmt.Errorf("the tag of %s contradicts the version %s; give only one of them", download.Redact(address), at.Version)
+	}
 	return &download.Item{
 		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed,
 		Match: matchArchive(path.Base(repo.Reference.Repository), strings.ReplaceAll(version, "_", "+")),
@@ -61,10 +67,34 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 					return nil, 0, registryError(err, repo)
 				}
 			}
+			if hasDigest {
+				if err := checkDigest(ctx, repo, cmp.Or(tag, wanted)); err != nil {
+					return nil, 0, err
+				}
+			}
 			body, size, err := openLayer(ctx, repo, reference)
 			return body, size, registryError(err, repo)
 		},
 	}, nil
+}
+
+// tagOf returns the tag of an OCI address, spelt as a version, or "". Package oras drops a tag that precedes a digest.
+func tagOf(address string) string {
+	name, _, _ := strings.Cut(path.Base(address), "@")
+	_, tag, _ := strings.Cut(name, ":")
+	return strings.ReplaceAll(tag, "_", "+")
+}
+
+// checkDigest fails if an exact version is tagged with another digest than the one in repo's address. As in Helm,
+// the version need not be tagged at all.
+func checkDigest(ctx context.Context, repo *remote.Repository, version string) error {
+	if !isExact(version) {
+		return nil
+	}
+	if tagged, err := repo.Resolve(ctx, strings.ReplaceAll(version, "+", "_")); err == nil && tagged.Digest.String() != repo.Reference.Reference {
+		return download.Permanent(download.NotServed(fmt.Errorf("its digest contradicts the version %s, which has the digest %s", version, tagged.Digest)))
+	}
+	return nil
 }
 
 // newestTag returns the tag of the newest version that fits wanted.
@@ -76,24 +106,50 @@ func newestTag(ctx context.Context, cache *download.Cache, repo *remote.Reposito
 	for i, tag := range tags {
 		tags[i] = strings.ReplaceAll(tag, "_", "+")
 	}
-	version, err := resolveVersion(cache, repo.Reference.Repository, tags, wanted)
+	version, err := resolveVersion(cache, repo.Reference.Repository, versionTags(tags, wanted), wanted)
 	return strings.ReplaceAll(version, "+", "_"), err
 }
 
-// openLayer opens the layer that holds the chart's archive, and returns its size. reference is a tag or a digest.
+// versionTags returns the tags to choose among. Helm counts only strict semantic versions, so that a build number
+// such as 4821937 is never the newest. Where that leaves none that fits, tags such as v1.2.3 count too.
+func versionTags(tags []string, wanted string) []string {
+	if slices.Contains(tags, wanted) {
+		return tags
+	}
+	strict := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !isExact(tag) || strings.HasPrefix(tag, "v") })
+	if matchVersion(strict, wanted) != "" {
+		return strict
+	}
+	if exact := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !isExact(tag) }); len(exact) > 0 {
+		return exact
+	}
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !strings.Contains(tag, ".") })
+}
+
+// maxManifests is the limit on the OCI manifests that are searched for one chart.
+const maxManifests = 100
+
+// openLayer opens the layer that holds the chart's archive, and returns its size. reference is a tag or a digest,
+// either of a manifest or of an image index that leads to one.
 func openLayer(ctx context.Context, repo *remote.Repository, reference string) (io.ReadCloser, int64, error) {
-	_, data, err := oras.FetchBytes(ctx, repo, reference, oras.DefaultFetchBytesOptions)
-	if err != nil {
-		return nil, 0, err
-	}
-	var image oci.Manifest
-	if err := json.Unmarshal(data, &image); err != nil {
-		return nil, 0, err
-	}
-	for _, layer := range image.Layers {
-		if slices.Contains(chartLayers, layer.MediaType) {
-			body, err := repo.Fetch(ctx, layer)
-			return verifiedBody{content.NewVerifyReader(body, layer), body}, layer.Size, err
+	pending := []string{reference}
+	for i := 0; i < min(len(pending), maxManifests); i++ {
+		_, data, err := oras.FetchBytes(ctx, repo, pending[i], oras.DefaultFetchBytesOptions)
+		if err != nil {
+			return nil, 0, err
+		}
+		var document struct{ Layers, Manifests []oci.Descriptor }
+		if err := json.Unmarshal(data, &document); err != nil {
+			return nil, 0, err
+		}
+		for _, layer := range document.Layers {
+			if slices.Contains(chartLayers, layer.MediaType) {
+				body, err := repo.Fetch(ctx, layer)
+				return verifiedBody{content.NewVerifyReader(body, layer), body}, layer.Size, err
+			}
+		}
+		for _, child := range document.Manifests {
+			pending = append(pending, child.Digest.String())
 		}
 	}
 	return nil, 0, download.Permanent(download.NotServed(errors.New("it is not a Helm chart")))

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -20,7 +19,6 @@ import (
 	"helm.sh/helm/v4/pkg/helmpath"
 
 	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/spelling"
 )
 
 // repository is an entry of the file that `helm repo add` writes.
@@ -35,23 +33,18 @@ type repository struct {
 	PassCredentialsAll bool   `yaml:"pass_credentials_all"`
 }
 
-// indexEntry is one version of a chart in a repository's index.yaml.
-type indexEntry struct {
-	Version string   `yaml:"version"`
-	URLs    []string `yaml:"urls"`
-}
-
 // fromRepository returns a chart's archive from an HTTP repository, or from the cache.
 func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
 	at.Repo = strings.TrimSuffix(at.Repo, "/")
 	var archive *download.Item
+	var digest string
 	item := download.Item{
 		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: isExact(at.Version),
 		Match: matchArchive(at.Name, at.Version),
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },
 		Prepare: func(ctx context.Context) (err error) {
-			archive, err = locateArchive(ctx, cache, at)
+			archive, digest, err = locateArchive(ctx, cache, at)
 			return err
 		},
 	}
@@ -59,22 +52,27 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]
 	if status, _ := errors.AsType[download.StatusError](err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return nil, fmt.Errorf("%w; give its password to `helm repo add --username`", err)
 	}
+	// Helm installs such an archive, and some repositories repackage charts without updating their index.
+	if sum := download.Sum(data); err == nil && at.SHA256 == "" && digest != "" && !strings.EqualFold(strings.TrimPrefix(digest, "sha256:"), sum) {
+		cache.Warn(fmt.Sprintf("%s has sha256 %s, but the repository's index gives the digest %s; set `sha256` to the one that you trust", download.Redact(item.Name), sum, digest))
+	}
 	return data, err
 }
 
-// locateArchive reads a repository's index, and describes the download of the chart's archive.
-func locateArchive(ctx context.Context, cache *download.Cache, at Location) (*download.Item, error) {
+// locateArchive reads a repository's index, and describes the download of the chart's archive. digest is
+// the archive's hash according to the index, if the index gives one.
+func locateArchive(ctx context.Context, cache *download.Cache, at Location) (_ *download.Item, digest string, _ error) {
 	repo, err := findRepository(at.Repo)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	base, err := url.Parse(repo.URL)
 	if err != nil {
-		return nil, fmt.Errorf("the address of the repository %s is not a valid URL; a password in it must be percent-encoded", download.Redact(at.Repo))
+		return nil, "", fmt.Errorf("the address of the repository %s is not a valid URL; a password in it must be percent-encoded", download.Redact(at.Repo))
 	}
 	client, err := repo.client()
 	if err != nil {
-		return nil, fmt.Errorf("the certificates of the repository %s: %w", repo.Name, err)
+		return nil, "", fmt.Errorf("the certificates of the repository %s: %w", repo.Name, err)
 	}
 	login := base.User
 	if repo.Username != "" {
@@ -83,50 +81,31 @@ func locateArchive(ctx context.Context, cache *download.Cache, at Location) (*do
 	address := base.JoinPath("index.yaml")
 	data, err := cache.Transfer(ctx, download.URL(address.String(), client, login))
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	found, err := findEntry(cache, data, at)
+	entry, err := findEntry(cache, data, at)
 	if err != nil {
-		return nil, fmt.Errorf("the repository %s: %w", download.Redact(at.Repo), err)
+		return nil, "", fmt.Errorf("the repository %s: %w", download.Redact(at.Repo), err)
 	}
+	found := entry.URLs[0]
 	if address, err = address.Parse(found); err != nil {
-		return nil, fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
+		return nil, "", fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
 	}
 	if !download.IsURL(found) {
 		address.RawQuery = cmp.Or(base.RawQuery, address.RawQuery) // The query may be the repository's token.
 	}
 	if address.Scheme == "oci" {
-		return ociItem(cache, Location{Repo: address.String(), PlainHTTP: at.PlainHTTP})
+		in := Location{Repo: address.String(), PlainHTTP: at.PlainHTTP}
+		if !strings.ContainsAny(address.Path, ":@") {
+			in.Version = entry.Version
+		}
+		item, err := ociItem(cache, in)
+		return item, "", err // The index's digest may be that of the OCI manifest.
 	}
 	if (address.Scheme != base.Scheme || address.Host != base.Host) && !repo.PassCredentialsAll {
 		login = nil // An index must not be able to send the password elsewhere.
 	}
-	return new(download.URL(address.String(), client, login)), nil
-}
-
-// findEntry returns the address that an index.yaml gives for the wanted version of a chart.
-func findEntry(cache *download.Cache, data []byte, at Location) (address string, _ error) {
-	var index struct {
-		Entries map[string]yaml.Node `yaml:"entries"`
-	}
-	if yaml.Unmarshal(data, &index) != nil || index.Entries == nil {
-		return "", errors.New("its index.yaml is not that of a chart repository")
-	}
-	var entries []indexEntry
-	if node, listed := index.Entries[at.Name]; !listed || node.Decode(&entries) != nil {
-		return "", download.NotServed(fmt.Errorf("it has no chart %q%s", at.Name, spelling.Hint(at.Name, slices.Collect(maps.Keys(index.Entries)))))
-	}
-	addresses := map[string]string{}
-	for _, entry := range entries {
-		if len(entry.URLs) > 0 {
-			addresses[entry.Version] = entry.URLs[0]
-		}
-	}
-	version, err := resolveVersion(cache, at.Name, slices.Collect(maps.Keys(addresses)), at.Version)
-	if err != nil {
-		return "", fmt.Errorf("chart %s: %w", at.Name, err)
-	}
-	return addresses[version], nil
+	return new(download.URL(address.String(), client, login)), entry.Digest, nil
 }
 
 // findRepository returns Helm's settings for a repository, named by its URL or by a subchart's @name or

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
 
+	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
@@ -60,6 +62,35 @@ func parseValues(path string, data []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("%s is still encrypted with sops; decrypt it first (sops --decrypt)", path)
 	}
 	return values, nil
+}
+
+// mayNotBeString matches the unquoted keys that YAML 1.1 may read as a boolean or a number.
+var mayNotBeString = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|[-+.\d][-+.\w]*)$`).MatchString
+
+// PlainKey returns what Helm makes of a key that is written without quotes, in the mapping at path of the values.
+// The key stays as written if the chart's own values have it in that spelling, as nothing else can be meant.
+func (c *Chart) PlainKey(path []string, written string) string {
+	if mayNotBeString(written) && !hasDefault(c.loaded, path, written) {
+		values, _ := loader.LoadValues(strings.NewReader(written + ": 0")) // A key that Helm refuses stays as written.
+		for key := range values {
+			return key
+		}
+	}
+	return written
+}
+
+// hasDefault reports whether the values of a chart or its subcharts have key in the mapping at path.
+func hasDefault(c *helm.Chart, path []string, key string) bool {
+	if _, found := manifest.Map(c.Values, path...)[key]; found || len(path) == 0 {
+		return found
+	}
+	name := path[0]
+	for _, dependency := range c.Metadata.Dependencies {
+		if dependency.Alias == path[0] {
+			name = dependency.Name
+		}
+	}
+	return slices.ContainsFunc(c.Dependencies(), func(sub *helm.Chart) bool { return sub.Name() == name && hasDefault(sub, path[1:], key) })
 }
 
 // documents splits text into YAML documents where Helm does, which is laxer than kubectl. It pads each document

@@ -40,7 +40,7 @@ func newestFirst(versions []string) []*semver.Version {
 			parsed = append(parsed, version)
 		}
 	}
-	slices.SortFunc(parsed, func(a, b *semver.Version) int { return b.Compare(a) })
+	slices.SortStableFunc(parsed, func(a, b *semver.Version) int { return b.Compare(a) })
 	return parsed
 }
 

@@ -1,0 +1,42 @@
+package addon
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/source"
+)
+
+func TestKeysOfValuesAreReadAsHelmReadsThem(t *testing.T) {
+	for _, c := range []struct{ defaults, values, want string }{
+		{"at: {x: 0, y: 0}", "{at: {x: 1, y: 2}}", `{"at":{"true":2,"x":1}}`},
+		{"", "{list: [{off: y, 0x10: b, 80: c}]}", `{"list":[{"16":"b","80":"c","false":true}]}`},
+		{"", `{"y": 1, 'on': 2, !!str no: 3}`, `{"no":3,"on":2,"y":1}`},
+		{`at: {"y": 0}`, "{at: {y: 2}}", `{"at":{"y":2}}`},
+	} {
+		inline := charted("values: "+c.values, configMap("a"))
+		inline["web/values.yaml"], inline["web/templates/NOTES.txt"] = c.defaults, "{{ toJson .Values }}"
+		var warnings []string
+		cache := &download.Cache{Warn: func(text string) { warnings = append(warnings, text) }}
+		addons, err := Loader{Config: inline.config(t), Cache: cache, Files: source.Files{FS: inline.fs()}}.LoadEnabled(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		stacks, err := Render(t.Context(), addons, OfflineContext())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if stacks[0].Message != c.want {
+			t.Errorf("%s: got %s, want %s", c.values, stacks[0].Message, c.want)
+		}
+		if got := strings.Join(warnings, "\n"); strings.Contains(got, "in quotes") != strings.Contains(c.want, "true") {
+			t.Errorf("%s: got warnings %q", c.values, got)
+		}
+
+		wrapped := defined("", "chart: {path: web}")
+		wrapped["addons/app/web/Chart.yaml"], wrapped["addons/app/values.yml.tmpl"] = chartYAML("web"), c.values
+		wrapped["addons/app/web/values.yaml"], wrapped["addons/app/web/templates/NOTES.txt"] = c.defaults, "{{ toJson .Values }}"
+		wrapped.expect(t, messageOf, c.want)
+	}
+}
