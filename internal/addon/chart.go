@@ -44,7 +44,11 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 	a.chart = &chartSource{position: entry.Position, release: cmp.Or(entry.Release, a.Name())}
 	var problems []error
 	for _, file := range a.entry.ValuesFiles {
-		values, err := chart.ReadValues(l.Files, l.Config.Path(file.Text), file.Key)
+		path := file.Text
+		if !download.IsURL(path) {
+			path = l.Config.Path(path)
+		}
+		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, withPosition(file.Position, err))
 	}
 	location := chart.Location{Path: entry.Path, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}

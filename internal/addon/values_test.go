@@ -1,6 +1,9 @@
 package addon
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -39,4 +42,39 @@ func TestKeysOfValuesAreReadAsHelmReadsThem(t *testing.T) {
 		wrapped["addons/app/web/values.yaml"], wrapped["addons/app/web/templates/NOTES.txt"] = c.defaults, "{{ toJson .Values }}"
 		wrapped.expect(t, messageOf, c.want)
 	}
+}
+
+func TestValuesFileAtAURLGoesThroughTheCache(t *testing.T) {
+	server := httptest.NewServer(http.FileServerFS(tree{"a.yaml": "{a: 1, b: 1}", "flux.yaml": "spec: {values: {b: 2}}", "broken.yaml": "a: ["}.fs()))
+	defer server.Close()
+	base := strings.Replace(server.URL, "://", "://reader:hunter2@", 1)
+	var warnings []string
+	cache := &download.Cache{Dir: t.TempDir(), Info: func(string) {}, Warn: func(text string) { warnings = append(warnings, text) }}
+	expect := func(entries, want string) {
+		t.Helper()
+		project := charted("values_files: ["+strings.ReplaceAll(entries, "BASE", base)+"]", configMap("a"))
+		project["web/templates/NOTES.txt"] = "{{ toJson .Values }}"
+		addons, err := Loader{Config: project.config(t), Cache: cache, Files: source.Files{FS: project.fs()}}.LoadEnabled(t.Context())
+		got := fmt.Sprint(err)
+		if err == nil {
+			stacks, err := Render(t.Context(), addons, OfflineContext())
+			if err != nil {
+				t.Fatal(err)
+			}
+			got = stacks[0].Message
+		}
+		if !strings.Contains(got, want) || strings.Contains(fmt.Sprint(got, warnings), "hunter2") {
+			t.Errorf("%s: got %s with warnings %q, want %s and no password", entries, got, warnings, want)
+		}
+	}
+	const both = "'BASE/a.yaml?token=hunter2', {path: 'BASE/flux.yaml', key: spec.values}"
+	if expect(both, `{"a":1,"b":2}`); len(warnings) != 2 {
+		t.Errorf("got warnings %q, want one for each URL", warnings)
+	}
+	expect("'BASE/broken.yaml'", "invalid YAML")
+	expect("'BASE/absent.yaml'", "404")
+	server.Close()
+	cache.Offline = true
+	expect(both, `{"a":1,"b":2}`)
+	expect("'BASE/absent.yaml'", "bootstrap fetch")
 }

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,14 +16,23 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
+	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 )
 
-// ReadValues reads a values file as Helm does. Given a dotted key, it returns the mapping under that key, which
-// exactly one document of the file must have.
-func ReadValues(files source.Files, path, key string) (map[string]any, error) {
-	data, err := files.ReadFile(path)
+// ReadValues reads a values file, at a path or a URL, as Helm does. Given a dotted key, it returns the mapping under
+// that key, which exactly one document of the file must have.
+func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, path, key string) (_ map[string]any, err error) {
+	var data []byte
+	if download.IsURL(path) {
+		data, err = cache.Get(ctx, download.URL(path, nil, nil))
+		if path = download.Redact(path); err == nil {
+			cache.Warn(fmt.Sprintf("the values at %s can change between runs; to pin them, keep a copy beside cluster.yml", path))
+		}
+	} else {
+		data, err = files.ReadFile(path)
+	}
 	if err == nil {
 		data, err = manifest.ToUTF8(path, data)
 	}
