@@ -61,12 +61,15 @@ func nonEmpty(name string, objects []*manifest.Object, err error) ([]*manifest.O
 func (f Files) find(path string, recursive bool) ([]string, error) {
 	roots := []string{path}
 	// A path that exists is not a pattern, whatever characters it holds.
-	if _, err := f.Stat(path); err != nil && strings.ContainsAny(path, "*?[") {
+	if _, err := f.Stat(path); err != nil && hasWildcard(path) {
 		if strings.Contains(path, "**") {
 			return nil, fmt.Errorf("%s: ** is not supported; name the folder instead", path)
 		}
 		if roots, err = f.glob(path); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if err := f.checkGlobFolders(filepath.Dir(path)); err != nil {
+			return nil, err
 		}
 		if !isHidden(path) {
 			roots = slices.DeleteFunc(roots, isHidden) // As in a shell, a wildcard matches no hidden file.
@@ -93,6 +96,36 @@ func (f Files) find(path string, recursive bool) ([]string, error) {
 	return finder.found, nil
 }
 
+// checkGlobFolders returns an error if a glob passes through a folder that cannot be read, or a link that leads
+// nowhere, since globbing skips both in silence. pattern is the glob without its last element.
+func (f Files) checkGlobFolders(pattern string) error {
+	if !hasWildcard(pattern) {
+		return nil // If the only folder cannot be read, nothing matches, and that is an error too.
+	}
+	if err := f.checkGlobFolders(filepath.Dir(pattern)); err != nil {
+		return err
+	}
+	matches, err := f.glob(pattern)
+	if err != nil {
+		return fmt.Errorf("%s: %w", pattern, err)
+	}
+	for _, match := range matches {
+		if isHidden(match) && !isHidden(pattern) {
+			continue
+		}
+		info, err := f.Stat(match)
+		if err == nil && info.IsDir() {
+			_, err = f.ReadDir(match)
+		}
+		if err != nil {
+			return cannotRead(match, err)
+		}
+	}
+	return nil
+}
+
+func hasWildcard(path string) bool { return strings.ContainsAny(path, "*?[") }
+
 func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 
 // IsManifestName reports whether a file in a folder counts as a manifest.
@@ -109,7 +142,7 @@ type finder struct {
 }
 
 // walk adds the manifest files in dir. It skips hidden entries, because editors, git and mounted ConfigMaps keep
-// copies there.
+// copies there. An entry that cannot be read is an error if it could hold manifests, whose objects would be pruned.
 func (f *finder) walk(dir string) error {
 	resolved, err := f.files.EvalSymlinks(dir)
 	if err != nil {
@@ -125,16 +158,17 @@ func (f *finder) walk(dir string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if isHidden(path) {
+		if isHidden(path) || (!f.recursive && !IsManifestName(path)) {
 			continue
 		}
-		info, err := f.files.Stat(path)
-		switch isDir := err == nil && info.IsDir(); {
-		case isDir && f.recursive:
+		switch info, err := f.files.Stat(path); {
+		case err != nil:
+			return cannotRead(path, err)
+		case info.IsDir() && f.recursive:
 			if err := f.walk(path); err != nil {
 				return err
 			}
-		case !isDir && IsManifestName(path):
+		case !info.IsDir() && IsManifestName(path):
 			f.found = append(f.found, path)
 		}
 	}
