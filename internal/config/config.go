@@ -47,7 +47,9 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 		return c, r.Err()
 	}
 	root = c.withoutHostKeys(r, root)
-	expandVariables(r, root, lookupEnv)
+	if !expandWithinLimit(r, root, lookupEnv) {
+		return c, r.Err()
+	}
 	r.Mapping("the file", root, yamltree.Fields{
 		"name":             r.NameTo(&c.Name),
 		"context":          r.TextTo(&c.Context),

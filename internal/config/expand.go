@@ -20,6 +20,26 @@ var (
 	decimalPattern = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,7})\.[0-9]{0,5}[1-9]$`)
 )
 
+// maxVariableBytes limits the text that variables add to a file, since aliases can repeat a long one many times.
+const maxVariableBytes = 64 << 20
+
+// expandWithinLimit calls expandVariables. If that exceeds maxVariableBytes, it records a problem and returns false.
+func expandWithinLimit(r *yamltree.Reader, root *yaml.Node, lookupEnv func(string) (string, bool)) bool {
+	total := 0
+	expandVariables(r, root, func(name string) (string, bool) {
+		if total > maxVariableBytes {
+			return "", true
+		}
+		value, set := lookupEnv(name)
+		total += len(value)
+		return value, set
+	})
+	if total > maxVariableBytes {
+		r.Errorf(root, "the file's variables expand to more than %d MiB", maxVariableBytes>>20)
+	}
+	return total <= maxVariableBytes
+}
+
 // expandVariables replaces the environment variables in every value under node, in place. It works on parsed
 // values so that a variable's content can never add YAML structure.
 func expandVariables(r *yamltree.Reader, node *yaml.Node, lookupEnv func(string) (string, bool)) {

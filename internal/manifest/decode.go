@@ -12,6 +12,14 @@ import (
 // DecodeYAML returns the value that kubectl reads from one YAML document. It uses kubectl's YAML parser, and for
 // speed skips kubectl's conversion to JSON text and back wherever that would not change the result.
 func DecodeYAML(text []byte) (any, error) {
+	if CheckAliases("", text) != nil {
+		return nil, ErrAliasBytes
+	}
+	return decodeYAML(text)
+}
+
+// decodeYAML is DecodeYAML for text whose aliases have been checked.
+func decodeYAML(text []byte) (any, error) {
 	var parsed any
 	if err := yamlv2.Unmarshal(text, &parsed); err != nil {
 		return nil, err

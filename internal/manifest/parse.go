@@ -23,6 +23,9 @@ func Parse(file string, data []byte) ([]*Object, error) {
 		return nil, err
 	}
 	documents, splitErr := splitDocuments(file, text)
+	if err := checkAliases(documents); err != nil {
+		return nil, err
+	}
 	objects, err := ParseEach(documents, document.parse)
 	return objects, errors.Join(err, splitErr)
 }
@@ -54,7 +57,7 @@ func (d document) parse() ([]*Object, error) {
 	if d.isJSON {
 		err = utiljson.Unmarshal(d.text, &value)
 	} else {
-		value, err = DecodeYAML(d.text)
+		value, err = decodeYAML(d.text)
 	}
 	if err != nil {
 		return nil, SyntaxError(d.start, err)

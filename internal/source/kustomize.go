@@ -87,9 +87,12 @@ func (f *cachingFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error
 // ReadFile reads a local or a downloaded file. It returns a kustomization with local paths in place of URLs.
 func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if data := f.downloaded[path]; data != nil {
-		return data, nil
+		return data, f.checkAliases(path, data)
 	}
 	data, err := f.read(path)
+	if err == nil {
+		err = f.checkAliases(path, data)
+	}
 	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
 		return data, err
 	}
@@ -99,6 +102,17 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 		data, f.entered = withoutRenamedFields(data), ""
 	}
 	return data, err
+}
+
+// checkAliases refuses a file whose aliases exceed the limit, which kustomize would expand in full.
+func (f *cachingFS) checkAliases(path string, data []byte) error {
+	text, err := manifest.ToUTF8(path, data)
+	if err != nil {
+		return nil // A generator may read a binary file.
+	}
+	err = manifest.CheckAliases(filepath.Base(path), text)
+	f.err = cmp.Or(f.err, err)
+	return err
 }
 
 // localizeAll calls localize for each remote reference in the kustomization of dir, and returns the changed text.

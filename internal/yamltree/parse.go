@@ -71,6 +71,10 @@ func (r *Reader) Parse(data []byte) *yaml.Node {
 	}
 	resolver := resolver{reader: r}
 	resolved := resolver.resolve(root, 0, false)
+	if resolver.aliasBytes > manifest.MaxAliasBytes {
+		r.Errorf(root, "%v", manifest.ErrAliasBytes)
+		return nil
+	}
 	if resolver.overLimit {
 		r.Errorf(root, "the file nests deeper than %d levels, or its aliases expand to more than %d values", maxDepth, maxAliasNodes)
 		return nil

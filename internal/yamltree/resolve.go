@@ -2,6 +2,8 @@ package yamltree
 
 import (
 	"gopkg.in/yaml.v3"
+
+	"example.com/bootstrap/internal/manifest"
 )
 
 // maxAliasNodes limits how many nodes a file's aliases may expand to, so that an alias bomb cannot exhaust memory.
@@ -14,7 +16,8 @@ const maxDepth = 500
 type resolver struct {
 	reader     *Reader
 	aliasNodes int  // how many nodes have been copied through aliases
-	overLimit  bool // maxAliasNodes or maxDepth has been exceeded
+	aliasBytes int  // how much text those nodes hold
+	overLimit  bool // maxAliasNodes, manifest.MaxAliasBytes or maxDepth has been exceeded
 }
 
 // resolve returns a copy of node with its aliases and merge keys expanded. inAlias is true for a node that was
@@ -25,9 +28,10 @@ func (r *resolver) resolve(node *yaml.Node, depth int, inAlias bool) *yaml.Node 
 	}
 	if inAlias {
 		r.aliasNodes++
+		r.aliasBytes += len(node.Value)
 	}
 	out := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value, Line: node.Line, Column: node.Column}
-	if r.overLimit = r.overLimit || r.aliasNodes > maxAliasNodes || depth > maxDepth; r.overLimit {
+	if r.overLimit = r.overLimit || r.aliasNodes > maxAliasNodes || r.aliasBytes > manifest.MaxAliasBytes || depth > maxDepth; r.overLimit {
 		return out
 	}
 	for _, child := range node.Content {
