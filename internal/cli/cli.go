@@ -46,11 +46,29 @@ func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(fo
 
 // Run runs a command line, and returns its exit status. Cancelling ctx interrupts it.
 func Run(ctx context.Context, args []string, streams Streams) int {
+	output := &checkedOutput{out: streams.Out}
+	if !isTerminal(streams.Out) { // A terminal stays unwrapped, because colour and width are found through its file.
+		streams.Out = output
+	}
 	s := &session{Streams: streams, printer: report.New(streams.Out, streams.Err, report.Options{})}
 	defer s.close()
 	app := newApp(s)
 	err := app.RunContext(ctx, arrange(app, args))
 
+	status := s.conclude(ctx, err)
+	if writeErr := output.Err(); writeErr != nil {
+		if !errors.Is(err, writeErr) {
+			s.printer.Errors(failure.List(writeErr))
+		}
+		if status == exitDone || status == exitChanges || errors.Is(err, writeErr) {
+			return exitFailed
+		}
+	}
+	return status
+}
+
+// conclude prints a command's error, unless the command has reported it, and returns the exit status.
+func (s *session) conclude(ctx context.Context, err error) int {
 	if err == nil {
 		return exitDone
 	}
