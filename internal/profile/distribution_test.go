@@ -4,6 +4,7 @@ import (
 	"maps"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -76,6 +77,35 @@ func TestBundledComponentsCountUnlessAFlagDisablesThem(t *testing.T) {
 		p.addBundledComponents(parseAll[corev1.Node](t, k3sNode(`["agent"]`), c.node))
 		if p.CNI != c.cni || !maps.Equal(p.Present, c.present) {
 			t.Errorf("%s: got %q and %v, want %q and %v", name, p.CNI, p.Present, c.cni, c.present)
+		}
+	}
+}
+
+func TestK0sShipsACNIOnlyIfItsDaemonSetIsThereOrYetToCome(t *testing.T) {
+	const notReady = `{metadata: {name: a}, status: {conditions: [{type: Ready, status: "False"}]}}`
+	const ready = `{metadata: {name: a}, status: {conditions: [{type: Ready, status: "True"}]}}`
+	proxy := clustertest.Workload("DaemonSet", "kube-proxy", "proxy", "hostNetwork: true", "")
+	router := clustertest.CNI("kube-router, namespace: kube-system", "router")
+	for name, c := range map[string]struct {
+		distribution      string
+		daemonSets, nodes []string
+		unknown           bool
+		want              string
+	}{
+		"provider custom":                {"k0s", []string{proxy}, []string{notReady}, false, ""},
+		"provider custom, no worker yet": {"k0s", []string{proxy}, nil, false, ""},
+		"provider custom, no kube-proxy": {"k0s", nil, []string{notReady}, false, ""},
+		"kube-router":                    {"k0s", []string{proxy, router}, []string{notReady}, false, "k0s ships one"},
+		"a Ready node":                   {"k0s", []string{proxy}, []string{ready}, false, "k0s ships one"},
+		"only just started":              {"k0s", nil, nil, false, "k0s ships one"},
+		"DaemonSets may not be listed":   {"k0s", nil, []string{notReady}, true, "k0s ships one"},
+		"k3s, whose CNI has no pods":     {"k3s", []string{proxy}, []string{notReady}, false, "k3s ships one"},
+	} {
+		p := Profile{Distribution: c.distribution, Present: map[string]string{}}
+		nodes := parseAll[corev1.Node](t, c.nodes...)
+		p.addBundledComponents(nodes)
+		if p.addObservedCNI(parseAll[appsv1.DaemonSet](t, c.daemonSets...), c.unknown, nodes); p.CNI != c.want {
+			t.Errorf("%s: got %q, want %q", name, p.CNI, c.want)
 		}
 	}
 }

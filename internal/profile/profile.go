@@ -54,8 +54,8 @@ func Read(ctx context.Context, client *kube.Client, installed func(context.Conte
 		evidence   podnetwork.Evidence
 		reads      errgroup.Group
 
-		storage, ingress string
-		nodesUnknown     bool
+		storage, ingress                string
+		nodesUnknown, daemonSetsUnknown bool
 	)
 	p := &Profile{Version: info.GitVersion, Present: map[string]string{}}
 	// read starts a read in the background, and ignores Forbidden.
@@ -79,7 +79,7 @@ func Read(ctx context.Context, client *kube.Client, installed func(context.Conte
 	})
 	read(func() error {
 		list, err := client.Typed.AppsV1().DaemonSets("").List(ctx, metav1.ListOptions{})
-		daemonSets = list.Items
+		daemonSets, daemonSetsUnknown = list.Items, err != nil
 		return err
 	})
 	read(func() error {
@@ -114,7 +114,7 @@ func Read(ctx context.Context, client *kube.Client, installed func(context.Conte
 	p.markPresent("traefik", ingress)
 	p.Distribution = detectDistribution(p.Version, nodes, evidence)
 	p.addBundledComponents(nodes)
-	p.CNI = cmp.Or(p.CNI, detectCNI(daemonSets, nodes))
+	p.addObservedCNI(daemonSets, daemonSetsUnknown, nodes)
 	if nodesUnknown {
 		p.CNI = cmp.Or(p.CNI, "this user may not list nodes, so the cluster is taken to have one")
 	}
@@ -136,6 +136,17 @@ func acceptsWorkloads(node corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && slices.Contains(manifest.ControlPlaneTaints, taint.Key)
 	})
+}
+
+// addObservedCNI corrects what the distribution implies about the CNI by what the cluster runs.
+func (p *Profile) addObservedCNI(daemonSets []appsv1.DaemonSet, daemonSetsUnknown bool, nodes []corev1.Node) {
+	observed := detectCNI(daemonSets, nodes)
+	p.CNI = cmp.Or(p.CNI, observed)
+	// k0s puts no flags on its nodes, so `provider: custom` shows only in the absence of its CNI's DaemonSet. k0s
+	// creates that as it starts, so the absence counts once another DaemonSet or a node shows that it has started.
+	if p.Distribution == "k0s" && observed == "" && !daemonSetsUnknown && len(daemonSets)+len(nodes) > 0 {
+		p.CNI = ""
+	}
 }
 
 // detectCNI returns the evidence that the cluster has a CNI, as a phrase, or "" if there is none.
