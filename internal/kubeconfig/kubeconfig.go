@@ -114,6 +114,9 @@ func load(files []string, contextName string) (*Cluster, error) {
 		return nil, fmt.Errorf("context %q of the kubeconfig %s names no server", contextName, origin)
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, contextName, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err == nil {
+		err = useOIDC(config)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig %s: %w", origin, err)
 	}
