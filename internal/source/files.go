@@ -145,6 +145,18 @@ func (f Files) ReadFile(name string) ([]byte, error) {
 	return readLimited(name, file, size)
 }
 
+// CheckRegular refuses a pipe, a socket or a device, which a read could wait on for ever. It is for a file that was
+// found, not named. The null device passes, since a link to it is a way to blank a file.
+func CheckRegular(name string, info fs.FileInfo) error {
+	if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) == 0 {
+		return nil
+	}
+	if null, err := os.Stat(os.DevNull); err == nil && os.SameFile(info, null) {
+		return nil
+	}
+	return fmt.Errorf("%s is not a regular file", name)
+}
+
 // ReadAll reads a stream of at most MaxFileSize.
 func ReadAll(name string, in io.Reader) ([]byte, error) { return readLimited(name, in, 0) }
 

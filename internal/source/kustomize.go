@@ -40,14 +40,14 @@ func (f Files) Kustomize(ctx context.Context, cache *download.Cache, dir string)
 func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir string) ([]byte, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), read: f.ReadFile, ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
+	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), read: f.ReadFile, stat: f.Stat, ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
 	var mounted *mountedFS
 	if f.FS != nil {
 		if _, err := f.Stat(dir); err != nil {
 			return nil, cannotRead(dir, err)
 		}
 		mounted = mount(f)
-		files.FileSystem, files.read, dir = mounted, mounted.ReadFile, filepath.Join(mounted.root, dir)
+		files.FileSystem, files.read, files.stat, dir = mounted, mounted.ReadFile, mounted.stat, filepath.Join(mounted.root, dir)
 	}
 	kustomizeMu.Lock()
 	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
@@ -65,7 +65,8 @@ func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir stri
 type cachingFS struct {
 	filesys.FileSystem
 	read       func(path string) ([]byte, error) // reads a local file, up to MaxFileSize
-	ctx        context.Context                   // kept here because kustomize passes none
+	stat       func(path string) (os.FileInfo, error)
+	ctx        context.Context // kept here because kustomize passes none
 	cache      *download.Cache
 	downloaded map[string][]byte // by the local path that stands for the URL
 	entered    string            // the folder whose kustomization kustomize is about to read
@@ -89,11 +90,17 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if data := f.downloaded[path]; data != nil {
 		return data, f.checkAliases(path, data)
 	}
+	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+	if isKustomization {
+		if err := f.checkRegular(path); err != nil {
+			return nil, err
+		}
+	}
 	data, err := f.read(path)
 	if err == nil {
 		err = f.checkAliases(path, data)
 	}
-	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
+	if err != nil || !isKustomization {
 		return data, err
 	}
 	dir := filepath.Dir(path)
@@ -102,6 +109,17 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 		data, f.entered = withoutRenamedFields(data), ""
 	}
 	return data, err
+}
+
+// checkRegular calls CheckRegular on a file, if it exists.
+func (f *cachingFS) checkRegular(path string) error {
+	info, err := f.stat(path)
+	if err != nil {
+		return nil // Reading the file reports the error.
+	}
+	err = CheckRegular(path, info)
+	f.err = cmp.Or(f.err, err)
+	return err
 }
 
 // checkAliases refuses a file whose aliases exceed the limit, which kustomize would expand in full.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,9 +60,10 @@ func nonEmpty(name string, objects []*manifest.Object, err error) ([]*manifest.O
 
 // find lists the manifest files that a file name, a glob or a folder stands for.
 func (f Files) find(path string, recursive bool) ([]string, error) {
-	roots := []string{path}
+	roots, isGlob := []string{path}, false
 	// A path that exists is not a pattern, whatever characters it holds.
 	if _, err := f.Stat(path); err != nil && hasWildcard(path) {
+		isGlob = true
 		if strings.Contains(path, "**") {
 			return nil, fmt.Errorf("%s: ** is not supported; name the folder instead", path)
 		}
@@ -84,9 +86,15 @@ func (f Files) find(path string, recursive bool) ([]string, error) {
 		if err != nil {
 			return nil, cannotRead(root, err)
 		}
-		if !info.IsDir() {
+		switch {
+		case info.IsDir():
+			err = finder.walk(root)
+		case isGlob:
+			err = finder.add(root, info)
+		default: // A file that is named may be a pipe, as in -f <(...).
 			finder.found = append(finder.found, root)
-		} else if err := finder.walk(root); err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -141,6 +149,15 @@ type finder struct {
 	found     []string
 }
 
+// add adds a file that a folder or a glob holds.
+func (f *finder) add(path string, info fs.FileInfo) error {
+	if err := CheckRegular(path, info); err != nil {
+		return err
+	}
+	f.found = append(f.found, path)
+	return nil
+}
+
 // walk adds the manifest files in dir. It skips hidden entries, because editors, git and mounted ConfigMaps keep
 // copies there. An entry that cannot be read is an error if it could hold manifests, whose objects would be pruned.
 func (f *finder) walk(dir string) error {
@@ -169,7 +186,9 @@ func (f *finder) walk(dir string) error {
 				return err
 			}
 		case !info.IsDir() && IsManifestName(path):
-			f.found = append(f.found, path)
+			if err := f.add(path, info); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

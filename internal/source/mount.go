@@ -64,3 +64,8 @@ func (m *mountedFS) ReadFile(path string) ([]byte, error) {
 	files, name := m.locate(path)
 	return files.ReadFile(name)
 }
+
+func (m *mountedFS) stat(path string) (os.FileInfo, error) {
+	files, name := m.locate(path)
+	return files.Stat(name)
+}
