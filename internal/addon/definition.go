@@ -50,9 +50,9 @@ type Definition struct {
 // read fills in the definition from its addon.yml.
 func (d *Definition) read() error {
 	r := &yamltree.Reader{File: path.Join(d.Dir, definitionFile)}
-	data, err := fs.ReadFile(d.files, definitionFile)
+	data, err := d.readFile(definitionFile)
 	if err != nil {
-		return manifest.Position{File: r.File}.Errorf("%v", err)
+		return err
 	}
 	root := r.Parse(data)
 	if root == nil {
@@ -159,6 +159,11 @@ func (d *Definition) addTemplate(res *resources, name string) error {
 
 func (d *Definition) readFile(name string) ([]byte, error) {
 	shown := path.Join(d.Dir, name)
+	if info, err := fs.Stat(d.files, name); err == nil { // Open reports any other error.
+		if err := source.CheckRegular(shown, info); err != nil {
+			return nil, err
+		}
+	}
 	file, err := d.files.Open(name)
 	if err != nil {
 		return nil, manifest.Position{File: shown}.Errorf("%v", err)

@@ -60,6 +60,9 @@ func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, 
 
 // parseValues parses values as Helm does, and adds the file and line to an error.
 func parseValues(path string, data []byte) (map[string]any, error) {
+	if err := manifest.CheckAliases(path, data); err != nil {
+		return nil, err
+	}
 	values, err := loader.LoadValues(bytes.NewReader(data))
 	if _, isOther := errors.AsType[*json.UnmarshalTypeError](err); isOther {
 		return nil, fmt.Errorf("%s must be a mapping of values", path)

@@ -27,6 +27,9 @@ func TestAliasesAreLimitedByTheBytesThatTheyExpandTo(t *testing.T) {
 		"two documents together": {map[string]string{
 			"cluster.yml": "addons: {a: {manifests: a.yml}}", "a.yml": aliasing(long, 350) + "---\n" + aliasing(long, 350),
 		}, "a.yml:3: the file's aliases"},
+		"a values file": {map[string]string{
+			"cluster.yml": "addons: {a: {chart: {path: c}, values_files: [a.yml]}}", "c/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "a.yml": large,
+		}, "a.yml:1: the file's aliases"},
 		"a kustomization's resource": {map[string]string{
 			"cluster.yml": "addons: {a: {kustomize: k}}", "k/kustomization.yaml": "resources: [a.yml]", "k/a.yml": large,
 		}, "a.yml:1: the file's aliases"},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"example.com/bootstrap/internal/source"
@@ -202,5 +203,17 @@ func TestDownReadsNoSourceEvenOfAFaultyConfig(t *testing.T) {
 		if output := expect(t, command+" -o json", 2, `unknown key "names"`); strings.Contains(output, "gone.yml") != readsSources {
 			t.Errorf("%s printed:\n%s", command, output)
 		}
+	}
+}
+
+func TestPipeInAnAddonFolderIsRefused(t *testing.T) {
+	for _, pipe := range []string{"defs/a/addon.yml", "defs/a/resources/pipe.yml", "defs/a/patches.yml.tmpl"} {
+		files := map[string]string{"cluster.yml": "{addon_paths: [defs], addons: {a: {}}}", "defs/a/addon.yml": "", "defs/a/resources/a.yml": configMap("a")}
+		delete(files, pipe)
+		inFolder(t, files)
+		if err := syscall.Mkfifo(pipe, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, "validate", 2, pipe+" is not a regular file")
 	}
 }
