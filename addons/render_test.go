@@ -46,6 +46,9 @@ func everyOption(t *testing.T) stack {
 
 func run(t *testing.T, config string, flags ...string) (stdout, stderr string, status int) {
 	t.Helper()
+	if testing.Short() && (strings.Contains(config, "prometheus:") || strings.Contains(config, "cert-manager:")) {
+		t.Skip("these addons' CRDs are slow to render")
+	}
 	file := filepath.Join(t.TempDir(), "cluster.yml")
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		t.Fatal(err)

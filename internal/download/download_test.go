@@ -89,6 +89,9 @@ func TestUnpinnedContentIsAskedForAgainUnlessOffline(t *testing.T) {
 }
 
 func TestPassingFaultsAreRetried(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out a stall and three pauses")
+	}
 	stallLimit = time.Second
 	t.Cleanup(func() { stallLimit = 30 * time.Second })
 	half := func(w http.ResponseWriter, _ *http.Request) {
