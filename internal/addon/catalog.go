@@ -65,7 +65,7 @@ func (c *Catalog) definitionsIn(files source.Files, dir, shown string) ([]Defini
 		if isDefinition, err := f.has(definitionFile); err != nil {
 			c.unreadable[entry.Name()] = err
 		} else if isDefinition {
-			found = append(found, Definition{Name: entry.Name(), Dir: path.Join(shown, entry.Name()), files: files.Sub(f.dir), folder: f})
+			found = append(found, Definition{Name: entry.Name(), Dir: path.Join(shown, entry.Name()), folder: f})
 		}
 	}
 	return found, err

@@ -43,8 +43,7 @@ type Definition struct {
 	sources       config.Sources
 	images        []yamltree.Word
 	message       string
-	files         fs.FS
-	folder        folder // the same files, for telling links and absent files apart
+	folder        folder
 }
 
 // read fills in the definition from its addon.yml.
@@ -159,12 +158,13 @@ func (d *Definition) addTemplate(res *resources, name string) error {
 
 func (d *Definition) readFile(name string) ([]byte, error) {
 	shown := path.Join(d.Dir, name)
-	if info, err := fs.Stat(d.files, name); err == nil { // Open reports any other error.
+	files := d.folder.files.Sub(d.folder.dir)
+	if info, err := fs.Stat(files, name); err == nil { // Open reports any other error.
 		if err := source.CheckRegular(shown, info); err != nil {
 			return nil, err
 		}
 	}
-	file, err := d.files.Open(name)
+	file, err := files.Open(name)
 	if err != nil {
 		return nil, manifest.Position{File: shown}.Errorf("%v", err)
 	}

@@ -2,7 +2,6 @@ package addon
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -31,9 +30,9 @@ func (f folder) has(name string) (bool, error) {
 	entries, err := f.files.ReadDir(f.dir)
 	switch {
 	case err != nil:
-		return false, cannotRead(f.dir, err)
+		return false, source.CannotRead(f.dir, err)
 	case slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name }):
-		return false, cannotRead(f.path(name), statErr)
+		return false, source.CannotRead(f.path(name), statErr)
 	}
 	return false, nil
 }
@@ -68,7 +67,7 @@ func (f folder) filesBelow(root string) (names []string, _ error) {
 		}
 		entries, err := f.files.ReadDir(f.path(dir))
 		if err != nil {
-			problems = append(problems, cannotRead(f.path(dir), err))
+			problems = append(problems, source.CannotRead(f.path(dir), err))
 		}
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
@@ -79,7 +78,7 @@ func (f folder) filesBelow(root string) (names []string, _ error) {
 				names = append(names, name)
 			default:
 				if info, err := f.files.Stat(f.path(name)); err != nil {
-					problems = append(problems, cannotRead(f.path(name), err))
+					problems = append(problems, source.CannotRead(f.path(name), err))
 				} else if info.IsDir() {
 					pending = append(pending, name)
 				} else {
@@ -92,12 +91,4 @@ func (f folder) filesBelow(root string) (names []string, _ error) {
 		walk(pending[i])
 	}
 	return names, errors.Join(problems...)
-}
-
-// cannotRead words an error so that it names the file only once.
-func cannotRead(name string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", name, err)
 }

@@ -135,7 +135,7 @@ func (f Files) glob(pattern string) ([]string, error) {
 func (f Files) ReadFile(name string) ([]byte, error) {
 	file, err := f.Open(name)
 	if err != nil {
-		return nil, cannotRead(name, err)
+		return nil, CannotRead(name, err)
 	}
 	defer file.Close()
 	var size int64
@@ -165,7 +165,7 @@ func ReadAll(name string, in io.Reader) ([]byte, error) { return readLimited(nam
 func readLimited(name string, in io.Reader, sizeHint int64) ([]byte, error) {
 	buffer := bytes.NewBuffer(make([]byte, 0, min(sizeHint, MaxFileSize)+bytes.MinRead))
 	if _, err := buffer.ReadFrom(io.LimitReader(in, MaxFileSize+1)); err != nil {
-		return nil, cannotRead(name, err)
+		return nil, CannotRead(name, err)
 	}
 	data := buffer.Bytes()
 	if len(data) > MaxFileSize {
@@ -174,8 +174,8 @@ func readLimited(name string, in io.Reader, sizeHint int64) ([]byte, error) {
 	return data, nil
 }
 
-// cannotRead words a read error so that it names the file only once.
-func cannotRead(name string, err error) error {
+// CannotRead words a read error so that it names the file only once.
+func CannotRead(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

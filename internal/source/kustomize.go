@@ -44,7 +44,7 @@ func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir stri
 	var mounted *mountedFS
 	if f.FS != nil {
 		if _, err := f.Stat(dir); err != nil {
-			return nil, cannotRead(dir, err)
+			return nil, CannotRead(dir, err)
 		}
 		mounted = mount(f)
 		files.FileSystem, files.read, files.stat, dir = mounted, mounted.ReadFile, mounted.stat, filepath.Join(mounted.root, dir)

@@ -84,7 +84,7 @@ func (f Files) find(path string, recursive bool) ([]string, error) {
 	for _, root := range roots {
 		info, err := f.Stat(root)
 		if err != nil {
-			return nil, cannotRead(root, err)
+			return nil, CannotRead(root, err)
 		}
 		switch {
 		case info.IsDir():
@@ -126,7 +126,7 @@ func (f Files) checkGlobFolders(pattern string) error {
 			_, err = f.ReadDir(match)
 		}
 		if err != nil {
-			return cannotRead(match, err)
+			return CannotRead(match, err)
 		}
 	}
 	return nil
@@ -163,7 +163,7 @@ func (f *finder) add(path string, info fs.FileInfo) error {
 func (f *finder) walk(dir string) error {
 	resolved, err := f.files.EvalSymlinks(dir)
 	if err != nil {
-		return cannotRead(dir, err)
+		return CannotRead(dir, err)
 	}
 	if f.visited[resolved] {
 		return nil
@@ -171,7 +171,7 @@ func (f *finder) walk(dir string) error {
 	f.visited[resolved] = true
 	entries, err := f.files.ReadDir(dir)
 	if err != nil {
-		return cannotRead(dir, err)
+		return CannotRead(dir, err)
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -180,7 +180,7 @@ func (f *finder) walk(dir string) error {
 		}
 		switch info, err := f.files.Stat(path); {
 		case err != nil:
-			return cannotRead(path, err)
+			return CannotRead(path, err)
 		case info.IsDir() && f.recursive:
 			if err := f.walk(path); err != nil {
 				return err

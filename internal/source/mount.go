@@ -42,11 +42,11 @@ func (m *mountedFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error
 	files, name := m.locate(path)
 	resolved, err := files.EvalSymlinks(name)
 	if err != nil {
-		return "", "", cannotRead(name, err)
+		return "", "", CannotRead(name, err)
 	}
 	info, err := files.Stat(resolved)
 	if err != nil {
-		return "", "", cannotRead(name, err)
+		return "", "", CannotRead(name, err)
 	}
 	if resolved = Resolve(m.root, resolved); info.IsDir() {
 		return filesys.ConfirmedDir(resolved), "", nil
