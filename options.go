@@ -149,6 +149,9 @@ func WithoutDeleteHooks() Option { return Option{func(s *settings) { s.run.NoHoo
 // WithAdopt has Up take objects over from other installers, and Plan say so.
 func WithAdopt() Option { return Option{func(s *settings) { s.run.Adopt = true }} }
 
+// WithRevertEdits has Up also remove the fields that were added to its objects with kubectl, and Plan say so.
+func WithRevertEdits() Option { return Option{func(s *settings) { s.run.RevertEdits = true }} }
+
 // WithPurge has Down also delete what holds data: CRDs, Namespaces, claims and volumes.
 func WithPurge() Option { return Option{func(s *settings) { s.run.Purge = true }} }
 

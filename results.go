@@ -24,6 +24,8 @@ type (
 	Change = event.Change
 	// FieldChange is one field of a Change: its Path, From and To.
 	FieldChange = event.FieldChange
+	// Note is a Message, perhaps about an [Object], that is neither a change nor a failure.
+	Note = event.Note
 	// Action is what Up would do to an object.
 	Action = event.Action
 

@@ -43,6 +43,7 @@ func (b *stackBuilder) start(cluster ClusterInfo) error {
 		Objects: slices.Clone(b.objects), IsProvider: b.isProvider,
 		Timeout: entry.Timeout, WaitFor: slices.Concat(definition.waitFor, entry.WaitFor),
 		Adopt: entry.Adopt, Handover: entry.Handover, CreateOnly: entry.CreateOnly, Recreate: entry.Recreate,
+		StrictReadiness: b.strictReadiness, Ignore: b.fieldRules.Ignore, DropUnknownFields: b.fieldRules.DropUnknown,
 	}
 	for _, need := range entry.Needs {
 		stack.Needs = append(stack.Needs, need.Text)

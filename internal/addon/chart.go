@@ -24,9 +24,10 @@ import (
 // chartSource is an addon's chart, and the values that cluster.yml gives it.
 type chartSource struct {
 	*chart.Chart
-	position manifest.Position
-	release  string
-	values   []map[string]any // later over earlier
+	position  manifest.Position
+	release   string
+	hooksWait bool
+	values    []map[string]any // later over earlier
 }
 
 // HasChart reports whether the addon has a chart, which can be rendered only with the cluster and its record at hand.
@@ -41,7 +42,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 		}
 		return nil
 	}
-	a.chart = &chartSource{position: entry.Position, release: cmp.Or(entry.Release, a.Name())}
+	a.chart = &chartSource{position: entry.Position, release: cmp.Or(entry.Release, a.Name()), hooksWait: entry.HooksWait}
 	var problems []error
 	for _, file := range a.entry.ValuesFiles {
 		path := file.Text
@@ -99,7 +100,7 @@ func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext) 
 	if err != nil {
 		return nil, err
 	}
-	release := &graph.Release{Inputs: download.Sum(inputs)[:32], Pre: manifest.PreInstall, Post: manifest.PostInstall}
+	release := &graph.Release{Inputs: download.Sum(inputs)[:32], Pre: manifest.PreInstall, Post: manifest.PostInstall, HooksWait: b.chart.hooksWait}
 	if renderCtx.Cluster == nil {
 		return release, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"text/template"
 
+	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/bootstrap/internal/config"
@@ -26,6 +27,8 @@ type Addon struct {
 	definition      *Definition  // empty for an addon that cluster.yml defines inline
 	files           source.Files // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
 	isProvider      bool
+	strictReadiness bool
+	fieldRules      config.FieldRules
 	options         map[string]any
 	resources       *resources
 	objects         []*manifest.Object
@@ -68,7 +71,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 			continue
 		}
 		loading.Go(func() {
-			a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text}
+			a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
 			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil && (a.chart == nil || a.chart.Chart != nil) {
 				loaded[i] = a
 			}
@@ -123,7 +126,9 @@ func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, ca
 				entry.Name, spelling.Hint(entry.Name, catalog.Names()))}
 		}
 	}
-	for key := range yamltree.Pairs(entry.Options) {
+	var unknown *yaml.Node
+	a.fieldRules, unknown = entry.ReadFieldRules(r, func(string) bool { return false })
+	for key := range yamltree.Pairs(unknown) {
 		unknownAddonKey(r, entry.Name, key, nil)
 	}
 	return a.loadSources(ctx, l, entry.Sources, l.Config.Path)
@@ -144,7 +149,9 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 	problems := []error{err}
 	a.objects = a.resources.plain
 	problems = append(problems, a.loadSources(ctx, l, d.sources, d.path))
-	a.options = readOptions(r, d.Name, a.entry.Options, d.schema)
+	var options *yaml.Node
+	a.fieldRules, options = a.entry.ReadFieldRules(r, func(key string) bool { return takesOption(d.schema, key) })
+	a.options = readOptions(r, d.Name, options, d.schema)
 	for _, name := range d.objectOptions {
 		list, _ := a.options[name.Text].([]any)
 		for i := 0; i < len(list) && r.Err() == nil; i++ {

@@ -26,10 +26,9 @@ const maxOptionDepth = 8
 // readOptions returns the options of the addon called name, validated and with defaults. Problems go to r.
 func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsonschema.Schema) map[string]any {
 	declared := slices.Collect(maps.Keys(properties(schema)))
-	_, open := otherKeysOf(schema)
 	known := &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
 	for key, value := range yamltree.Pairs(node) {
-		if slices.Contains(declared, key.Value) || (open && len(declared) > 0) {
+		if takesOption(schema, key.Value) {
 			known.Content = append(known.Content, key, value)
 		} else {
 			unknownAddonKey(r, name, key, declared)
@@ -41,9 +40,16 @@ func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsons
 	return options
 }
 
+// takesOption reports whether a definition with this schema of options accepts the key.
+func takesOption(schema *jsonschema.Schema, key string) bool {
+	declared := properties(schema)
+	_, open := otherKeysOf(schema)
+	return declared[key] != nil || (open && len(declared) > 0)
+}
+
 // unknownAddonKey reports a key that is neither common to all addons nor one of this addon's options.
 func unknownAddonKey(r *yamltree.Reader, addon string, key *yaml.Node, options []string) {
-	r.UnknownKey("addon "+addon, key, append(config.CommonKeys(), options...))
+	r.UnknownKey("addon "+addon, key, slices.Concat(config.CommonKeys(), config.FieldRuleKeys(), options))
 }
 
 // readValue reads a node as the type that its schema asks for, so that `version: 1.10` stays "1.10".

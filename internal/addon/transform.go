@@ -27,10 +27,21 @@ func (a *Addon) transform(stack *graph.Stack) error {
 	for i, image := range stack.Images {
 		stack.Images[i] = images.In(a.imageRepository, image)
 	}
-	if err := errors.Join(filterErr, patchErr); err != nil || len(objects) > 0 {
+	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || len(objects) > 0 {
 		return err
 	}
 	return a.entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", a.Name())
+}
+
+// checkIgnore reports each target of `ignore` that matches no object.
+func (a *Addon) checkIgnore(objects []*manifest.Object) error {
+	var problems []error
+	for _, ignore := range a.fieldRules.Ignore {
+		if !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return ignore.Target.Matches(o, a.namespace()) }) {
+			problems = append(problems, ignore.Target.Unmatched("ignore", a.Name()))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // filter applies include and exclude. Inline objects always stay, so that an inline object can replace an excluded

@@ -9,7 +9,7 @@ func planCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap plan
   bootstrap plan --exit-code --output json`,
-		Flags: configFlags(boolFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), timeoutFlag()),
+		Flags: configFlags(boolFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag()),
 		Action: func(c *cli.Context) error {
 			cluster, err := s.openCluster(c)
 			if err != nil {

@@ -8,6 +8,10 @@ import (
 
 func adoptFlag() cli.Flag { return boolFlag("", "adopt", "take objects over from other installers") }
 
+func revertEditsFlag() cli.Flag {
+	return boolFlag("", "revert-edits", "also remove the fields that were added with kubectl")
+}
+
 func noPruneFlag() cli.Flag {
 	return boolFlag("", "no-prune", "delete nothing that has left the config")
 }
@@ -22,7 +26,7 @@ func upCommand(s *session) *cli.Command {
 		Flags: configFlags(
 			boolFlag("", "yes", "delete what has left the config without asking, whole addons too", "y"),
 			boolFlag("", "no-wait", "skip the final wait for readiness"),
-			noPruneFlag(), adoptFlag(), timeoutFlag(),
+			noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(),
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream

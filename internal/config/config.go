@@ -21,6 +21,7 @@ type Config struct {
 	Context         string
 	StateNamespace  string
 	ImageRepository string
+	StrictReadiness bool
 	Provider        yamltree.Word // network.provider, the name of the addon that is the CNI
 	PodCIDRs        []netip.Prefix
 	AddonPaths      []yamltree.Word
@@ -55,6 +56,7 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 		"context":          r.TextTo(&c.Context),
 		"state_namespace":  r.NameTo(&c.StateNamespace),
 		"image_repository": repositoryTo(r, &c.ImageRepository),
+		"strict_readiness": r.BoolTo(&c.StrictReadiness),
 		"network":          func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
 		"addon_paths":      r.WordsTo(&c.AddonPaths),
 		"addons": func(key string, node *yaml.Node) {

@@ -31,6 +31,7 @@ type Chart struct {
 	SHA256              string
 	PlainHTTP           bool
 	Release             string
+	HooksWait           bool
 }
 
 // ValuesFile is an entry of `values_files`. If Key is set, only the values under that dotted path are used.
@@ -94,7 +95,7 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 	}
 	r.Mapping("chart", node, yamltree.Fields{
 		"path": r.TextTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
-		"sha256": sha256To(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release),
+		"sha256": sha256To(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release), "hooks_wait": r.BoolTo(&c.HooksWait),
 	})
 	isOCI := strings.HasPrefix(c.Repo, "oci://")
 	switch {

@@ -28,6 +28,8 @@ type Options struct {
 	NoHooks bool // skips the delete hooks of charts
 	Adopt   bool
 	Purge   bool
+	// RevertEdits removes the fields that were added with kubectl.
+	RevertEdits bool
 	// Yes allows every deletion. Without it Confirm is asked, and with neither `up` leaves whole addons in place.
 	Yes     bool
 	Confirm func(context.Context, []event.Deletion) bool

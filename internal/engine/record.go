@@ -48,7 +48,10 @@ func (r *addonRun) saveIntent(ctx context.Context) error {
 	}
 	for _, t := range r.tasks {
 		if t.isPending() {
-			rec.Entries[t.node.ID] = record.Entry{ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles}
+			rec.Entries[t.node.ID] = record.Entry{
+				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles,
+				Extras: record.Extras{CreateOnly: t.node.CreateOnly, Templated: t.node.IsTemplated()},
+			}
 		}
 		for _, edge := range t.node.Edges {
 			if edge.To.Addon != r.addon.Graph {

@@ -43,6 +43,13 @@ type AddonPlan struct {
 	Changes   []Change  `json:"changes"`
 	Unchanged int       `json:"unchanged"`
 	Failures  []Failure `json:"failures,omitempty"` // what `up` would fail on
+	Notes     []Note    `json:"notes,omitempty"`
+}
+
+// Note is something to know that is neither a change nor a failure, such as a field that was added by hand, or what a plan could not check.
+type Note struct {
+	Object  *Object `json:"object,omitempty"`
+	Message string  `json:"message"`
 }
 
 // Change is what `up` would do to one object.

@@ -26,4 +26,5 @@ type AddonStatus struct {
 	Drift    []Change  `json:"drift,omitempty"`
 	Pending  int       `json:"pending"`        // objects that `up` would touch because the config has changed
 	Kept     []Object  `json:"kept,omitempty"` // objects that have left the config, but stay until a purge
+	Notes    []Note    `json:"notes,omitempty"`
 }

@@ -37,6 +37,10 @@ type Stack struct {
 	Handover   bool
 	CreateOnly []manifest.Target
 	Recreate   []manifest.Target
+	Ignore     []manifest.Ignore
+
+	StrictReadiness   bool // custom objects and load balancers are awaited too
+	DropUnknownFields bool // `validate: warn`
 }
 
 // Kind holds the properties of a Kubernetes kind that ordering depends on.
@@ -59,6 +63,9 @@ type Graph struct {
 	// Others are the config's remaining addons. Their nodes have no edges: they only tell pruning which objects
 	// are still wanted.
 	Others []*Addon
+	// Unread names those of the remaining addons that could not be loaded or rendered, and so are not among Others.
+	// Any object that has left a selected addon may have moved to one of them.
+	Unread []string
 }
 
 // Addon is a stack together with the nodes of its objects.

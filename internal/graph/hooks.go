@@ -17,6 +17,8 @@ type Release struct {
 	Pre, Post manifest.Phase
 	// InHelm reports that Helm has a release of the same name and namespace.
 	InHelm bool
+	// HooksWait holds the post hooks back until the chart's objects are ready, as `helm --wait` does.
+	HooksWait bool
 }
 
 // IsTemplated reports whether the node is an ordinary object from a chart's templates.

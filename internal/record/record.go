@@ -48,7 +48,8 @@ type Entry struct {
 	// Hook marks what a chart's hook may have left behind. It stays for as long as the chart does.
 	Hook bool `json:"hook,omitempty"`
 	// Kept marks an object that left its addon, but stays until a purge.
-	Kept bool `json:"kept,omitempty"`
+	Kept   bool `json:"kept,omitempty"`
+	Extras `json:"-"`
 }
 
 // Header is what a record says of the addon as a whole.
@@ -80,12 +81,12 @@ type Record struct {
 
 	// An entry stays in its part for life. Each part then stands alone, and a kill between two writes loses nothing.
 	partOf map[manifest.ID]int
-	stored map[int][]byte
+	stored map[int]secretData
 }
 
 // New makes an empty record.
 func New(name, addon string) *Record {
-	return &Record{Name: name, Addon: addon, Entries: map[manifest.ID]Entry{}, partOf: map[manifest.ID]int{}, stored: map[int][]byte{}}
+	return &Record{Name: name, Addon: addon, Entries: map[manifest.ID]Entry{}, partOf: map[manifest.ID]int{}, stored: map[int]secretData{}}
 }
 
 // Sorted lists the entries.
@@ -129,8 +130,11 @@ type storedPart struct {
 	Objects []Entry `json:"objects"`
 }
 
-// encode gives the JSON of each part that has entries. A new entry goes into the first part with room.
-func (r *Record) encode() (map[int][]byte, error) {
+// secretData is the data of one Secret.
+type secretData = map[string][]byte
+
+// encode gives the data of each part that has entries. A new entry goes into the first part with room.
+func (r *Record) encode() (map[int]secretData, error) {
 	entries := r.Sorted()
 	maps.DeleteFunc(r.partOf, func(id manifest.ID, _ int) bool { _, present := r.Entries[id]; return !present })
 	sizes := map[int]int{}
@@ -149,13 +153,19 @@ func (r *Record) encode() (map[int][]byte, error) {
 		}
 		objects[r.partOf[entry.ID]] = append(objects[r.partOf[entry.ID]], entry)
 	}
-	parts := map[int][]byte{}
+	parts := map[int]secretData{}
 	for number, list := range objects {
 		data, err := json.Marshal(storedPart{Format: Format, Name: r.Name, Addon: r.Addon, Part: number, Header: r.Header, Objects: list})
 		if err != nil {
 			return nil, err
 		}
-		parts[number] = data
+		extras, err := encodeExtras(data, list)
+		if err != nil {
+			return nil, err
+		}
+		if parts[number] = (secretData{dataKey: data, checksumKey: checksum(data)}); extras != nil {
+			parts[number][extrasKey] = extras
+		}
 	}
 	return parts, nil
 }
@@ -198,11 +208,12 @@ func decodePart(secret *corev1.Secret) (*storedPart, error) {
 	case slices.ContainsFunc(p.Objects, func(e Entry) bool { return e.Kind == "" || e.Name == "" }):
 		return nil, errors.New("an entry has no kind or name")
 	}
+	decodeExtras(secret.Data, p.Objects)
 	return &p, nil
 }
 
 // add merges a part that was read, and remembers its bytes so that an unchanged part is not written again.
-func (r *Record) add(p *storedPart, data []byte) {
+func (r *Record) add(p *storedPart, data secretData) {
 	r.Header, r.stored[p.Part] = p.Header, data
 	for _, entry := range p.Objects {
 		r.Entries[entry.ID], r.partOf[entry.ID] = entry, p.Part

@@ -31,26 +31,21 @@ func (r *Record) UnsavedParts() ([]Part, error) {
 	slices.Sort(numbers)
 	var parts []Part
 	for _, number := range slices.Compact(numbers) {
-		data := encoded[number]
-		if bytes.Equal(data, r.stored[number]) {
-			continue
+		data, stored := encoded[number], r.stored[number]
+		if !bytes.Equal(data[dataKey], stored[dataKey]) || !bytes.Equal(data[extrasKey], stored[extrasKey]) {
+			parts = append(parts, Part{SecretName: secretName(r.Name, r.Addon, number), Data: data, number: number})
 		}
-		part := Part{SecretName: secretName(r.Name, r.Addon, number), number: number}
-		if data != nil {
-			part.Data = map[string][]byte{dataKey: data, checksumKey: checksum(data)}
-		}
-		parts = append(parts, part)
 	}
 	return parts, nil
 }
 
 // SavePart calls write, which stores the part, and keeps track of what its Secret then holds.
 func (r *Record) SavePart(part Part, write func() error) error {
-	r.stored[part.number] = []byte("unknown") // A write that fails may still have gone through.
+	r.stored[part.number] = secretData{dataKey: []byte("unknown")} // A write that fails may still have gone through.
 	if err := write(); err != nil {
 		return err
 	}
-	if r.stored[part.number] = part.Data[dataKey]; part.Data == nil {
+	if r.stored[part.number] = part.Data; part.Data == nil {
 		delete(r.stored, part.number)
 	}
 	return nil
@@ -70,7 +65,7 @@ func FromSecrets(secrets []corev1.Secret) ([]*Record, error) {
 			records[k] = New(p.Name, p.Addon)
 			records[k].Namespace = secret.Namespace
 		}
-		records[k].add(p, secret.Data[dataKey])
+		records[k].add(p, secret.Data)
 	}
 	return slices.Collect(maps.Values(records)), nil
 }

@@ -37,7 +37,7 @@ func (p *Printer) Plan(plan *event.Plan) {
 	totals, unchanged := map[event.Action]int{}, 0
 	for _, addon := range plan.Addons {
 		unchanged += addon.Unchanged
-		if len(addon.Changes)+len(addon.Failures) == 0 && addon.Note == "" {
+		if len(addon.Changes)+len(addon.Failures)+len(addon.Notes) == 0 && addon.Note == "" {
 			continue
 		}
 		switch {
@@ -56,6 +56,7 @@ func (p *Printer) Plan(plan *event.Plan) {
 			p.out.line(red, "  `up` would fail:")
 			p.out.failure("    ", failure)
 		}
+		p.out.notes(addon.Notes)
 		p.Result("")
 	}
 	p.Result("%d to create, %d to change, %d to delete, %d unchanged",
@@ -71,6 +72,16 @@ func (s stream) change(change event.Change) {
 	s.line(style.color, "  %s %s %s%s", style.sign, change.Action, change.Object, note)
 	for _, field := range change.Fields {
 		s.field(field)
+	}
+}
+
+func (s stream) notes(notes []event.Note) {
+	for _, note := range notes {
+		if note.Object != nil {
+			s.line(plain, "  note: %s: %s", note.Object, note.Message)
+		} else {
+			s.line(plain, "  note: %s", note.Message)
+		}
 	}
 }
 
@@ -127,7 +138,7 @@ func (p *Printer) Status(status *event.Status) {
 		rows = append(rows, []string{s.Addon, s.Version, string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})
 	}
 	p.Table(rows)
-	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *event.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept) == 0 }) {
+	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *event.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept)+len(s.Notes) == 0 }) {
 		p.out.line(bold, "\n%s:", s.Addon)
 		for _, problem := range s.Problems {
 			p.out.failure("  ", problem)
@@ -141,5 +152,6 @@ func (p *Printer) Status(status *event.Status) {
 		for _, id := range s.Kept {
 			p.Result("  = kept %s", id)
 		}
+		p.out.notes(s.Notes)
 	}
 }

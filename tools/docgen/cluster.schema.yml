@@ -18,6 +18,10 @@ properties:
   image_repository:
     description: Replaces the registry host of every addon's images.
     type: string
+  strict_readiness:
+    description: Wait for custom objects and load balancers too, and fail if they don't get ready.
+    type: boolean
+    default: false
   network:
     description: The pod network.
     type: object
@@ -101,6 +105,23 @@ $defs:
       recreate:
         description: Targets that may be deleted and made anew when an immutable field changes.
         $ref: '#/$defs/targets'
+      ignore:
+        description: Fields that are set when an object is created, and left to others from then on.
+        type: array
+        lone: true
+        items:
+          type: object
+          required: [target, paths]
+          properties:
+            target: {$ref: '#/$defs/target'}
+            paths:
+              description: 'Paths such as spec.replicas, webhooks[*].rules or /webhooks/0/rules.'
+              $ref: '#/$defs/words'
+      validate:
+        description: With warn, a field that doesn't exist is dropped with a warning, and not refused.
+        type: string
+        enum: [strict, warn]
+        default: strict
       include:
         description: Keep only these targets.
         $ref: '#/$defs/targets'
@@ -145,6 +166,7 @@ $defs:
           release: {type: string, description: 'The release''s name. Unset, the addon''s.'}
           sha256: {$ref: '#/$defs/sha256', description: The checksum that the chart's archive must have.}
           plain_http: {type: boolean, default: false, description: Reach an OCI registry without TLS.}
+          hooks_wait: {type: boolean, default: false, description: Run its post hooks only once its objects are ready.}
 
   # These two also go with a defined addon that has a chart.
   values:

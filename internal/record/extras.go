@@ -1,0 +1,46 @@
+package record
+
+import "encoding/json"
+
+// extrasKey is a third key of a record's Secret, for what a run can find out again if it is lost. A release that
+// doesn't know the key passes it over, and removes it when it writes the Secret. So the format's version stays the same.
+const extrasKey = "extras"
+
+// Extras is what an entry has under extrasKey.
+type Extras struct {
+	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
+	Evidence string `json:"evidence,omitempty"`
+	// CreateOnly marks an object that `create_only` named, and Templated one that a chart's templates rendered.
+	CreateOnly bool `json:"createOnly,omitempty"`
+	Templated  bool `json:"templated,omitempty"`
+}
+
+// storedExtras is the JSON under extrasKey.
+type storedExtras struct {
+	// Checksum is that of the part that the extras go with. Objects is in the order of that part's objects.
+	Checksum string   `json:"sha256"`
+	Objects  []Extras `json:"objects"`
+}
+
+// encodeExtras gives the extras of a part's entries, or nil if they have none.
+func encodeExtras(part []byte, entries []Entry) ([]byte, error) {
+	stored, hasAny := storedExtras{Checksum: string(checksum(part))}, false
+	for _, entry := range entries {
+		stored.Objects, hasAny = append(stored.Objects, entry.Extras), hasAny || entry.Extras != Extras{}
+	}
+	if !hasAny {
+		return nil, nil
+	}
+	return json.Marshal(stored)
+}
+
+// decodeExtras gives a part's entries their extras, unless those are damaged or belong to another state of the part.
+func decodeExtras(data map[string][]byte, entries []Entry) {
+	var stored storedExtras
+	if json.Unmarshal(data[extrasKey], &stored) != nil || stored.Checksum != string(data[checksumKey]) || len(stored.Objects) != len(entries) {
+		return
+	}
+	for i := range entries {
+		entries[i].Extras = stored.Objects[i]
+	}
+}
