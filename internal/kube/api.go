@@ -123,13 +123,14 @@ func (a *API) ResourceNamed(input string) (*Resource, error) {
 			return a.Resource(kind)
 		}
 	}
-	return nil, &NotServedError{kind: schema.GroupVersionKind{Kind: input}, api: a}
+	return nil, &NotServedError{kind: schema.GroupVersionKind{Kind: input}, byName: true, api: a}
 }
 
 // NotServedError says that discovery doesn't list a kind. That is no proof that the kind is gone.
 type NotServedError struct {
-	kind schema.GroupVersionKind
-	api  *API
+	kind   schema.GroupVersionKind
+	byName bool // the kind is spelt as on kubectl's command line, so its group is unknown
+	api    *API
 }
 
 // Error names the versions in which the kind is served or, if there are none, the kind with the nearest spelling.

@@ -32,11 +32,22 @@ func forKind(client *kube.Client, n *graph.Node, resource **kube.Resource) Gate 
 		switch *resource, err = find(ctx); {
 		case kube.IsNotServed(err) && runDefinesVersion(n, kind.Version):
 			return Status{Cause: notListedYet}, nil
+		case NeverServed(n, err) != nil:
+			return Status{}, NeverServed(n, err)
 		case kube.IsNotServed(err):
 			return Status{Cause: event.Cause{Reason: err.Error(), Advice: "check kind and apiVersion, or add the CRD that defines it"}}, nil
 		}
 		return Open, err
 	}}
+}
+
+// NeverServed takes the error of a search for the node's kind. It returns a permanent error, with the near match,
+// if neither the run nor any CRD can bring that kind, and otherwise nil.
+func NeverServed(n *graph.Node, err error) error {
+	if !kube.IsNeverServed(err) || slices.ContainsFunc(n.Edges, func(edge graph.Edge) bool { return edge.Until == graph.Established }) {
+		return nil
+	}
+	return &kube.PermanentError{Message: err.Error(), Advice: "correct kind and apiVersion; no CRD can define this one"}
 }
 
 // runDefinesVersion reports whether a CRD of this run serves the node's kind in that version.
