@@ -18,7 +18,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/{event,condition,download,parallel,spelling}/*.go", "!$test"]
+          files: ["**/internal/{event,condition,download,parallel,spelling,templating}/*.go", "!$test"]
           deny:
             - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
         manifests:
@@ -30,13 +30,14 @@ linters:
             &download example.com/bootstrap/internal/download$,
             &parallel example.com/bootstrap/internal/parallel$,
             &spelling example.com/bootstrap/internal/spelling$,
+            &templating example.com/bootstrap/internal/templating$,
           ]
           deny: [*upward]
         connection:
           list-mode: lax
           files: ["**/internal/{kube,kubeconfig}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling,
+            *event, *condition, *download, *parallel, *spelling, *templating,
             &manifest example.com/bootstrap/internal/manifest$,
           ]
           deny: [*upward]
@@ -44,7 +45,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{graph,health,images,podnetwork,record,source,yamltree}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,
             &kubeconfig example.com/bootstrap/internal/kubeconfig$,
           ]
@@ -69,7 +70,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{chart,config,failure,profile}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *record,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *record,
             &health example.com/bootstrap/internal/health$,
             &images example.com/bootstrap/internal/images$,
             &podnetwork example.com/bootstrap/internal/podnetwork$,
@@ -81,7 +82,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{addon,snapshot,wait}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
             &config example.com/bootstrap/internal/config$,
             &failure example.com/bootstrap/internal/failure$,
@@ -94,7 +95,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             &addon example.com/bootstrap/internal/addon$,
             &snapshot example.com/bootstrap/internal/snapshot$,
             &wait example.com/bootstrap/internal/wait$,
@@ -104,7 +105,7 @@ linters:
           list-mode: lax
           files: ["**/internal/hook/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -114,7 +115,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -122,7 +123,7 @@ linters:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state, *hook,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state, *hook,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -167,7 +168,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -15,6 +15,7 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/templating"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -22,12 +23,14 @@ import (
 // with a chart, finish may run several times.
 type stackBuilder struct {
 	*Addon
-	templates  *template.Template // this rendering's clone of the addon's templates
-	data       templateData
-	base       graph.Stack // without the chart's objects, and not yet transformed
-	configured *chart.Configured
-	rendering  *chart.Rendering             // the chart's latest output
-	lookups    map[lookupKey]map[string]any // the cluster's answers to the chart's `lookup` calls
+	templates   *template.Template // this rendering's clone of the addon's templates
+	execution   templating.Execution
+	data        templateData
+	base        graph.Stack // without the chart's objects, and not yet transformed
+	configured  *chart.Configured
+	rendering   *chart.Rendering             // the chart's latest output
+	apiVersions []string                     // what the chart saw in that rendering
+	lookups     map[lookupKey]map[string]any // the cluster's answers to the chart's `lookup` calls
 
 	stack *graph.Stack
 	err   error
@@ -50,7 +53,7 @@ func (b *stackBuilder) start(cluster ClusterInfo) error {
 	}
 	// A template can change its data with sprig's set, merge and sortAlpha, so each rendering gets a copy.
 	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
-	b.templates = cloneTemplates(b.resources.templates)
+	b.templates = cloneTemplates(b.resources.templates).Funcs(b.execution.Funcs())
 	data := templateData{Name: entry.Name, Namespace: stack.Namespace, Version: definition.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
 	var problems []error
 	for _, name := range b.resources.manifestTemplates {

@@ -132,8 +132,9 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 	}
 	release := chart.RenderOptions{
 		Name: b.chart.release, Namespace: b.namespace(), IsInstall: b.base.Release.Pre == manifest.PreInstall,
-		KubeVersion: renderCtx.Version, APIVersions: apiVersions,
+		KubeVersion: renderCtx.Version, APIVersions: apiVersions, Later: b.execution.Later,
 	}
+	b.apiVersions = apiVersions
 	var lookupErr error
 	if renderCtx.Cluster != nil {
 		release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {

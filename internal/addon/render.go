@@ -77,6 +77,7 @@ func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*g
 			b.warnOfRandomValues(ctx)
 		}
 	})
+	inParallel(builders, func(b *stackBuilder) { b.markGenerated(ctx, renderCtx) })
 	return collect(builders)
 }
 

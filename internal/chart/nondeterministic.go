@@ -13,8 +13,15 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// nondeterministicCall matches the template functions that give another result each time.
-var nondeterministicCall = regexp.MustCompile(`\b(rand(Alpha|AlphaNum|Ascii|Numeric|Int|Bytes)|uuidv4|shuffle|now|bcrypt|htpasswd|encryptAES|gen(PrivateKey|CA|SelfSignedCert|SignedCert)(WithKey)?)\b`)
+// missedOwnSecret reports whether one of the lookups asked in vain for a Secret that the chart renders.
+func (r *Rendering) missedOwnSecret(found map[lookupCall]bool) bool {
+	for call, isFound := range found {
+		if !isFound && call.kind == manifest.Secret.Kind && r.find("v1", call.kind, call.name) != nil {
+			return true
+		}
+	}
+	return false
+}
 
 // renderWithOwnSecrets renders again as if the Secrets of this rendering were already in the cluster. Until its
 // Secret exists, a chart that looks the Secret up draws a new password at each use. A checksum of the password
@@ -41,7 +48,7 @@ func (r *Rendering) renderWithOwnSecrets(ctx context.Context) *Rendering {
 			objects[i] = second.Objects[j]
 		}
 	}
-	second.Objects, second.release = objects, r.release
+	second.Objects, second.release, second.drewRandom = objects, r.release, r.drewRandom
 	return second
 }
 
@@ -58,7 +65,7 @@ func (r *Rendering) find(apiVersion, kind, name string) *manifest.Object {
 // NondeterministicObjects lists the objects that come out differently on every rendering, even once the chart is
 // installed.
 func (r *Rendering) NondeterministicObjects(ctx context.Context) []*manifest.Object {
-	if !r.chart.templatesMatch(nondeterministicCall) {
+	if !r.drewRandom {
 		return nil
 	}
 	// Many charts look their own Secret up, to keep its password. So `lookup` must find the objects of this rendering.
@@ -74,14 +81,15 @@ func (r *Rendering) NondeterministicObjects(ctx context.Context) []*manifest.Obj
 		return r.release.Lookup(apiVersion, kind, namespace, name)
 	}
 	before := r.files
-	after, err := r.chart.execute(ctx, release)
-	if err == nil && foundOwn && !maps.Equal(before, after) {
-		before = after
-		after, err = r.chart.execute(ctx, release)
+	again, err := r.chart.execute(ctx, release)
+	if err == nil && foundOwn && !maps.Equal(before, again.files) {
+		before = again.files
+		again, err = r.chart.execute(ctx, release)
 	}
 	if err != nil {
 		return nil // The result only feeds a warning, so this is no reason to fail.
 	}
+	after := again.files
 	maps.DeleteFunc(after, func(name, text string) bool { return before[name] == text })
 	before = maps.Clone(before)
 	maps.DeleteFunc(before, func(name, _ string) bool { return after[name] == "" })

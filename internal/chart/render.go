@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmvalues "helm.sh/helm/v4/pkg/chart/common/util"
@@ -18,6 +17,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/templating"
 )
 
 // Lookup answers a template's `lookup`: an object, a list for an empty name, or an empty mapping.
@@ -30,6 +30,7 @@ type RenderOptions struct {
 	KubeVersion     string
 	APIVersions     []string // GROUP/VERSION and GROUP/VERSION/KIND
 	Lookup          Lookup   // nil when there is no cluster
+	Later           bool     // see templating.Execution
 }
 
 // Rendering is the output of a chart's templates. Test hooks are left out.
@@ -37,55 +38,53 @@ type Rendering struct {
 	Objects []*manifest.Object
 	Notes   string
 
-	chart   *Configured
-	release RenderOptions
-	files   map[string]string
+	chart      *Configured
+	release    RenderOptions
+	files      map[string]string // each template's output, by Helm's name for the template
+	drewRandom bool
 }
 
 // BuiltInAPIVersions returns the API versions that `helm template` assumes.
 func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSet) }
 
-// Render renders the templates. It renders them twice if a chart that draws random values looks up its own Secret
-// in vain; renderWithOwnSecrets says why.
+// Render renders the templates. A chart with Secrets that draws random values or looks Secrets up is rendered more
+// than once; renderWithOwnSecrets and markGenerated say why.
 func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Rendering, error) {
-	recording := release
-	var missingSecrets []string
+	recording, found := release, map[lookupCall]bool{}
 	if release.Lookup != nil {
 		recording.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			live, err := release.Lookup(apiVersion, kind, namespace, name)
-			if len(live) == 0 && kind == manifest.Secret.Kind {
-				missingSecrets = append(missingSecrets, name)
-			}
+			found[lookupCall{apiVersion, kind, namespace, name}] = len(live) > 0
 			return live, err
 		}
 	}
-	first, err := c.renderOnce(ctx, recording)
+	rendering, err := c.renderOnce(ctx, recording)
 	if err != nil {
 		return nil, err
 	}
-	first.release = release
-	isOwn := func(name string) bool { return first.find("v1", manifest.Secret.Kind, name) != nil }
-	if slices.ContainsFunc(missingSecrets, isOwn) && c.templatesMatch(nondeterministicCall) {
-		return first.renderWithOwnSecrets(ctx), nil
+	rendering.release = release
+	if rendering.drewRandom && rendering.missedOwnSecret(found) {
+		rendering = rendering.renderWithOwnSecrets(ctx)
 	}
-	return first, nil
+	rendering.markGenerated(ctx, found)
+	return rendering, nil
 }
 
 // renderOnce executes the templates and parses their output.
 func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
-	files, err := c.execute(ctx, release)
+	rendering, err := c.execute(ctx, release)
 	if err != nil {
 		return nil, err
 	}
-	rendering := &Rendering{Notes: strings.TrimSpace(files[path.Join(c.enabled.Name(), "templates", notesFile)]), chart: c, release: release, files: files}
-	rendering.Objects, err = c.parse(files)
+	rendering.Notes = strings.TrimSpace(rendering.files[path.Join(c.enabled.Name(), "templates", notesFile)])
+	rendering.Objects, err = c.parse(rendering.files)
 	return rendering, err
 }
 
 const notesFile = "NOTES.txt"
 
-// execute runs Helm's engine, and returns each template's output by Helm's name for the template.
-func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[string]string, error) {
+// execute runs Helm's engine, and leaves its output unparsed.
+func (c *Configured) execute(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	version, err := common.ParseKubeVersion(release.KubeVersion)
 	if err != nil {
 		return nil, err
@@ -100,7 +99,8 @@ func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[st
 	if err != nil {
 		return nil, err
 	}
-	renderer := engine.Engine{CustomTemplateFuncs: template.FuncMap{}}
+	execution := &templating.Execution{Later: release.Later}
+	renderer := engine.Engine{CustomTemplateFuncs: execution.Funcs()}
 	if release.Lookup != nil {
 		renderer.CustomTemplateFuncs["lookup"] = release.Lookup
 	}
@@ -108,7 +108,7 @@ func (c *Configured) execute(ctx context.Context, release RenderOptions) (map[st
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.enabled.Name(), err)
 	}
-	return files, nil
+	return &Rendering{chart: c, release: release, files: files, drewRandom: execution.DrewRandom()}, nil
 }
 
 // parse reads the objects in the output of execute.

@@ -61,6 +61,9 @@ type Object struct {
 	*unstructured.Unstructured
 	Position Position
 	Origin   Origin
+	// Generated marks a Secret whose values can't be made again from the files, because a template drew them at
+	// random or took them from a Secret in the cluster.
+	Generated bool
 
 	// source returns the YAML node that the object came from, and the offset that turns the node's lines into
 	// lines of the file. The node is parsed on demand, because only error messages need the lines of single
@@ -76,7 +79,9 @@ func (o *Object) GroupKind() schema.GroupKind { return o.GroupVersionKind().Grou
 
 // Copy returns a deep copy of the object.
 func (o *Object) Copy() *Object {
-	return &Object{Unstructured: o.DeepCopy(), Position: o.Position, Origin: o.Origin, source: o.source}
+	copied := *o
+	copied.Unstructured = o.DeepCopy()
+	return &copied
 }
 
 // CopyMetadata returns a copy whose metadata and top-level keys may be modified. The rest of the content stays
@@ -84,7 +89,9 @@ func (o *Object) Copy() *Object {
 func (o *Object) CopyMetadata() *Object {
 	content := maps.Clone(o.Object)
 	content["metadata"] = runtime.DeepCopyJSONValue(content["metadata"])
-	return &Object{Unstructured: &unstructured.Unstructured{Object: content}, Position: o.Position, Origin: o.Origin, source: o.source}
+	copied := *o
+	copied.Unstructured = &unstructured.Unstructured{Object: content}
+	return &copied
 }
 
 // InNamespace returns the object with its namespace set, or removed if namespace is "". It does not modify o.
