@@ -80,7 +80,7 @@ linters:
           deny: [*upward]
         observers:
           list-mode: lax
-          files: ["**/internal/{addon,snapshot,wait}/*.go", "!$test"]
+          files: ["**/internal/{addon,dependents,snapshot,wait}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
@@ -97,6 +97,7 @@ linters:
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             &addon example.com/bootstrap/internal/addon$,
+            &dependents example.com/bootstrap/internal/dependents$,
             &snapshot example.com/bootstrap/internal/snapshot$,
             &wait example.com/bootstrap/internal/wait$,
           ]
@@ -105,7 +106,7 @@ linters:
           list-mode: lax
           files: ["**/internal/hook/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -115,7 +116,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -123,7 +124,7 @@ linters:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *snapshot, *wait, *apply, *project, *state, *hook,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -168,7 +169,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:
