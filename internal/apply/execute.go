@@ -146,7 +146,7 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 
 // confirm makes the Confirmation that ends the work on the object. live is nil if no object exists.
 func (o *Object) confirm(result event.Result, live metav1.Object, entry record.Entry) Confirmation {
-	entry.CNI, entry.Kept, entry.CreateOnly, entry.Templated = o.IsCNI(), false, o.Desired.CreateOnly, o.Node.IsTemplated()
+	entry.CNI, entry.Kept, entry.Marks = o.IsCNI(), false, plan.MarksOf(o.Node, o.Recorded)
 	confirmation := Confirmation{Result: result, Note: o.note, Entry: entry}
 	if live != nil {
 		confirmation.Written = wait.Written{UID: live.GetUID(), Generation: live.GetGeneration()}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/wait"
 )
@@ -50,7 +51,7 @@ func (r *addonRun) saveIntent(ctx context.Context) error {
 		if t.isPending() {
 			rec.Entries[t.node.ID] = record.Entry{
 				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles,
-				Extras: record.Extras{CreateOnly: t.node.CreateOnly, Templated: t.node.IsTemplated()},
+				Extras: record.Extras{Marks: plan.MarksOf(t.node, t.object.Recorded)},
 			}
 		}
 		for _, edge := range t.node.Edges {

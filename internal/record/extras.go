@@ -10,9 +10,22 @@ const extrasKey = "extras"
 type Extras struct {
 	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
 	Evidence string `json:"evidence,omitempty"`
+	Marks
+}
+
+// Marks are what a removal has to know of an object once no manifest tells it.
+type Marks struct {
 	// CreateOnly marks an object that `create_only` named, and Templated one that a chart's templates rendered.
 	CreateOnly bool `json:"createOnly,omitempty"`
 	Templated  bool `json:"templated,omitempty"`
+	// Generated marks a Secret that has held random values. Repeatable marks one whose values are all in the config.
+	// A Secret with neither, nor CreateOnly, was recorded by a release that kept no marks.
+	Generated  bool `json:"generated,omitempty"`
+	Repeatable bool `json:"repeatable,omitempty"`
+	// Withheld marks a kept object that its chart renders only when it is first installed.
+	Withheld bool `json:"withheld,omitempty"`
+	// Displaced marks an object that left its addon together with all the others, so that its removal needs a yes.
+	Displaced bool `json:"displaced,omitempty"`
 }
 
 // storedExtras is the JSON under extrasKey.
