@@ -43,7 +43,7 @@ linters:
           deny: [*upward]
         readers:
           list-mode: lax
-          files: ["**/internal/{graph,health,images,podnetwork,record,source,yamltree}/*.go", "!$test"]
+          files: ["**/internal/{graph,health,images,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,
@@ -73,6 +73,7 @@ linters:
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *record,
             &health example.com/bootstrap/internal/health$,
             &images example.com/bootstrap/internal/images$,
+            &lenient example.com/bootstrap/internal/lenient$,
             &podnetwork example.com/bootstrap/internal/podnetwork$,
             &source example.com/bootstrap/internal/source$,
             &yamltree example.com/bootstrap/internal/yamltree$,
@@ -82,7 +83,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{addon,dependents,snapshot,wait}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
             &config example.com/bootstrap/internal/config$,
             &failure example.com/bootstrap/internal/failure$,
@@ -95,7 +96,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             &addon example.com/bootstrap/internal/addon$,
             &dependents example.com/bootstrap/internal/dependents$,
             &snapshot example.com/bootstrap/internal/snapshot$,
@@ -106,7 +107,7 @@ linters:
           list-mode: lax
           files: ["**/internal/hook/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -116,7 +117,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -124,7 +125,7 @@ linters:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -169,7 +170,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:
