@@ -1,6 +1,9 @@
 package chart
 
 import (
+	"context"
+	"io"
+	"strings"
 	"testing"
 
 	"example.com/bootstrap/internal/download"
@@ -53,4 +56,31 @@ func TestStaleSHA256IsAnErrorWithAWarmCache(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDigestThatContradictsTheVersionIsAnErrorWithAWarmCache(t *testing.T) {
+	old, files := packaged(t, "shop", "1.0.0"), site{}
+	image := files.push("1.0.0", old)
+	files.push("2.0.0", packaged(t, "shop", "2.0.0"))
+	at := Location{Repo: "oci://" + files.serve(t) + "/shop@" + digestOf(image), Version: "2.0.0", PlainHTTP: true}
+
+	// An earlier release stored the archive under this name without a check.
+	cache, warnings := newCache(t)
+	item, err := ociItem(cache, at)
+	if err != nil {
+		t.Fatal(err)
+	}
+	item.Open = func(context.Context) (io.ReadCloser, int64, error) {
+		return io.NopCloser(strings.NewReader(old)), -1, nil
+	}
+	if _, err := cache.Get(t.Context(), *item); err != nil {
+		t.Fatal(err)
+	}
+	expectVersion(t, cache, at, "error: contradicts the version 2.0.0")
+	cache.Offline = true
+	if expectVersion(t, cache, at, "1.0.0"); len(*warnings) != 1 {
+		t.Errorf("offline, got the warnings %q", *warnings)
+	}
+	at.Version, at.SHA256 = "3.0.0", download.Sum([]byte(old))
+	expectVersion(t, cache, at, "error: is that of shop 1.0.0")
 }

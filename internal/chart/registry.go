@@ -57,7 +57,7 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 	if tag != "" && wanted != "" && matchVersion([]string{tag}, wanted) == "" {
 		return nil, fmt.Errorf("the tag of %s contradicts the version %s; give only one of them", download.Redact(address), at.Version)
 	}
-	return &download.Item{
+	item := &download.Item{
 		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed,
 		Match: matchArchive(path.Base(repo.Reference.Repository), strings.ReplaceAll(version, "_", "+")),
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
@@ -75,7 +75,22 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 			body, size, err := openLayer(ctx, repo, reference)
 			return body, size, registryError(err, repo)
 		},
-	}, nil
+	}
+	if claimed := cmp.Or(tag, wanted); hasDigest && isExact(claimed) {
+		item.Match = matchArchive(path.Base(repo.Reference.Repository), claimed)
+		item.Recheck = func(ctx context.Context, cached []byte) error {
+			// Only the registry knows whether the version is a tag of another chart, but it is rarely worth asking.
+			if _, mismatch := item.Match(cached); mismatch == nil {
+				return nil
+			}
+			if cache.Offline {
+				cache.Warn(fmt.Sprintf("cannot check that the digest of %s stands for the version %s; its Chart.yaml says otherwise", download.Redact(address), claimed))
+				return nil
+			}
+			return checkDigest(ctx, repo, claimed)
+		}
+	}
+	return item, nil
 }
 
 // tagOf returns the tag of an OCI address, spelt as a version, or "". Package oras drops a tag that precedes a digest.

@@ -47,6 +47,8 @@ type Item struct {
 	// that the cache holds under SHA256, but did not get from this name. It fails if the content is evidently
 	// something else. Unless it is conclusive, the item is downloaded to find out.
 	Match func(content []byte) (conclusive bool, err error)
+	// Recheck, if set, may refuse content that the cache got from this name.
+	Recheck func(ctx context.Context, content []byte) error
 	// Prepare, if set, runs once before the first attempt.
 	Prepare func(context.Context) error
 	// Open starts one attempt. The size is -1 where it is not known.
@@ -77,13 +79,26 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 			if sum != lastSum && item.Match != nil {
 				return c.confirm(ctx, item, data)
 			}
-			return data, nil
+			return recheck(ctx, item, data)
 		}
 	}
 	if c.Offline {
 		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", Redact(item.Name), c.Dir)
 	}
 	return c.download(ctx, item)
+}
+
+// recheck returns cached content, unless item.Recheck refuses it.
+func recheck(ctx context.Context, item Item, cached []byte) ([]byte, error) {
+	if item.Recheck == nil {
+		return cached, nil
+	}
+	limited, cancel := context.WithTimeout(ctx, stallLimit)
+	defer cancel()
+	if err := item.Recheck(limited, cached); err != nil {
+		return nil, fmt.Errorf("%s: %w", Redact(item.Name), err)
+	}
+	return cached, nil
 }
 
 // nameFile is the file of the cache that holds the hash of the item's last download.

@@ -54,13 +54,15 @@ func expectError(t *testing.T, cache *Cache, address, sum, want string) {
 	}
 }
 
-func TestPinnedContentIsDownloadedOnceWhateverItsAddress(t *testing.T) {
+func TestPinnedContentIsDownloadedOnceFromEachAddress(t *testing.T) {
 	cache, said := newCache(t)
 	address, requests := serve(t)
 	sum := Sum([]byte(content))
 	expectContent(t, cache, address, sum)
 	expectContent(t, cache, address+"?mirror", sum)
-	if requests.Load() != 1 || len(*said) != 1 {
+	expectContent(t, cache, address, sum)
+	expectContent(t, cache, address+"?mirror", sum)
+	if requests.Load() != 2 || len(*said) != 2 {
 		t.Fatalf("%d requests, and said %q", requests.Load(), *said)
 	}
 
@@ -72,6 +74,22 @@ func TestPinnedContentIsDownloadedOnceWhateverItsAddress(t *testing.T) {
 	cache.Offline = false
 	expectContent(t, cache, address, sum)
 	expectError(t, cache, address, Sum(nil)[1:]+"0", "has sha256 "+sum)
+}
+
+func TestAddressThatChangesUnderAnOldSumIsCheckedWhereItCanBe(t *testing.T) {
+	cache, said := newCache(t)
+	old, _ := serve(t)
+	sum := Sum([]byte(content))
+	expectContent(t, cache, old, sum)
+	next, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "newer") }, status(http.StatusNotFound), status(http.StatusForbidden))
+	expectError(t, cache, next, sum, "has sha256 "+Sum([]byte("newer")))
+	expectError(t, cache, next, sum, "404")
+	for _, cache.Offline = range []bool{false, true} {
+		*said = nil
+		if expectContent(t, cache, next, sum); !strings.Contains(strings.Join(*said, "\n"), "cannot check that") {
+			t.Errorf("offline %t: said %q", cache.Offline, *said)
+		}
+	}
 }
 
 func TestUnpinnedContentIsAskedForAgainUnlessOffline(t *testing.T) {

@@ -100,7 +100,8 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 // the sum to pin.
 func (c *Cache) Pinned(ctx context.Context, address, sum string) ([]byte, error) {
 	item := URL(address, nil, nil)
-	item.SHA256 = sum
+	// Only the server can tell whether a new address serves the content that an old one did.
+	item.SHA256, item.Match = sum, func([]byte) (bool, error) { return false, nil }
 	data, err := c.Get(ctx, item)
 	if err == nil && sum == "" {
 		c.Warn(fmt.Sprintf("%s is not pinned, so it can change between runs; its sha256 is %s", Redact(address), Sum(data)))
