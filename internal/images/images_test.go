@@ -44,13 +44,14 @@ func TestListAndMoveFindTheSameImages(t *testing.T) {
 		image    image
 		declared []string
 	}{
-		"a container":            {manifest: container("image: IMG"), image: bare},
-		"an init container":      {manifest: pod("initContainers: [{image: IMG}]"), image: bare},
-		"an ephemeral container": {manifest: pod("ephemeralContainers: [{image: IMG}]"), image: bare},
-		"an image volume":        {manifest: pod("volumes: [{name: v, image: {reference: IMG}}]"), image: bare},
-		"every use of an image":  {manifest: pod("initContainers: [{image: IMG}], containers: [{image: IMG}, {image: IMG}]"), image: bare},
-		"a Deployment":           {manifest: object("apps/v1", "Deployment", "spec: {template: {spec: {containers: [{image: IMG}]}}}"), image: bare},
-		"a CronJob":              {manifest: object("batch/v1", "CronJob", "spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: IMG}]}}}}}"), image: bare},
+		"a custom object's top level": {manifest: object("a.test/v1", "Gizmo", "image: IMG"), image: short},
+		"a container":                 {manifest: container("image: IMG"), image: bare},
+		"an init container":           {manifest: pod("initContainers: [{image: IMG}]"), image: bare},
+		"an ephemeral container":      {manifest: pod("ephemeralContainers: [{image: IMG}]"), image: bare},
+		"an image volume":             {manifest: pod("volumes: [{name: v, image: {reference: IMG}}]"), image: bare},
+		"every use of an image":       {manifest: pod("initContainers: [{image: IMG}], containers: [{image: IMG}, {image: IMG}]"), image: bare},
+		"a Deployment":                {manifest: object("apps/v1", "Deployment", "spec: {template: {spec: {containers: [{image: IMG}]}}}"), image: bare},
+		"a CronJob":                   {manifest: object("batch/v1", "CronJob", "spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: IMG}]}}}}}"), image: bare},
 
 		"a variable named for an image":     {manifest: container("env: [{name: HELPER_IMAGE, value: IMG}]"), image: short},
 		"a RELATED_IMAGE_ variable":         {manifest: container("env: [{name: RELATED_IMAGE_DB, value: IMG}]"), image: short},

@@ -37,6 +37,9 @@ func (w walker) walkObject(o *manifest.Object) {
 		}
 	case manifest.MakesPods(kind) || !manifest.IsBuiltIn(kind):
 		for key, value := range o.Object {
+			if imageKey.MatchString(key) {
+				rewriteString(o.Object, key, func(text string) string { return w.visitIfImage(key, text) })
+			}
 			if key != "status" {
 				w.walk(key, value)
 			}
