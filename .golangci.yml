@@ -18,27 +18,27 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/{event,condition,download,parallel,spelling,templating}/*.go", "!$test"]
+          files: ["**/internal/{event,condition,download,parallel,spelling}/*.go", "!$test"]
           deny:
             - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
         manifests:
           list-mode: lax
-          files: ["**/internal/manifest/*.go", "!$test"]
+          files: ["**/internal/{manifest,templating}/*.go", "!$test"]
           allow: [
             &event example.com/bootstrap/internal/event$,
             &condition example.com/bootstrap/internal/condition$,
             &download example.com/bootstrap/internal/download$,
             &parallel example.com/bootstrap/internal/parallel$,
             &spelling example.com/bootstrap/internal/spelling$,
-            &templating example.com/bootstrap/internal/templating$,
           ]
           deny: [*upward]
         connection:
           list-mode: lax
           files: ["**/internal/{kube,kubeconfig}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating,
+            *event, *condition, *download, *parallel, *spelling,
             &manifest example.com/bootstrap/internal/manifest$,
+            &templating example.com/bootstrap/internal/templating$,
           ]
           deny: [*upward]
         readers:

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path"
 	"slices"
@@ -37,7 +38,7 @@ type stackBuilder struct {
 }
 
 // start renders everything except the chart, and gives the chart its values.
-func (b *stackBuilder) start(cluster ClusterInfo) error {
+func (b *stackBuilder) start(ctx context.Context, cluster ClusterInfo) error {
 	entry, definition := b.entry, b.definition
 	stack := &b.base
 	*stack = graph.Stack{
@@ -53,11 +54,11 @@ func (b *stackBuilder) start(cluster ClusterInfo) error {
 	}
 	// A template can change its data with sprig's set, merge and sortAlpha, so each rendering gets a copy.
 	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
-	b.templates = cloneTemplates(b.resources.templates).Funcs(b.execution.Funcs())
+	b.templates = cloneTemplates(b.resources.templates, &b.execution)
 	data := templateData{Name: entry.Name, Namespace: stack.Namespace, Version: definition.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
 	var problems []error
 	for _, name := range b.resources.manifestTemplates {
-		text, err := execute(b.templates, name, data)
+		text, err := b.execute(ctx, name, data)
 		if err == nil {
 			var objects []*manifest.Object
 			objects, err = manifest.Parse(name+" (rendered)", text)
@@ -66,27 +67,29 @@ func (b *stackBuilder) start(cluster ClusterInfo) error {
 		problems = append(problems, err)
 	}
 	var err error
-	stack.Message, err = b.renderText("message", definition.message, data)
+	stack.Message, err = b.renderText(ctx, "message", definition.message, data)
 	problems = append(problems, err)
 	for _, image := range definition.images {
-		text, err := b.renderText("images", image.Text, data)
+		text, err := b.renderText(ctx, "images", image.Text, data)
 		if problems = append(problems, err); text != "" {
 			stack.Images = append(stack.Images, text)
 		}
 	}
 	if b.data = data; b.chart != nil {
-		b.configured, err = b.configureChart(data)
+		b.configured, err = b.configureChart(ctx, data)
 		stack.Version, problems = cmp.Or(definition.Version, b.chart.Version), append(problems, err)
 	}
-	return errors.Join(problems...)
+	// Once a template has gone past a limit, all later ones give its error.
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	return errors.Join(slices.CompactFunc(problems, func(a, b error) bool { return a.Error() == b.Error() })...)
 }
 
 // finish adds the chart's objects to the base, applies all patches and transformations, and sets b.stack or b.err.
 // err is the error of rendering the chart.
-func (b *stackBuilder) finish(fromChart []*manifest.Object, err error) {
+func (b *stackBuilder) finish(ctx context.Context, fromChart []*manifest.Object, err error) {
 	stack := b.base
 	if b.err = err; b.err == nil {
-		stack.Objects, b.err = b.applyDefinitionPatches(slices.Concat(stack.Objects, fromChart), b.data)
+		stack.Objects, b.err = b.applyDefinitionPatches(ctx, slices.Concat(stack.Objects, fromChart), b.data)
 	}
 	if b.err != nil {
 		return
@@ -99,14 +102,14 @@ func (b *stackBuilder) finish(fromChart []*manifest.Object, err error) {
 
 // applyDefinitionPatches applies patches.yml.tmpl, which is how a definition's options reach objects that are not
 // templates.
-func (b *stackBuilder) applyDefinitionPatches(objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
-	r, root, err := b.renderYAML(patchesFile, data)
+func (b *stackBuilder) applyDefinitionPatches(ctx context.Context, objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
+	r, root, err := b.renderYAML(ctx, patchesFile, data)
 	if yamltree.IsNull(root) {
 		return objects, err
 	}
 	var entries []config.Patch
 	config.PatchesTo(r, &entries)("patches", root)
-	patches, err := resolvePatches(b.files, entries, b.definition.path)
+	patches, err := resolvePatches(b.files.Until(ctx), entries, b.definition.path)
 	if err = errors.Join(r.Err(), err); err != nil {
 		return nil, err
 	}
@@ -115,13 +118,13 @@ func (b *stackBuilder) applyDefinitionPatches(objects []*manifest.Object, data t
 
 // renderYAML renders and parses a template file that lies beside addon.yml. The node is nil if there is no such
 // file.
-func (b *stackBuilder) renderYAML(file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
+func (b *stackBuilder) renderYAML(ctx context.Context, file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
 	name := path.Join(b.definition.Dir, file)
 	r := &yamltree.Reader{File: name + " (rendered)"}
 	if b.templates.Lookup(name) == nil {
 		return r, nil, nil
 	}
-	text, err := execute(b.templates, name, data)
+	text, err := b.execute(ctx, name, data)
 	if err != nil {
 		return r, nil, err
 	}
@@ -130,14 +133,14 @@ func (b *stackBuilder) renderYAML(file string, data templateData) (*yamltree.Rea
 }
 
 // renderText renders a template that is written in addon.yml under key.
-func (b *stackBuilder) renderText(key, text string, data templateData) (string, error) {
+func (b *stackBuilder) renderText(ctx context.Context, key, text string, data templateData) (string, error) {
 	if text == "" {
 		return "", nil
 	}
 	name := path.Join(b.definition.Dir, definitionFile) + " (" + key + ")"
-	if _, err := b.templates.New(name).Parse(text); err != nil {
-		return "", templateError(name, err)
+	if err := parseTemplate(b.templates, name, text); err != nil {
+		return "", err
 	}
-	rendered, err := execute(b.templates, name, data)
+	rendered, err := b.execute(ctx, name, data)
 	return strings.TrimSpace(string(rendered)), err
 }

@@ -68,8 +68,8 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 
 // configureChart merges the user's values over the definition's, and reports each violation of the chart's schema
 // at its line in cluster.yml.
-func (b *stackBuilder) configureChart(data templateData) (*chart.Configured, error) {
-	own, root, err := b.renderYAML(valuesFile, data)
+func (b *stackBuilder) configureChart(ctx context.Context, data templateData) (*chart.Configured, error) {
+	own, root, err := b.renderYAML(ctx, valuesFile, data)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (b *stackBuilder) configureChart(data templateData) (*chart.Configured, err
 
 // newRelease hashes the inputs of the chart's rendering, and finds out whether this run is an install or an
 // upgrade.
-func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext) (_ *graph.Release, err error) {
+func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext, options chart.RenderOptions) (_ *graph.Release, err error) {
 	var patches []any
 	for _, patch := range b.patches {
 		patches = append(patches, patch.Target.String(), patch.Body)
@@ -104,12 +104,17 @@ func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext) 
 	if renderCtx.Cluster == nil {
 		return release, nil
 	}
-	adopts := renderCtx.Adopt || b.entry.Adopt
-	if adopts || b.entry.Handover {
+	isInstalled := renderCtx.Installed(b.Name()) && !b.namespaceIsGone(ctx, renderCtx.Cluster)
+	if renderCtx.Adopt || b.entry.Adopt || b.entry.Handover {
 		release.InHelm, err = renderCtx.Cluster.HelmHas(ctx, b.namespace(), b.chart.release)
+		if err == nil && !release.InHelm && !isInstalled && !b.namespaceIsGone(ctx, renderCtx.Cluster) {
+			if release.InHelm, err = b.objectsAreInHelm(ctx, renderCtx.Cluster, options); err != nil {
+				err = ClusterError{fmt.Errorf("addon %s: a look for its Helm release: %w", b.Name(), err)}
+			}
+		}
 	}
 	// Install hooks on a release that is being adopted could replace its passwords.
-	if release.InHelm || (renderCtx.Installed(b.Name()) && !b.namespaceIsGone(ctx, renderCtx.Cluster)) {
+	if release.InHelm || isInstalled {
 		release.Pre, release.Post = manifest.PreUpgrade, manifest.PostUpgrade
 	}
 	return release, err
@@ -122,20 +127,20 @@ func (b *stackBuilder) namespaceIsGone(ctx context.Context, cluster ClusterReade
 	return err == nil && (len(live) == 0 || manifest.Text(live, "metadata", "deletionTimestamp") != "")
 }
 
+// finishWithChart renders the chart and calls finish.
+func (b *stackBuilder) finishWithChart(ctx context.Context, renderCtx RenderContext, apiVersions []string) {
+	objects, err := b.renderChart(ctx, renderCtx, apiVersions)
+	b.finish(ctx, objects, err)
+}
+
 // renderChart returns the chart's objects, rendered with apiVersions as its .Capabilities.APIVersions.
 func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext, apiVersions []string) ([]*manifest.Object, error) {
-	var err error
-	if b.base.Release == nil {
-		if b.base.Release, err = b.newRelease(ctx, renderCtx); err != nil {
-			return nil, err
-		}
-	}
 	release := chart.RenderOptions{
-		Name: b.chart.release, Namespace: b.namespace(), IsInstall: b.base.Release.Pre == manifest.PreInstall,
-		KubeVersion: renderCtx.Version, APIVersions: apiVersions, Later: b.execution.Later,
+		Name: b.chart.release, Namespace: b.namespace(), KubeVersion: renderCtx.Version, APIVersions: apiVersions,
+		Later: b.execution.Later, Timeout: b.execution.Timeout,
 	}
 	b.apiVersions = apiVersions
-	var lookupErr error
+	var err, lookupErr error
 	if renderCtx.Cluster != nil {
 		release.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			found, err := b.lookup(ctx, renderCtx.Cluster, lookupKey{apiVersion, kind, namespace, name})
@@ -143,6 +148,12 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 			return found, err
 		}
 	}
+	if b.base.Release == nil {
+		if b.base.Release, err = b.newRelease(ctx, renderCtx, release); err != nil {
+			return nil, err
+		}
+	}
+	release.IsInstall, lookupErr = b.base.Release.Pre == manifest.PreInstall, nil
 	previous := b.rendering
 	if b.rendering, err = b.configured.Render(ctx, release); lookupErr != nil {
 		return nil, ClusterError{fmt.Errorf("addon %s: its chart's lookup: %w", b.Name(), lookupErr)}
@@ -193,7 +204,7 @@ func (b *stackBuilder) lookup(ctx context.Context, cluster ClusterReader, key lo
 func (b *stackBuilder) markForHelm(o *manifest.Object) *manifest.Object {
 	o = o.CopyMetadata()
 	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": b.chart.release, "meta.helm.sh/release-namespace": b.namespace()}))
+	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{releaseNameAnnotation: b.chart.release, releaseNamespaceAnnotation: b.namespace()}))
 	return o
 }
 

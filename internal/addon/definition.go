@@ -150,10 +150,7 @@ func (d *Definition) addTemplate(res *resources, name string) error {
 	if data, err = manifest.ToUTF8(shown, data); err != nil {
 		return err
 	}
-	if _, err := res.templates.New(shown).Parse(string(data)); err != nil {
-		return templateError(shown, err)
-	}
-	return nil
+	return parseTemplate(res.templates, shown, string(data))
 }
 
 func (d *Definition) readFile(name string) ([]byte, error) {

@@ -14,12 +14,12 @@ func (b *stackBuilder) markGenerated(ctx context.Context, renderCtx RenderContex
 	if b.err != nil || !b.execution.DrewRandom() || !slices.ContainsFunc(b.stack.Objects, (*manifest.Object).HoldsSecretValues) {
 		return
 	}
-	again := &stackBuilder{Addon: b.Addon, lookups: b.lookups, execution: templating.Execution{Later: true}}
-	if again.err = again.start(renderCtx.ClusterInfo); again.err == nil && b.chart == nil {
-		again.finish(nil, nil)
+	again := &stackBuilder{Addon: b.Addon, lookups: b.lookups, execution: templating.Execution{Timeout: b.execution.Timeout, Later: true}}
+	if again.err = again.start(ctx, renderCtx.ClusterInfo); again.err == nil && b.chart == nil {
+		again.finish(ctx, nil, nil)
 	} else if again.err == nil {
 		again.base.Release = b.base.Release
-		again.finish(again.renderChart(ctx, renderCtx, b.apiVersions))
+		again.finishWithChart(ctx, renderCtx, b.apiVersions)
 	}
 	var remade []*manifest.Object
 	if again.err == nil {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/chart"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/templating"
 )
 
 // RenderContext is all that rendering depends on besides the files.
@@ -18,6 +20,7 @@ type RenderContext struct {
 	ClusterInfo
 	APIVersions []string                // GROUP/VERSION and GROUP/VERSION/KIND
 	Chosen      func(addon string) bool // whether the addon is part of this run
+	Timeout     time.Duration           // for each execution of an addon's templates; 0 means none
 
 	// The remaining fields matter only to charts. Cluster is nil when rendering offline.
 	Cluster   ClusterReader
@@ -46,7 +49,7 @@ const maxPasses = 5
 // render the same addons from several goroutines. The stacks share objects with the addons, so a caller must copy
 // an object before changing it.
 func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*graph.Stack, error) {
-	builders := startBuilders(addons, renderCtx.ClusterInfo)
+	builders := startBuilders(ctx, addons, renderCtx)
 	charts := slices.DeleteFunc(slices.Clone(builders), func(b *stackBuilder) bool { return b.configured == nil || b.err != nil })
 	// A chart's capabilities include the kinds that this run adds, and rendering a chart can add more.
 	// A chart that is not chosen sees the kinds of all addons, as in a full run, so that it can't fail a partial run.
@@ -68,7 +71,7 @@ func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*g
 				seen = withChosen
 			}
 			if pass == 0 || b.configured.UsesAPIVersions() {
-				b.finish(b.renderChart(ctx, renderCtx, sets.List(seen)))
+				b.finishWithChart(ctx, renderCtx, sets.List(seen))
 			}
 		})
 	}
@@ -84,18 +87,18 @@ func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*g
 // Check is Render without the templates of charts, which may fail for want of a cluster. An addon with a chart
 // gets no stack.
 func Check(addons []*Addon, cluster ClusterInfo) ([]*graph.Stack, error) {
-	return collect(startBuilders(addons, cluster))
+	return collect(startBuilders(context.Background(), addons, RenderContext{ClusterInfo: cluster}))
 }
 
 // startBuilders starts a builder for each addon, and finishes the builders that have no chart.
-func startBuilders(addons []*Addon, cluster ClusterInfo) []*stackBuilder {
+func startBuilders(ctx context.Context, addons []*Addon, renderCtx RenderContext) []*stackBuilder {
 	var builders []*stackBuilder
 	for _, a := range addons {
-		builders = append(builders, &stackBuilder{Addon: a, lookups: map[lookupKey]map[string]any{}})
+		builders = append(builders, &stackBuilder{Addon: a, lookups: map[lookupKey]map[string]any{}, execution: templating.Execution{Timeout: renderCtx.Timeout}})
 	}
 	inParallel(builders, func(b *stackBuilder) {
-		if b.err = b.start(cluster); b.err == nil && b.chart == nil {
-			b.finish(nil, nil)
+		if b.err = b.start(ctx, renderCtx.ClusterInfo); b.err == nil && b.chart == nil {
+			b.finish(ctx, nil, nil)
 		}
 	})
 	return builders

@@ -2,6 +2,8 @@ package addon
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/templating"
 )
 
 // ClusterInfo is what templates may know about the cluster.
@@ -28,8 +31,6 @@ type templateData struct {
 	Options                  map[string]any
 	Cluster                  ClusterInfo
 }
-
-const maxIncludeDepth = 100
 
 // newTemplateSet returns an empty set with sprig's functions and a few of Helm's.
 func newTemplateSet() *template.Template {
@@ -51,28 +52,34 @@ func newTemplateSet() *template.Template {
 		}
 		return value, nil
 	}
-	return set.Funcs(functions)
+	return set.Funcs(functions).Funcs(new(templating.Execution).Funcs())
 }
 
-// cloneTemplates returns a set for one rendering, which may add templates and counts its own depth of includes.
-// The parsed templates stay shared.
-func cloneTemplates(set *template.Template) *template.Template {
+// cloneTemplates returns a set for one rendering, which may add templates. The parsed templates stay shared.
+func cloneTemplates(set *template.Template, execution *templating.Execution) *template.Template {
 	clone := template.Must(set.Clone()) // Only html/template's Clone can fail.
-	return clone.Funcs(template.FuncMap{"include": includeFrom(clone)})
+	return clone.Funcs(execution.Funcs()).Funcs(template.FuncMap{"include": includeFrom(clone)})
 }
 
-// includeFrom returns the template function `include` for a set. The function is not safe for concurrent use.
+// includeFrom returns the template function `include` for a set.
 func includeFrom(set *template.Template) func(name string, data any) (string, error) {
-	depth := 0
 	return func(name string, data any) (string, error) {
-		defer func() { depth-- }()
-		if depth++; depth > maxIncludeDepth {
-			return "", errors.New("includes itself")
-		}
 		var out strings.Builder
 		err := set.ExecuteTemplate(&out, name, data)
 		return out.String(), err
 	}
+}
+
+// parseTemplate adds a template to a set, in the form that keeps within the limits of package templating.
+func parseTemplate(set *template.Template, name, text string) error {
+	_, err := set.New(name).Parse(templating.Instrument(name, text))
+	if err != nil { // An error quotes the text, so it is taken from the template as it was written.
+		_, err = set.New(name).Parse(text)
+	}
+	if err != nil {
+		return templateError(name, err)
+	}
+	return nil
 }
 
 // unsafeInYAML matches the characters that JSON leaves unescaped, but that YAML refuses or takes for a line end.
@@ -85,9 +92,12 @@ func toJSON(value any) (string, error) {
 }
 
 // execute renders one template. Printing an option that has no value is an error.
-func execute(set *template.Template, name string, data templateData) ([]byte, error) {
+func (b *stackBuilder) execute(ctx context.Context, name string, data templateData) ([]byte, error) {
 	var out bytes.Buffer
-	if err := set.ExecuteTemplate(&out, name, data); err != nil {
+	err := b.execution.Run(ctx, func() error { return b.templates.ExecuteTemplate(&out, name, data) })
+	if stopped, ok := errors.AsType[*templating.StopError](err); ok {
+		return nil, manifest.Position{File: cmp.Or(stopped.File, name)}.Errorf("%v", stopped.Cause)
+	} else if err != nil {
 		return nil, templateError(name, err)
 	}
 	if before, _, found := bytes.Cut(out.Bytes(), []byte("<no value>")); found {

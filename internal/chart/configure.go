@@ -25,9 +25,10 @@ type Configured struct {
 	// CRDs are the objects in the chart's crds/ folders.
 	CRDs []*manifest.Object
 
-	enabled  *helm.Chart // with only the enabled subcharts
-	defaults *helm.Chart // what Helm merges values with; see usableDefaults
-	values   map[string]any
+	enabled      *helm.Chart // with only the enabled subcharts
+	instrumented *helm.Chart // enabled, with the templates that are executed
+	defaults     *helm.Chart // what Helm merges values with; see usableDefaults
+	values       map[string]any
 }
 
 // Configure merges the layers of values, later over earlier, and checks them against the chart's schemas.
@@ -48,6 +49,7 @@ func (c *Chart) Configure(layers []map[string]any) (*Configured, []Violation, er
 	if err := helmchart.ProcessDependencies(configured.enabled, subchartSwitches(c.loaded, configured.values)); err != nil {
 		return nil, nil, err
 	}
+	configured.instrumented = c.instrument(configured.enabled)
 	configured.defaults = usableDefaults(configured.enabled, configured.values)
 	all, err := helmvalues.CoalesceValues(configured.defaults, configured.values)
 	if err != nil {
@@ -74,7 +76,11 @@ func (c *Chart) crdsOf(enabled *helm.Chart) ([]*manifest.Object, error) {
 		}
 		name := names[crd.File]
 		parse, _ := c.crdParsers.LoadOrStore(key{crd.File, name}, sync.OnceValues(func() ([]*manifest.Object, error) {
-			return parseAll(name, documents(string(crd.File.Data)), manifest.ChartCRD)
+			found, err := documents(name, string(crd.File.Data))
+			if err != nil {
+				return nil, err
+			}
+			return parseAll(found, manifest.ChartCRD)
 		}))
 		objects, err := parse.(func() ([]*manifest.Object, error))()
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
 
 	"example.com/bootstrap/internal/source"
@@ -31,12 +30,16 @@ func loadFolder(files source.Files, dir string) (_ *helm.Chart, err error) {
 	if err := r.addFolder(""); err != nil {
 		return nil, err
 	}
-	return loader.LoadFiles(r.found)
+	return loadFiles(r.found)
 }
 
 func readHelmIgnore(files source.Files, name string) (*ignore.Rules, error) {
-	if _, err := files.Stat(name); err != nil {
+	info, err := files.Stat(name)
+	if err != nil {
 		return ignore.Empty(), nil
+	}
+	if err := source.CheckRegular(name, info); err != nil {
+		return nil, err
 	}
 	file, err := files.Open(name)
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -48,7 +49,7 @@ const maxNesting = 20
 
 // Load reads a chart, and downloads the subcharts and schemas that it refers to.
 func Load(ctx context.Context, files source.Files, cache *download.Cache, at Location) (*Chart, error) {
-	loaded, err := load(ctx, files, cache, at, 0)
+	loaded, err := load(ctx, files.Until(ctx), cache, at, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 	if err != nil {
 		return nil, fmt.Errorf("chart %s is not a sound archive: %w", shown, err)
 	}
-	loaded, err := loader.LoadFiles(unpacked)
+	loaded, err := loadFiles(unpacked)
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", shown, err)
 	}
@@ -124,11 +125,6 @@ func readArchive(ctx context.Context, files source.Files, cache *download.Cache,
 		return fromRegistry(ctx, cache, at)
 	case at.Repo != "":
 		return fromRepository(ctx, cache, at)
-	case download.IsURL(at.Path) && at.SHA256 != "":
-		item := download.URL(at.Path, nil, nil)
-		// Only the server can tell which chart a URL stands for.
-		item.SHA256, item.Match = at.SHA256, func([]byte) (bool, error) { return false, nil }
-		return cache.Get(ctx, item)
 	case download.IsURL(at.Path):
 		return cache.Pinned(ctx, at.Path, at.SHA256)
 	}
@@ -153,13 +149,46 @@ func unpack(data []byte, budget *int64, depth int) ([]*archive.BufferedFile, err
 		if *budget -= int64(len(file.Data)); *budget < 0 {
 			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", archive.MaxDecompressedChartSize>>20)
 		}
-		if path.Ext(file.Name) == ".tgz" && path.Base(path.Dir(file.Name)) == "charts" {
+		if isPackagedSubchart(file.Name) {
 			if _, err := unpack(file.Data, budget, depth+1); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return files, nil
+}
+
+func isPackagedSubchart(name string) bool {
+	return path.Ext(name) == ".tgz" && path.Base(path.Dir(name)) == "charts"
+}
+
+// decodedByHelm lists the files of a chart that Helm's loader reads as YAML.
+var decodedByHelm = []string{"Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock"}
+
+// loadFiles makes a chart of its files, unless their aliases exceed the limit.
+func loadFiles(files []*archive.BufferedFile) (*helm.Chart, error) {
+	if err := checkAliases(new(manifest.AliasCounter), "", files, 0); err != nil {
+		return nil, errors.New(err.Error()) // The position is within the chart, so the caller has to name that too.
+	}
+	return loader.LoadFiles(files)
+}
+
+// checkAliases counts the aliases in the files that Helm is about to decode, in packaged subcharts too. dir comes
+// before their names in messages.
+func checkAliases(counter *manifest.AliasCounter, dir string, files []*archive.BufferedFile, depth int) (err error) {
+	for _, file := range files {
+		switch name := path.Join(dir, file.Name); {
+		case slices.Contains(decodedByHelm, path.Base(name)):
+			err = counter.Add(manifest.Position{File: name, Line: 1}, file.Data)
+		case isPackagedSubchart(name) && depth < maxNesting:
+			inner, _ := archive.LoadArchiveFiles(bytes.NewReader(file.Data)) // Helm's loader reports a broken archive.
+			err = checkAliases(counter, name, inner, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // missingSubcharts lists the dependencies in Chart.yaml that are not in charts/.

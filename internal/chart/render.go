@@ -8,16 +8,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	helmvalues "helm.sh/helm/v4/pkg/chart/common/util"
-	helmchart "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 	"sigs.k8s.io/yaml"
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
-	"example.com/bootstrap/internal/templating"
 )
 
 // Lookup answers a template's `lookup`: an object, a list for an empty name, or an empty mapping.
@@ -28,9 +25,10 @@ type RenderOptions struct {
 	Name, Namespace string
 	IsInstall       bool
 	KubeVersion     string
-	APIVersions     []string // GROUP/VERSION and GROUP/VERSION/KIND
-	Lookup          Lookup   // nil when there is no cluster
-	Later           bool     // see templating.Execution
+	APIVersions     []string      // GROUP/VERSION and GROUP/VERSION/KIND
+	Lookup          Lookup        // nil when there is no cluster
+	Later           bool          // see templating.Execution
+	Timeout         time.Duration // for each execution of the templates; 0 means none
 }
 
 // Rendering is the output of a chart's templates. Test hooks are left out.
@@ -70,6 +68,15 @@ func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Render
 	return rendering, nil
 }
 
+// Preview renders the templates once. That is enough to tell which objects there are, but not what they hold.
+func (c *Configured) Preview(ctx context.Context, release RenderOptions) ([]*manifest.Object, error) {
+	rendering, err := c.renderOnce(ctx, release)
+	if err != nil {
+		return nil, err
+	}
+	return rendering.Objects, nil
+}
+
 // renderOnce executes the templates and parses their output.
 func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	rendering, err := c.execute(ctx, release)
@@ -83,43 +90,18 @@ func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Re
 
 const notesFile = "NOTES.txt"
 
-// execute runs Helm's engine, and leaves its output unparsed.
-func (c *Configured) execute(ctx context.Context, release RenderOptions) (*Rendering, error) {
-	version, err := common.ParseKubeVersion(release.KubeVersion)
-	if err != nil {
-		return nil, err
-	}
-	if wanted := c.enabled.Metadata.KubeVersion; wanted != "" && !helmchart.IsCompatibleRange(wanted, version.String()) {
-		return nil, fmt.Errorf("chart %s needs Kubernetes %s, not %s", c.enabled.Name(), wanted, release.KubeVersion)
-	}
-	capabilities := &common.Capabilities{KubeVersion: *version, APIVersions: release.APIVersions, HelmVersion: common.DefaultCapabilities.HelmVersion}
-	// The revision stays 1, or a chart that prints it would change on every run.
-	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: release.IsInstall, IsUpgrade: !release.IsInstall}
-	values, err := helmvalues.ToRenderValuesWithSchemaValidation(c.defaults, c.values, options, capabilities, true)
-	if err != nil {
-		return nil, err
-	}
-	execution := &templating.Execution{Later: release.Later}
-	renderer := engine.Engine{CustomTemplateFuncs: execution.Funcs()}
-	if release.Lookup != nil {
-		renderer.CustomTemplateFuncs["lookup"] = release.Lookup
-	}
-	files, err := renderer.RenderWithContext(ctx, c.enabled, values)
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.enabled.Name(), err)
-	}
-	return &Rendering{chart: c, release: release, files: files, drewRandom: execution.DrewRandom()}, nil
-}
-
 // parse reads the objects in the output of execute.
 func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
 	return manifest.ParseEach(names, func(name string) ([]*manifest.Object, error) {
-		var kept [][]byte
-		for i, document := range documents(files[name]) {
-			kept = append(kept, prepareHook(document, fmt.Sprint(name, i)))
+		found, err := documents(c.displayName(name)+" (rendered)", files[name])
+		if err != nil {
+			return nil, err
 		}
-		return parseAll(c.displayName(name)+" (rendered)", kept, manifest.ChartTemplate)
+		for i := range found {
+			found[i].text = prepareHook(found[i].text, fmt.Sprint(name, i))
+		}
+		return parseAll(found, manifest.ChartTemplate)
 	})
 }
 
@@ -129,17 +111,6 @@ func (c *Chart) displayName(name string) string {
 		return path.Join(c.dir, inside)
 	}
 	return name
-}
-
-// parseAll parses the documents of one file, and marks their objects with origin.
-func parseAll(file string, documents [][]byte, origin manifest.Origin) ([]*manifest.Object, error) {
-	return manifest.ParseEach(documents, func(document []byte) ([]*manifest.Object, error) {
-		objects, err := manifest.Parse(file, document)
-		for _, o := range objects {
-			o.Origin = origin
-		}
-		return objects, err
-	})
 }
 
 // prepareHook returns a document ready to be parsed, or nil for a hook that this tool never runs, such as a test.

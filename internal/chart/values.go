@@ -6,15 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
@@ -31,7 +28,7 @@ func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, 
 			cache.Warn(fmt.Sprintf("the values at %s can change between runs; to pin them, keep a copy beside cluster.yml", path))
 		}
 	} else {
-		data, err = files.ReadFile(path)
+		data, err = files.Until(ctx).ReadFile(path)
 	}
 	if err == nil {
 		data, err = manifest.ToUTF8(path, data)
@@ -42,9 +39,14 @@ func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, 
 	if key == "" {
 		return parseValues(path, data)
 	}
+	parts, err := documents(path, string(data))
+	if err != nil {
+		return nil, err
+	}
 	var found []map[string]any
-	for _, document := range documents(string(data)) {
-		values, err := parseValues(path, document)
+	for _, d := range parts {
+		// Blank lines keep the line numbers of errors those of the whole file.
+		values, err := parseValues(path, append(bytes.Repeat([]byte("\n"), d.start.Line-1), d.text...))
 		if err != nil {
 			return nil, err
 		}
@@ -104,20 +106,4 @@ func hasDefault(c *helm.Chart, path []string, key string) bool {
 		}
 	}
 	return slices.ContainsFunc(c.Dependencies(), func(sub *helm.Chart) bool { return sub.Name() == name && hasDefault(sub, path[1:], key) })
-}
-
-// documents splits text into YAML documents where Helm does, which is laxer than kubectl. It pads each document
-// with blank lines, so that line numbers stay those of the whole text.
-func documents(text string) [][]byte {
-	split := helmrelease.SplitManifests(text)
-	keys := slices.Collect(maps.Keys(split))
-	sort.Sort(helmrelease.BySplitManifestsOrder(keys))
-	var found [][]byte
-	offset := 0
-	for _, key := range keys {
-		offset += max(0, strings.Index(text[offset:], split[key]))
-		found = append(found, []byte(strings.Repeat("\n", strings.Count(text[:offset], "\n"))+split[key]))
-		offset = min(offset+len(split[key]), len(text))
-	}
-	return found
 }

@@ -18,39 +18,50 @@ var ErrAliasBytes = fmt.Errorf("the file's aliases expand to more than %d MiB (e
 // CheckAliases returns an error if the aliases in YAML text expand to more than MaxAliasBytes. It is for text that
 // another library is about to decode, and leaves syntax errors to that library.
 func CheckAliases(file string, text []byte) error {
-	return checkAliases([]document{{text: text, start: Position{file, 1}}})
+	return new(AliasCounter).Add(Position{file, 1}, text)
 }
 
-// checkAliases applies MaxAliasBytes to the documents of one file together, without expanding anything.
+// checkAliases applies MaxAliasBytes to the documents of one file together.
 func checkAliases(documents []document) error {
-	var counter aliasCounter
+	var counter AliasCounter
 	for _, d := range documents {
-		if d.isJSON || !mayHaveAlias(d.text) {
+		if d.isJSON {
 			continue
 		}
-		counter.anchorSizes = map[*yaml.Node]int{}
-		for decoder := yaml.NewDecoder(bytes.NewReader(d.text)); ; {
-			var root yaml.Node
-			if decoder.Decode(&root) != nil {
-				break
-			}
-			if counter.measure(&root); counter.aliasBytes > MaxAliasBytes {
-				return d.firstContent().Errorf("%v", ErrAliasBytes)
-			}
+		if err := counter.Add(d.start, d.text); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// aliasCounter adds up the text that aliases stand for.
-type aliasCounter struct {
+// AliasCounter adds up the text that the aliases in the parts of one file stand for, without expanding anything.
+type AliasCounter struct {
 	anchorSizes map[*yaml.Node]int
 	aliasBytes  int
 }
 
+// Add counts the aliases in the YAML text that begins at start, and fails once the sum exceeds MaxAliasBytes.
+func (c *AliasCounter) Add(start Position, text []byte) error {
+	if !mayHaveAlias(text) {
+		return nil
+	}
+	c.anchorSizes = map[*yaml.Node]int{}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var root yaml.Node
+		if decoder.Decode(&root) != nil {
+			break
+		}
+		if c.measure(&root); c.aliasBytes > MaxAliasBytes {
+			return document{text: text, start: start}.firstContent().Errorf("%v", ErrAliasBytes)
+		}
+	}
+	return nil
+}
+
 // measure returns the length of the text in a node once its aliases are expanded, and adds their share to
 // aliasBytes. It stops counting past the limit, so the sums cannot overflow.
-func (c *aliasCounter) measure(node *yaml.Node) int {
+func (c *AliasCounter) measure(node *yaml.Node) int {
 	if c.aliasBytes > MaxAliasBytes {
 		return 0
 	}

@@ -17,12 +17,15 @@ import (
 )
 
 // Parse reads a manifest file as kubectl does, and reports every problem in it.
-func Parse(file string, data []byte) ([]*Object, error) {
-	text, err := ToUTF8(file, data)
+func Parse(file string, data []byte) ([]*Object, error) { return ParseFrom(Position{file, 1}, data) }
+
+// ParseFrom is Parse for the part of a file that begins at start.
+func ParseFrom(start Position, data []byte) ([]*Object, error) {
+	text, err := ToUTF8(start.File, data)
 	if err != nil {
 		return nil, err
 	}
-	documents, splitErr := splitDocuments(file, text)
+	documents, splitErr := splitDocuments(start, text)
 	if err := checkAliases(documents); err != nil {
 		return nil, err
 	}

@@ -39,13 +39,15 @@ func ToUTF8(file string, data []byte) ([]byte, error) {
 
 // splitDocuments splits a file into documents at the same places as apimachinery's YAMLOrJSONDecoder, which cannot
 // be used here because it reports no line numbers.
-func splitDocuments(file string, text []byte) ([]document, error) {
+func splitDocuments(start Position, text []byte) ([]document, error) {
 	var documents []document
-	lineAt := func(offset int) Position { return Position{file, 1 + bytes.Count(text[:offset], newline)} }
+	lineAt := func(offset int) Position {
+		return Position{start.File, start.Line + bytes.Count(text[:offset], newline)}
+	}
 	consumed := 0
 	if utilyaml.IsJSONBuffer(text) {
 		decoder := json.NewDecoder(bytes.NewReader(text))
-		line, counted := 1, 0
+		line, counted := start.Line, 0
 		for {
 			var raw json.RawMessage
 			err := decoder.Decode(&raw)
@@ -61,7 +63,7 @@ func splitDocuments(file string, text []byte) ([]document, error) {
 			consumed = int(decoder.InputOffset())
 			line += bytes.Count(text[counted:consumed-len(raw)], newline)
 			counted = consumed - len(raw)
-			documents = append(documents, document{text: raw, start: Position{file, line}, isJSON: true})
+			documents = append(documents, document{text: raw, start: Position{start.File, line}, isJSON: true})
 		}
 	}
 	rest, err := splitYAML(lineAt(consumed), text[consumed:])

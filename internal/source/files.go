@@ -3,6 +3,7 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"example.com/bootstrap/internal/parallel"
 )
 
 // MaxFileSize is far above the size of any real manifest, and keeps a wrong path from filling the memory.
@@ -24,7 +27,17 @@ var ErrOutsideFS = errors.New("the path is outside the file system that the conf
 
 // Files is where paths are looked up: in FS, or on the disk if FS is nil.
 // Either way, paths are written as package filepath writes them. In FS they are relative to its root.
-type Files struct{ FS fs.FS }
+type Files struct {
+	FS fs.FS
+
+	ctx context.Context // see Until
+}
+
+// Until returns Files whose ReadFile gives up on a pipe once ctx has ended. A pipe with no writer never opens.
+func (f Files) Until(ctx context.Context) Files {
+	f.ctx = ctx
+	return f
+}
 
 // Resolve returns the path that a file in dir means when it names another file.
 func Resolve(dir, name string) string {
@@ -133,6 +146,22 @@ func (f Files) glob(pattern string) ([]string, error) {
 
 // ReadFile reads a file of at most MaxFileSize.
 func (f Files) ReadFile(name string) ([]byte, error) {
+	if f.ctx == nil {
+		return f.readFile(name)
+	}
+	return ReadUntil(f.ctx, name, func() ([]byte, error) { return f.readFile(name) })
+}
+
+// ReadUntil calls read, which may wait for ever on a pipe or a terminal, and gives up on it once ctx has ended.
+func ReadUntil[T any](ctx context.Context, name string, read func() (T, error)) (T, error) {
+	result, err := parallel.Abandon(ctx, read)
+	if _, abandoned := errors.AsType[parallel.AbandonedError](err); abandoned {
+		err = CannotRead(name, err)
+	}
+	return result, err
+}
+
+func (f Files) readFile(name string) ([]byte, error) {
 	file, err := f.Open(name)
 	if err != nil {
 		return nil, CannotRead(name, err)

@@ -1,11 +1,11 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,14 +19,20 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/parallel"
 )
 
 // kustomizeMu runs one build at a time, because each build sets the kustomize library's global OpenAPI schema.
 var kustomizeMu sync.Mutex
 
-// Kustomize builds a folder as `kubectl kustomize` does.
+// errHelmCharts stands in for kustomize's advice, which names a flag that this program lacks.
+var errHelmCharts = errors.New("helmCharts and HelmChartInflationGenerator are not supported; " +
+	"give the addon a `chart` with its `values` in cluster.yml, and move the patches of the chart's objects to the addon's `patches`")
+
+// Kustomize builds a folder as `kubectl kustomize` does. A build can't be cancelled, so it is abandoned once ctx
+// has ended.
 func (f Files) Kustomize(ctx context.Context, cache *download.Cache, dir string) ([]*manifest.Object, error) {
-	built, err := f.runKustomize(ctx, cache, dir)
+	built, err := parallel.Abandon(ctx, func() ([]byte, error) { return f.Until(ctx).runKustomize(ctx, cache, dir) })
 	if err != nil {
 		return nil, fmt.Errorf("kustomize %s: %w", dir, err)
 	}
@@ -55,6 +61,8 @@ func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir stri
 	switch {
 	case err == nil:
 		return resources.AsYaml()
+	case strings.Contains(err.Error(), "must specify --enable-helm"):
+		return nil, errHelmCharts
 	case mounted != nil && files.err == nil:
 		return nil, errors.New(strings.ReplaceAll(err.Error(), mounted.root+string(os.PathSeparator), ""))
 	}
@@ -90,8 +98,7 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if data := f.downloaded[path]; data != nil {
 		return data, f.checkAliases(path, data)
 	}
-	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
-	if isKustomization {
+	if isKustomization(path) {
 		if err := f.checkRegular(path); err != nil {
 			return nil, err
 		}
@@ -100,7 +107,7 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 	if err == nil {
 		err = f.checkAliases(path, data)
 	}
-	if err != nil || !isKustomization {
+	if err != nil || !isKustomization(path) {
 		return data, err
 	}
 	dir := filepath.Dir(path)
@@ -109,6 +116,10 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 		data, f.entered = withoutRenamedFields(data), ""
 	}
 	return data, err
+}
+
+func isKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
 // checkRegular calls CheckRegular on a file, if it exists.
@@ -128,7 +139,13 @@ func (f *cachingFS) checkAliases(path string, data []byte) error {
 	if err != nil {
 		return nil // A generator may read a binary file.
 	}
-	err = manifest.CheckAliases(filepath.Base(path), text)
+	var counter manifest.AliasCounter
+	start := manifest.Position{File: filepath.Base(path), Line: 1}
+	err = counter.Add(start, text)
+	// The file of one of kustomize's own transformers can hold patches too.
+	if err == nil && bytes.ContainsRune(text, '*') && (isKustomization(path) || bytes.Contains(text, []byte("builtin"))) {
+		err = checkInlineYAML(&counter, start, string(text))
+	}
 	f.err = cmp.Or(f.err, err)
 	return err
 }
@@ -152,22 +169,4 @@ func (f *cachingFS) localizeAll(dir string, kustomization []byte) ([]byte, error
 	}
 	text, err := root.String()
 	return []byte(text), err
-}
-
-// localize downloads the file that ref names, and points ref at a path below dir that only cachingFS knows.
-// It leaves a git repository for kustomize to clone, unless the cache must hold everything.
-func (f *cachingFS) localize(dir string, ref reference) error {
-	address, err := url.Parse(ref.address())
-	if err != nil || !strings.HasPrefix(address.Scheme, "http") || (ref.mayBeFolder && !IsManifestName(address.Path)) {
-		if f.cache.Offline || f.cache.MustStore {
-			return fmt.Errorf("%s is a git repository, which can't be cached; copy it in with `kustomize localize`", download.Redact(ref.address()))
-		}
-		return nil
-	}
-	data, err := f.cache.Get(f.ctx, download.URL(ref.address(), nil, nil))
-	// The file keeps its name, because a generator uses the name as a key.
-	local := filepath.Join(".remote-"+download.Sum(data)[:12], filepath.Base(address.Path))
-	ref.Value = strings.TrimSuffix(ref.Value, ref.address()) + local
-	f.downloaded[filepath.Join(dir, local)] = data
-	return err
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -50,5 +51,26 @@ func TestKustomizationThatIsAPipeIsRefused(t *testing.T) {
 	makePipe(t, "app/kustomization.yaml", "resources: [b.yaml]")
 	if got := namesOrError(Files{}.Kustomize(t.Context(), &download.Cache{}, "app")); !strings.HasSuffix(got, "kustomization.yaml is not a regular file") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestPipeWithNoWriterIsGivenUpWithTheContext(t *testing.T) {
+	chdirToCopy(t, mapFS(map[string]string{"app/kustomization.yaml": "resources: [a.yaml]"}))
+	if err := syscall.Mkfifo("app/a.yaml", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if writer, err := os.OpenFile("app/a.yaml", os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil { // This releases the readers.
+			writer.Close()
+		}
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	const stopped = "it had not finished when the run was stopped"
+	if got := namesOrError(Files{}.Until(ctx).Manifests("app/a.yaml", true)); got != "cannot read app/a.yaml: "+stopped {
+		t.Errorf("got %q", got)
+	}
+	if got := namesOrError(Files{}.Kustomize(ctx, &download.Cache{}, "app")); !strings.Contains(got, stopped) {
+		t.Errorf("in a kustomization, got %q", got)
 	}
 }
