@@ -27,7 +27,10 @@ func (e *PermanentError) Error() string { return e.Message }
 // These classes of error have no status code of their own, so they are recognized by their messages.
 var (
 	// denialMessage matches a denial by an admission webhook or policy.
-	denialMessage = regexp.MustCompile(`admission webhook ".*" denied the request|AdmissionPolicy '.*' .*denied request`)
+	denialMessage = regexp.MustCompile(`admission webhook ".*" denied the request|[pP]olicy ['"].*['"] .*denied request`)
+	// parametersMessage matches the denial by a policy whose parameters, or their kind, the API server has not seen yet.
+	parametersMessage = regexp.MustCompile(`denied request: failed to configure (policy|binding): .*` +
+		`(failed to find resource referenced by paramKind|failed to find REST mapping|paramKind kind .* not (known|yet synced)|no params found)`)
 	// transientMessage matches rejections that last only until a controller or another object has caught up.
 	transientMessage = regexp.MustCompile(`error looking up service account|serviceaccount ".*" not found` +
 		`|because it is being terminated|while custom resource definition is terminating` +
@@ -66,7 +69,7 @@ func IsPermanent(err error) bool {
 	case !ok:
 		return err != nil && credentialsMessage.MatchString(err.Error())
 	case denialMessage.MatchString(status.Message): // First, because a webhook may deny with any code and message.
-		return true
+		return !isUndecided(status)
 	case strings.Contains(status.Message, "failed calling webhook"), strings.Contains(status.Message, "conversion webhook for"),
 		transientMessage.MatchString(status.Message):
 		return false
@@ -80,12 +83,24 @@ func IsPermanent(err error) bool {
 	return status.Code >= http.StatusBadRequest
 }
 
-// IsDenial reports whether an admission webhook or policy refused the request.
-func IsDenial(err error) bool { return err != nil && denialMessage.MatchString(err.Error()) }
+// isUndecided reports whether a denial is no verdict on the object: a webhook has failed within itself, or a policy lacks its parameters.
+func isUndecided(denial metav1.Status) bool {
+	if strings.Contains(denial.Message, "admission webhook") {
+		return denial.Code >= http.StatusInternalServerError || denial.Code == http.StatusTooManyRequests
+	}
+	return parametersMessage.MatchString(denial.Message)
+}
+
+// IsDenial reports whether an admission webhook or policy judged the request, and refused it.
+func IsDenial(err error) bool {
+	status, _ := statusOf(err)
+	return err != nil && denialMessage.MatchString(err.Error()) && !isUndecided(status)
+}
 
 // IsSchemaError reports whether the object doesn't fit its kind's schema, as this server knows it.
 func IsSchemaError(err error) bool {
-	return err != nil && !IsDenial(err) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || malformedMessage.MatchString(err.Error()))
+	return err != nil && !denialMessage.MatchString(err.Error()) &&
+		(apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || malformedMessage.MatchString(err.Error()))
 }
 
 // IsObjectNotFound reports whether the server said that the requested object does not exist.
@@ -155,6 +170,10 @@ func Advice(err error) string {
 		return "run the kubeconfig's exec plugin by hand, and log in if it asks"
 	case apierrors.IsUnauthorized(err), credentialsMessage.MatchString(message):
 		return "the server rejects the kubeconfig's credentials; take a fresh kubeconfig from the cluster"
+	case parametersMessage.MatchString(message):
+		return "create the parameters that the policy's binding names, and their CRD; the API server takes up to 30 seconds to see a new kind"
+	case denialMessage.MatchString(message) && !IsDenial(err):
+		return "the webhook reports a fault of its own; read its log"
 	case IsDenial(err), strings.Contains(message, "violates PodSecurity"):
 		return "change the object to satisfy the policy, or exempt it from the policy"
 	case strings.Contains(message, "failed calling webhook"), strings.Contains(message, "conversion webhook for"):
