@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap"
@@ -15,12 +13,14 @@ func waitCommand(s *session) *cli.Command {
 		Usage:     "wait for the cluster to get somewhere, in place of a sleep loop",
 		ArgsUsage: "WHAT...",
 		Description: `WHAT is api, nodes[=N], KIND/[NAMESPACE/]NAME[=CONDITION] or KIND[=CONDITION] -l SELECTOR.
+CONDITION is the type of a status condition, or {.JSONPATH}=VALUE.
 With no condition an object must be ready. What doesn't exist yet is waited for.
 
 Examples:
   bootstrap wait api nodes=3
   bootstrap wait crd/tlsstores.traefik.io serviceaccount/web/default
   bootstrap wait deployment/web/shop=Available --timeout 2m
+  bootstrap wait 'pvc/web/data={.status.phase}=Bound'
   bootstrap wait pods -l k8s-app=kube-dns -n kube-system`,
 		Flags:  []cli.Flag{namespaceFlag("look in `NAMESPACE`; without it, a selector covers all"), timeoutFlag()},
 		Action: s.wait,
@@ -44,11 +44,7 @@ func (s *session) wait(c *cli.Context) error {
 	// The Go API takes each condition as one string, where the command line has a selector as separate arguments.
 	var lines []string
 	for _, parsed := range conditions {
-		line := parsed.Text
-		if subject, selector, selects := strings.Cut(line, " -l "); selects {
-			line = subject + ` -l "` + selector + `"` // The quotes keep the selector exactly as it was typed.
-		}
-		lines = append(lines, line)
+		lines = append(lines, parsed.Line())
 	}
 	options := append(s.options(c), bootstrap.WithNamespace(c.String("namespace")), bootstrap.WithDefaultNamespace(found.Namespace))
 	if err := bootstrap.Wait(c.Context, found.Config, lines, options...); err != nil {

@@ -36,13 +36,31 @@ type Condition struct {
 	// Type and Status name an entry of status.conditions. If they are empty, the wait is for the object to be
 	// ready.
 	Type, Status string
+	// Path, if set, selects the fields that must have Value. With an empty Value they must have any.
+	Path  Path
+	Value string
 }
 
-var errSyntax = errors.New("write api, nodes[=N], KIND/[NAMESPACE/]NAME[=CONDITION] or KIND[=CONDITION] -l SELECTOR")
+// Line returns the condition as ParseLine takes it.
+func (c Condition) Line() string {
+	if subject, selector, selects := cutSelector(c.Text); selects {
+		return subject + ` -l "` + selector + `"` // The quotes keep the selector exactly as it was typed.
+	}
+	return c.Text
+}
+
+// cutSelector cuts a line around its -l, unless that is inside a path.
+func cutSelector(line string) (subject, selector string, selects bool) {
+	end := pathEnd(line)
+	rest, selector, selects := strings.Cut(line[end:], " -l ")
+	return line[:end] + rest, selector, selects
+}
+
+var errSyntax = errors.New("write api, nodes[=N], KIND/[NAMESPACE/]NAME[=CONDITION] or KIND[=CONDITION] -l SELECTOR; CONDITION may be {.PATH}=VALUE")
 
 // ParseLine parses one condition from a single string, such as an entry of `wait_for`. The selector may be quoted.
 func ParseLine(line string) (Condition, error) {
-	subject, selector, selects := strings.Cut(strings.TrimSpace(line), " -l ")
+	subject, selector, selects := cutSelector(strings.TrimSpace(line))
 	words := []string{strings.TrimSpace(subject)}
 	if selects {
 		words = append(words, "-l", strings.Trim(strings.TrimSpace(selector), `"'`))
@@ -75,9 +93,10 @@ func Parse(words []string) ([]Condition, error) {
 // parse fills in c from the arguments of one condition.
 func (c *Condition) parse(words []string) (err error) {
 	subject, state, hasState := strings.Cut(words[0], "=")
-	parts := strings.Split(subject, "/")
+	parts, hasPath := strings.Split(subject, "/"), strings.Contains(state, "{")
+	hasSpace := strings.ContainsAny(subject, " \t") || (!hasPath && strings.ContainsAny(state, " \t"))
 	switch {
-	case slices.Contains(parts, "") || strings.ContainsAny(words[0], " \t") || words[0][0] == '-' || (hasState && state == ""):
+	case slices.Contains(parts, "") || hasSpace || words[0][0] == '-' || (hasState && state == ""):
 		return errSyntax
 	case len(words) == 2 || (len(words) == 3 && words[2] == ""):
 		return errors.New("-l needs a selector")
@@ -102,6 +121,9 @@ func (c *Condition) parse(words []string) (err error) {
 		c.Form, c.Kind, c.Namespace, c.Name = Named, parts[0], parts[1], parts[2]
 	default:
 		return errSyntax
+	}
+	if hasPath {
+		return c.parsePath(words[0])
 	}
 	if c.Type, c.Status, _ = strings.Cut(state, "="); hasState && c.Status == "" {
 		c.Status = "True"

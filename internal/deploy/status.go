@@ -73,6 +73,7 @@ func recordedStatus(rec *record.Record) *event.AddonStatus {
 
 // addLiveStatus completes the status of an addon that is in the config: with its plan's changes, and its health.
 func (r *Run) addLiveStatus(ctx context.Context, waiter *wait.Waiter, status *event.AddonStatus, a *engine.Addon, planned *event.AddonPlan) error {
+	status.Notes = slices.Clone(planned.Notes)
 	missing := sets.New[manifest.ID]()
 	for _, change := range planned.Changes {
 		if change.Drift {
@@ -108,10 +109,39 @@ func (r *Run) addLiveStatus(ctx context.Context, waiter *wait.Waiter, status *ev
 		}
 		return err
 	})
+	if err == nil {
+		err = addNotReady(ctx, waiter, status, a)
+	}
 	slices.SortStableFunc(status.Problems, failure.Compare)
 	status.Problems = append(status.Problems, r.unmetConditions(ctx, a.Graph)...)
 	if status.Health = event.Healthy; len(status.Problems) > 0 {
 		status.Health = event.Unhealthy
+	}
+	return err
+}
+
+// addNotReady adds the custom objects and load balancers that are not ready. Without `strict_readiness` a Service that
+// has no address gets only a note, as many clusters have no load balancer and reach it by its node ports.
+func addNotReady(ctx context.Context, waiter *wait.Waiter, status *event.AddonStatus, a *engine.Addon) error {
+	var nodes []*graph.Node
+	withoutStatus := sets.New[*graph.Node]()
+	for _, o := range a.Objects {
+		if !health.HasStrictReadiness(o.Node.Unstructured) || o.Snapshot.Absent() {
+			continue
+		}
+		nodes = append(nodes, o.Node)
+		if o.Snapshot.Metadata != nil && wait.VersionOf(o.Snapshot.Metadata).HasNoStatus {
+			withoutStatus.Insert(o.Node)
+		}
+	}
+	found, err := waiter.NotReady(ctx, nodes, a.Graph.StrictReadiness, withoutStatus.Has)
+	for _, n := range nodes {
+		switch why, is := found[n]; {
+		case is && n.ID.GroupKind() == manifest.Service && !a.Graph.StrictReadiness:
+			status.Notes = append(status.Notes, event.Note{Object: why.Object, Message: "not ready: " + why.Message})
+		case is:
+			status.Problems = append(status.Problems, why)
+		}
 	}
 	return err
 }

@@ -83,6 +83,11 @@ func (r *addonRun) install(ctx context.Context, needed []*addonRun) {
 			t.progress.Abandon()
 		}
 	}
+	for _, n := range slices.Concat(r.addon.Graph.PreHooks, r.addon.Graph.PostHooks) {
+		if progress := r.tracker[n]; progress.State() == wait.Pending {
+			progress.Abandon() // Another addon's `wait_for` may be about the hook.
+		}
+	}
 	r.waiter.Close()
 	r.outcome = r.conclude(ctx, err == nil)
 	r.addTimings(start, began)
@@ -139,7 +144,8 @@ func (r *addonRun) converge(ctx context.Context) error {
 	// Each object is followed from its write on, so that a Job that fails ends the waits that depend on it.
 	var alongside errgroup.Group
 	for _, t := range r.tasks {
-		if r.awaitsReadiness && health.HasReadiness(t.node.Unstructured) {
+		isStrict := r.addon.Graph.StrictReadiness && health.HasStrictReadiness(t.node.Unstructured)
+		if r.awaitsReadiness && health.HasReadiness(t.node.Unstructured) && !isStrict {
 			alongside.Go(func() error { return r.fail(t.object.Locate(r.awaitReady(ctx, t))) })
 		}
 	}
@@ -155,7 +161,11 @@ func (r *addonRun) converge(ctx context.Context) error {
 		err = r.fail(r.saveResults(ctx))
 	}
 	if err == nil && r.awaitsReadiness {
-		err = r.fail(r.waiter.AwaitConditions(ctx, r.abortCtx.Done(), r.addon.Graph.WaitFor, wait.Scope{Namespace: r.addon.Graph.Namespace}))
+		if r.addon.Graph.StrictReadiness {
+			alongside.Go(func() error { return r.fail(r.gatekeeper(r.abortCtx).AwaitStrictly(ctx, r.addon.Graph.Nodes)) })
+		}
+		scope := wait.Scope{Namespace: r.addon.Graph.Namespace, Tracker: r.tracker, Addon: r.addon.Graph}
+		err = r.fail(r.waiter.AwaitConditions(ctx, r.abortCtx.Done(), r.addon.Graph.WaitFor, scope))
 	}
 	if err = errors.Join(err, alongside.Wait()); err != nil {
 		// Even a failed run records what it has confirmed, or the next would send it all again.

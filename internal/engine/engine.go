@@ -68,12 +68,25 @@ func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, re
 	rank(tasks)
 	slots.giveHeadStart(tasks)
 
+	// What a run doesn't wait for is looked at once, and as late as possible, since another addon may bring its
+	// controller. A run that writes nothing has no reason to put that off.
 	var running sync.WaitGroup
+	var lagging notReady
+	settled := isSettled(tracker)
+	if settled {
+		running.Go(func() {
+			lagging = e.findNotReady(ctx, tracker, runs, func(run *addonRun) bool { return !run.addon.Graph.StrictReadiness })
+		})
+	}
 	for _, run := range runs {
 		needed := slices.DeleteFunc(slices.Clone(runs), func(other *addonRun) bool { return !slices.Contains(run.addon.Graph.Requires, other.addon.Graph) })
 		running.Go(func() { run.install(ctx, needed) })
 	}
 	running.Wait()
+	if !settled {
+		lagging = e.findNotReady(ctx, tracker, runs, (*addonRun).endedReady)
+	}
+	lagging.addTo(runs)
 	return resultOf(runs), nil
 }
 

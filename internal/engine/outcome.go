@@ -22,6 +22,10 @@ func (r *addonRun) conclude(ctx context.Context, finished bool) *event.Outcome {
 		}
 	}
 	slices.SortStableFunc(r.failures, failure.Compare)
+	// An object's own wait and a gate that waits for it find the same failure.
+	r.failures = slices.CompactFunc(r.failures, func(a, b event.Failure) bool {
+		return a.Message == b.Message && a.Object != nil && b.Object != nil && *a.Object == *b.Object
+	})
 	slices.SortStableFunc(r.blockedBy, failure.Compare)
 	switch {
 	case finished && r.awaitsReadiness:

@@ -39,6 +39,9 @@ type Outcome struct {
 	Counts   map[Result]int `json:"counts"`
 	Failures []Failure      `json:"failures,omitempty"`
 	Message  string         `json:"message,omitempty"` // the addon's next steps, or its chart's notes
+	// NotReady lists the custom objects and load balancers that the run did not wait for, and that said at its end that
+	// they are not ready. They don't make the addon fail.
+	NotReady []Failure `json:"notReady,omitempty"`
 }
 
 // Succeeded reports whether the addon did all that was asked of it.

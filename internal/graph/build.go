@@ -66,6 +66,7 @@ func Build(stacks []*Stack, discovery Discovery, selected func(addon string) boo
 	}
 	// The remaining steps leave out any edge that would close a cycle, so they need no second check.
 	b.linkWebhooks()
+	b.linkPolicies()
 	b.linkPreHookPrerequisites()
 	b.linkPostHookPrerequisites()
 	return b.graph, nil

@@ -47,3 +47,13 @@ func transitiveDeps(from ...*Node) map[*Node]bool {
 	}
 	return reached
 }
+
+// ComesAfterConditions reports whether the node is written only once the `wait_for` of some addon has held.
+func (n *Node) ComesAfterConditions() bool {
+	for needed := range transitiveDeps(n) {
+		if needed == needed.Addon.readyNode && len(needed.Addon.WaitFor) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -112,9 +112,9 @@ type Node struct {
 	podTemplate *corev1.PodTemplateSpec
 	// runtimeDeps are the nodes that the object needs in order to become ready, though not in order to be written.
 	runtimeDeps []*Node
-	// mayNeedPostHooks marks an object that waits for a webhook whose addon has post hooks. The webhook may not
-	// work until those hooks have run.
-	mayNeedPostHooks bool
+	// mayNeedPostHooksOf lists the addons that have post hooks and a webhook that the object waits for. The webhook
+	// may not work until those hooks have run.
+	mayNeedPostHooksOf []*Addon
 }
 
 // Until is the stage that an object must reach before the nodes that wait for it may be written.

@@ -46,7 +46,7 @@ func (a *Addon) hooksForPhase(phase manifest.Phase) []*Node {
 		}
 	}
 	slices.SortStableFunc(hooks, func(x, y *Node) int {
-		return cmp.Or(x.Hook().Weight-y.Hook().Weight, cmp.Compare(x.ID.Name, y.ID.Name), helmKindOrder(x)-helmKindOrder(y), x.ID.Compare(y.ID))
+		return cmp.Or(cmp.Compare(x.Hook().Weight, y.Hook().Weight), cmp.Compare(x.ID.Name, y.ID.Name), helmKindOrder(x)-helmKindOrder(y), x.ID.Compare(y.ID))
 	})
 	return hooks
 }
@@ -108,24 +108,57 @@ func (b *builder) linkPostHookPrerequisites() {
 		if len(a.PostHooks) == 0 {
 			continue
 		}
-		var prerequisites []*Node
+		var prerequisites, awaited []*Node
 		for _, n := range a.Nodes {
-			if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.PostHooks) {
+			if a.hooksAwaitReadinessOf(n) {
+				awaited = append(awaited, n)
+			} else if (n.IsTemplated() || manifest.IsBuiltIn(n.ID.GroupKind())) && !mayWaitFor(n, a.PostHooks) {
 				prerequisites = append(prerequisites, n)
 			}
 		}
 		a.PostHooks[0].addEdges(Written, "comes before the "+string(a.Release.Post)+" hooks", prerequisites...)
+		a.PostHooks[0].addEdges(Ready, "`hooks_wait`", awaited...)
 	}
+}
+
+// hooksAwaitReadinessOf reports whether `hooks_wait` holds the addon's post hooks back until n is ready. As under
+// `helm --wait`, that is for the chart's own objects, and not for Jobs. An object that may need those hooks is left out.
+func (a *Addon) hooksAwaitReadinessOf(n *Node) bool {
+	if !a.Release.HooksWait || a.Release.Post == manifest.PostDelete || !n.IsTemplated() || n.ID.GroupKind() == manifest.Job {
+		return false
+	}
+	// Another addon's post hooks run whatever these do, unless they wait for readiness too.
+	mayBeHeldBack := func(other *Addon) bool { return other.Release.HooksWait }
+	for needed := range transitiveDeps(n) {
+		if slices.ContainsFunc(needed.mayNeedPostHooksOf, mayBeHeldBack) || needed.isOrRunsAsHook(a.PostHooks) {
+			return false
+		}
+		if needed.podTemplate == nil {
+			continue
+		}
+		for _, id := range podReferences(needed.ID.Namespace, &needed.podTemplate.Spec) {
+			isIt := func(hook *Node) bool { return hook.ID == id }
+			if slices.ContainsFunc(a.PostHooks, isIt) && !slices.ContainsFunc(a.PreHooks, isIt) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // mayWaitFor reports whether n, or anything that n depends on, may wait for one of the hooks: through an edge,
 // through a ServiceAccount that a hook creates, or through a webhook that post hooks may have to set up.
 func mayWaitFor(n *Node, hooks []*Node) bool {
 	for needed := range transitiveDeps(n) {
-		account := manifest.NewID(manifest.ServiceAccount, needed.ID.Namespace, needed.OutsideServiceAccount)
-		if needed.mayNeedPostHooks || slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == needed || hook.ID == account }) {
+		if len(needed.mayNeedPostHooksOf) > 0 || needed.isOrRunsAsHook(hooks) {
 			return true
 		}
 	}
 	return false
+}
+
+// isOrRunsAsHook reports whether n, or its ServiceAccount, is one of the hooks.
+func (n *Node) isOrRunsAsHook(hooks []*Node) bool {
+	account := manifest.NewID(manifest.ServiceAccount, n.ID.Namespace, n.OutsideServiceAccount)
+	return slices.ContainsFunc(hooks, func(hook *Node) bool { return hook == n || hook.ID == account })
 }

@@ -81,7 +81,9 @@ func (w *webhook) backend() []*Node { return append(slices.Clone(w.workloads), w
 // addBackendEdges makes n wait until the webhook's workloads are written and its Service has a ready endpoint. A
 // Service with no selector only has to be written, because no pods are known to be behind it.
 func (w *webhook) addBackendEdges(n *Node, reason string) {
-	n.mayNeedPostHooks = n.mayNeedPostHooks || (len(w.owner.Addon.PostHooks) > 0 && n.Phase == "")
+	if addon := w.owner.Addon; len(addon.PostHooks) > 0 && n.Phase == "" && !slices.Contains(n.mayNeedPostHooksOf, addon) {
+		n.mayNeedPostHooksOf = append(n.mayNeedPostHooksOf, addon)
+	}
 	n.addEdges(Written, reason, w.workloads...)
 	if w.service != nil && len(w.service.Selector()) > 0 {
 		n.addEdges(Serving, reason, w.service)

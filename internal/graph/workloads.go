@@ -18,7 +18,9 @@ func (b *builder) linkWorkload(n *Node) {
 	}
 	spec, namespace := &n.podTemplate.Spec, n.ID.Namespace
 	account := cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
-	b.linkServiceAccount(n, account)
+	if b.linkServiceAccount(n, account); n.startsNoPod() {
+		n.OutsideServiceAccount = "" // Only a pod's admission looks for the account.
+	}
 	for _, subject := range []string{serviceAccountUser(namespace, account), "system:serviceaccounts:" + namespace, "system:serviceaccounts"} {
 		for _, binding := range b.bindingsBySubject[subject] {
 			n.addEdges(Written, "grants its ServiceAccount rights", b.find(n, binding.ID))
@@ -38,6 +40,12 @@ func (b *builder) linkWorkload(n *Node) {
 		b.linkStorageClass(n, claim)
 	}
 	b.linkQuotasAndLimits(n)
+}
+
+// startsNoPod reports whether a workload is scaled to zero, suspended or paused.
+func (n *Node) startsNoPod() bool {
+	spec := manifest.Map(n.Unstructured.Object, "spec")
+	return spec["replicas"] == int64(0) || spec["parallelism"] == int64(0) || spec["suspend"] == true || spec["paused"] == true
 }
 
 // grantedCRDs lists the CRDs in an operator's own addon whose API groups the binding's role names. The operator

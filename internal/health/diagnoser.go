@@ -54,8 +54,8 @@ func (d Diagnoser) awaitsFirstConsumer(ctx context.Context, claim *unstructured.
 	return err == nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
-// Diagnose returns the most specific cause that it can find for a pod, claim or workload not being ready. The cause is
-// empty if it finds none, and for any other kind.
+// Diagnose returns the most specific cause that it can find for a pod, claim, load balancer or workload not being ready.
+// The cause is empty if it finds none, and for any other kind.
 func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) event.Cause {
 	kind := u.GroupVersionKind().GroupKind()
 	switch {
@@ -63,6 +63,11 @@ func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) e
 		return d.diagnosePod(ctx, manifest.As[corev1.Pod](u.Object))
 	case kind == manifest.Claim:
 		return d.diagnoseClaim(ctx, u.GetNamespace(), u.GetName())
+	case kind == manifest.Service && lacksAddress(u):
+		return event.Cause{
+			Reason: joinReasons("it has no external address", d.LastEvent(ctx, u.GetNamespace(), u.GetUID(), isWarning)),
+			Advice: "install a load balancer such as MetalLB and give it addresses, or make the Service a NodePort",
+		}
 	case manifest.MakesPods(kind) || manifest.OperatorMakesPods(kind):
 		return d.diagnoseWorkload(ctx, u)
 	}
@@ -72,6 +77,11 @@ func (d Diagnoser) Diagnose(ctx context.Context, u *unstructured.Unstructured) e
 // diagnoseWorkload looks for the cause in a workload's pods, and then in its ReplicaFailure condition or its warning
 // events, which tell why no pod could be created.
 func (d Diagnoser) diagnoseWorkload(ctx context.Context, u *unstructured.Unstructured) event.Cause {
+	if u.GroupVersionKind().GroupKind() == manifest.StatefulSet {
+		if cause := d.diagnoseStuckPod(ctx, u); cause.Reason != "" {
+			return cause
+		}
+	}
 	if selector := podSelector(u); selector != "" {
 		if cause := d.diagnosePods(ctx, u.GetNamespace(), selector, event.Cause{}); cause.Reason != "" {
 			return cause

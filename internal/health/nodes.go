@@ -92,14 +92,16 @@ func diagnoseTaints(pod *corev1.Pod, nodes []corev1.Node) event.Cause {
 	if len(nodes) == 0 {
 		return event.Cause{Reason: "the cluster has no node", Advice: "join a node"}
 	}
+	if slices.ContainsFunc(nodes, func(node corev1.Node) bool { return len(untoleratedTaints(pod, node.Spec.Taints)) == 0 }) {
+		return event.Cause{}
+	}
+	// A list from the server's cache has no fixed order, and a cause that changes is reported again.
+	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b corev1.Node) int { return strings.Compare(a.Name, b.Name) })
 	var lastingTaints []string // the taints that stay when a node turns Ready
 	var noCNI event.Cause
 	onlyControlPlane := false // whether some node has no lasting taint but the control plane's
 	for i, node := range nodes {
 		taints := untoleratedTaints(pod, node.Spec.Taints)
-		if len(taints) == 0 {
-			return event.Cause{}
-		}
 		taints = slices.DeleteFunc(taints, func(key string) bool { return key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable })
 		if len(taints) == 0 {
 			return DiagnoseNode(&nodes[i]) // This node would take the pod, if it were Ready.

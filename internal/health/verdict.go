@@ -76,10 +76,12 @@ func Judge(u *unstructured.Unstructured) Verdict {
 		return judgeOperatorWorkload(u)
 	case readyConditionTypes[kind] != "":
 		return JudgeCondition(u, readyConditionTypes[kind], "True")
-	case kind == manifest.Service && isLoadBalancer(u) && len(manifest.Maps(u.Object, "status", "loadBalancer", "ingress")) == 0:
-		return Verdict{Ready, "it has no external address; that takes a load balancer such as MetalLB"}
+	case kind == manifest.Service && lacksAddress(u):
+		return Verdict{Ready, noAddress}
 	case manifest.MakesPods(kind) && kind != manifest.CronJob && !isGenerationObserved(u):
 		return Verdict{Pending, "kube-controller-manager has not acted on this version yet"}
+	case kind == manifest.Deployment && manifest.Map(u.Object, "spec")["paused"] == true:
+		return Verdict{Ready, "it is paused, so nothing rolls out until it is resumed"}
 	case kind == manifest.DaemonSet && MatchesNoNode(u):
 		return Verdict{Ready, "it matches no node, so it runs no pod"}
 	case manifest.Text(u.Object, "spec", "updateStrategy", "type") == "OnDelete" && kind == manifest.DaemonSet:
@@ -93,6 +95,8 @@ func Judge(u *unstructured.Unstructured) Verdict {
 	switch {
 	case err != nil:
 		return Verdict{Pending, err.Error()}
+	case result.Status == status.CurrentStatus && isEarlier(findCondition(u, "Ready").ObservedGeneration, u):
+		return JudgeCondition(u, "Ready", "True") // kstatus reads only the observedGeneration of the whole status.
 	case result.Status == status.CurrentStatus:
 		return Verdict{State: Ready}
 	}
@@ -122,7 +126,7 @@ func JudgeCondition(u *unstructured.Unstructured, conditionType, want string) Ve
 	switch {
 	case c.Status == "":
 		return Verdict{Pending, fmt.Sprintf("it has no %s condition yet", conditionType)}
-	case observed != 0 && observed < u.GetGeneration():
+	case isEarlier(observed, u):
 		return Verdict{Pending, fmt.Sprintf("its %s condition is about an earlier version", c.Type)}
 	case !strings.EqualFold(c.Status, want):
 		return Verdict{Pending, joinReasons(c.Type+" is "+c.Status, c.Reason, c.Message)}
@@ -138,6 +142,8 @@ func judgeJob(u *unstructured.Unstructured) Verdict {
 		return Verdict{Failed, joinReasons("it failed", failed.Reason, failed.Message)}
 	case manifest.Map(u.Object, "spec")["suspend"] == true:
 		return Verdict{Ready, "it is suspended"}
+	case manifest.Map(u.Object, "spec")["parallelism"] == int64(0):
+		return Verdict{Ready, "its parallelism is 0, so it runs no pod"}
 	}
 	return Verdict{Pending, "it has not completed"}
 }

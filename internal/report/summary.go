@@ -16,12 +16,36 @@ func (p *Printer) Summary(summary *event.Summary) {
 			rows = append(rows, []string{o.Addon, o.Version, string(o.State), fmt.Sprintf("%.1fs", o.Seconds), counts(o)})
 		}
 		for i, line := range table(rows) {
-			p.out.line(stateColor(summary.Addons[i].State), "%s", line)
+			c := stateColor(summary.Addons[i].State)
+			if c == green && len(summary.Addons[i].NotReady) > 0 {
+				c = yellow
+			}
+			p.out.line(c, "%s", line)
 		}
 		p.out.timeline(summary.Addons)
 		p.out.nextSteps(summary.Addons)
+		for _, o := range summary.Addons {
+			p.out.notReady(o)
+		}
 	}
-	p.Failures(summary)
+	p.endRun(summary)
+}
+
+// notReady prints the objects of an addon that the run did not wait for, and that are not ready.
+func (s stream) notReady(o *event.Outcome) {
+	if len(o.NotReady) > 0 {
+		s.line(yellow, "\n%s has objects that are not ready:", o.Addon)
+		s.failures(o.NotReady)
+	}
+}
+
+func (s stream) failures(failures []event.Failure) {
+	for _, failure := range failures[:min(len(failures), maxFailures)] {
+		s.failure("  ", failure)
+	}
+	if more := len(failures) - maxFailures; more > 0 {
+		s.line(plain, "  and %d more; --output json lists them all", more)
+	}
 }
 
 // nextSteps prints the messages of the addons that this run changed.
@@ -42,14 +66,27 @@ func counts(o *event.Outcome) string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, result))
 		}
 	}
+	if n := len(o.NotReady); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d not ready", n))
+	}
 	return strings.Join(parts, ", ")
 }
 
 // maxFailures keeps one mistake that is made a thousand times from scrolling the rest away.
 const maxFailures = 20
 
-// Failures prints a run's failures without the rest of its summary. In JSON it also prints the summary event.
+// Failures prints what is not ready and what has failed, without the rest of a run's summary. In JSON it also prints the summary event.
 func (p *Printer) Failures(summary *event.Summary) {
+	for _, o := range summary.Addons {
+		if !p.JSON {
+			p.err.notReady(o)
+		}
+	}
+	p.endRun(summary)
+}
+
+// endRun prints a run's failures, and in JSON the summary event.
+func (p *Printer) endRun(summary *event.Summary) {
 	if p.JSON {
 		p.jsonLine(summaryEvent{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
 	}
@@ -58,12 +95,7 @@ func (p *Printer) Failures(summary *event.Summary) {
 			continue
 		}
 		p.err.line(red, "\n%s %s:", o.Addon, o.State)
-		for _, failure := range o.Failures[:min(len(o.Failures), maxFailures)] {
-			p.err.failure("  ", failure)
-		}
-		if more := len(o.Failures) - maxFailures; more > 0 {
-			p.err.line(plain, "  and %d more; --output json lists them all", more)
-		}
+		p.err.failures(o.Failures)
 	}
 }
 

@@ -8,10 +8,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/condition"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -23,7 +26,13 @@ type Scope struct {
 	Namespace string
 	// SelectorNamespace confines a label selector. "" means all namespaces.
 	SelectorNamespace string
+
+	// Tracker and Addon are those of the run whose `wait_for` the condition is, and otherwise nil.
+	Tracker Tracker
+	Addon   *graph.Addon
 }
+
+func (s Scope) namespaceOf(c condition.Condition) string { return cmp.Or(c.Namespace, s.Namespace) }
 
 // AwaitConditions returns once each condition has held, not necessarily all at one time. giveUp may be nil.
 func (w *Waiter) AwaitConditions(ctx context.Context, giveUp <-chan struct{}, conditions []condition.Condition, scope Scope) error {
@@ -44,16 +53,9 @@ func ForCondition(client *kube.Client, c condition.Condition, scope Scope) Gate 
 	}
 	find := client.FinderByName(c.Kind)
 	var lastSeen atomic.Pointer[unstructured.Unstructured]
-	check := func(ctx context.Context) (Status, error) {
-		lastSeen.Store(nil)
-		resource, err := find(ctx)
-		if err != nil {
-			return Status{}, err
-		}
-		objects, status, err := watchSubjects(ctx, resource, c, scope)
-		if err != nil || len(objects) == 0 {
-			return status, err
-		}
+	var own *ownWrites
+	// judge completes the status of a gate whose cause, so far, is that there are no objects.
+	judge := func(ctx context.Context, objects []*unstructured.Unstructured, status Status) (Status, error) {
 		for _, live := range objects {
 			switch verdict := judgeCondition(ctx, client, c, live); verdict.State {
 			case health.Failed:
@@ -61,7 +63,9 @@ func ForCondition(client *kube.Client, c condition.Condition, scope Scope) Gate 
 				failed.Object = manifest.IDOf(live).Ref()
 				return status, &failed
 			case health.Pending:
-				lastSeen.Store(live)
+				if c.Path == "" { // The value that a path has is a better cause than the object's health.
+					lastSeen.Store(live)
+				}
 				status.Cause.Reason = manifest.IDOf(live).String() + ": " + verdict.Reason
 				return status, nil
 			case health.Ready:
@@ -70,39 +74,99 @@ func ForCondition(client *kube.Client, c condition.Condition, scope Scope) Gate 
 				}
 			}
 		}
-		return Open, nil
+		status.Open = len(objects) > 0
+		return status, nil
+	}
+	check := func(ctx context.Context) (Status, error) {
+		lastSeen.Store(nil)
+		resource, err := find(ctx)
+		if err != nil {
+			return Status{}, err
+		}
+		// The watch starts before the run's writes are awaited, so that it sees the end of a Job that is deleted afterwards.
+		view, ifNone, err := watchSubjects(ctx, resource, c, scope)
+		if err != nil {
+			return ifNone, err
+		}
+		if own == nil {
+			own = findOwnWrites(resource, c, scope)
+		}
+		if status, err := own.check(ctx, client); err != nil || !status.Open {
+			return status, err
+		}
+		status, err := judge(ctx, subjectsOf(view), ifNone)
+		if ends := status.Open || kube.IsPermanent(err); !ends || !own.mayOutrunWatch() {
+			return status, err
+		}
+		// Not every write raises a generation, so only a read is sure to show the state after the run's own.
+		switch objects, readErr := readSubjects(ctx, resource, c, scope); {
+		case apierrors.IsForbidden(readErr):
+			return status, err
+		case readErr != nil:
+			return Status{}, readErr
+		default:
+			return judge(ctx, subjectsOf(kube.View{Objects: objects, Last: view.Last}), ifNone)
+		}
 	}
 	return Gate{What: c.Text, Check: check, Explain: diagnoseLastSeen(client, &lastSeen)}
 }
 
-// watchSubjects gives the objects that a condition is about, and the gate's status in case there are none.
-func watchSubjects(ctx context.Context, resource *kube.Resource, c condition.Condition, scope Scope) ([]*unstructured.Unstructured, Status, error) {
-	var view kube.View
-	var err error
+// watchSubjects gives the view of the objects that a condition is about, and the gate's status in case there are none.
+func watchSubjects(ctx context.Context, resource *kube.Resource, c condition.Condition, scope Scope) (view kube.View, ifNone Status, err error) {
 	reason := "nothing matches"
 	if c.Form == condition.Selected {
 		view, err = resource.WatchAll(ctx, scope.SelectorNamespace, c.Selector.String())
 	} else {
-		namespace := cmp.Or(c.Namespace, scope.Namespace)
-		view, err = resource.Watch(ctx, namespace, c.Name)
+		view, err = resource.Watch(ctx, scope.namespaceOf(c), c.Name)
 		if reason = "it does not exist"; resource.Namespaced {
-			reason += " in namespace " + namespace
+			reason += " in namespace " + scope.namespaceOf(c)
 		}
 	}
-	if len(view.Objects) == 0 && isEndedJob(view.Last) {
-		view.Objects = append(view.Objects, view.Last)
-	}
-	return view.Objects, Status{Changed: view.Changed, Cause: event.Cause{Reason: reason}}, err
+	return view, Status{Changed: view.Changed, Cause: event.Cause{Reason: reason}}, err
 }
 
-// judgeCondition judges the status condition that c names, or the object's readiness if it names none.
+// subjectsOf gives a view's objects or, if there are none, the last state of a Job that has ended and gone.
+func subjectsOf(view kube.View) []*unstructured.Unstructured {
+	if len(view.Objects) == 0 && isEndedJob(view.Last) {
+		return []*unstructured.Unstructured{view.Last}
+	}
+	return view.Objects
+}
+
+// readSubjects reads the objects that a condition is about from the server.
+func readSubjects(ctx context.Context, resource *kube.Resource, c condition.Condition, scope Scope) ([]*unstructured.Unstructured, error) {
+	if c.Form == condition.Named {
+		live, err := resource.Get(ctx, scope.namespaceOf(c), c.Name)
+		if live == nil {
+			return nil, err
+		}
+		return []*unstructured.Unstructured{live}, nil
+	}
+	list, err := resource.Objects(scope.SelectorNamespace).List(ctx, metav1.ListOptions{LabelSelector: c.Selector.String()})
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for i := range list.Items {
+		objects = append(objects, &list.Items[i])
+	}
+	return objects, nil
+}
+
+// judgeCondition judges the status condition or the path that c names, or the object's readiness if it names none.
 func judgeCondition(ctx context.Context, client *kube.Client, c condition.Condition, live *unstructured.Unstructured) health.Verdict {
 	readiness := diagnoser(client).Judge(ctx, live)
-	if c.Type == "" {
+	var named health.Verdict
+	switch {
+	case c.Path != "":
+		named = health.JudgeField(live, c.Path, c.Value)
+	case c.Type != "":
+		named = health.JudgeCondition(live, c.Type, c.Status)
+	default:
 		return readiness
 	}
 	// A failed Job will never be Complete, so its failure ends the wait, unless the wait is for it to be Failed.
-	if named := health.JudgeCondition(live, c.Type, c.Status); named.State == health.Ready || readiness.State != health.Failed {
+	if named.State == health.Ready || readiness.State != health.Failed {
 		return named
 	}
 	return readiness

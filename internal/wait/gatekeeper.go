@@ -53,6 +53,9 @@ func (k Gatekeeper) Pass(ctx context.Context, n *graph.Node) (resource *kube.Res
 	if resource.Namespaced && n.ID.Namespace == "" {
 		return nil, &kube.PermanentError{Message: "its kind became namespaced during the run", Advice: "run again"}
 	}
+	if n.ID.GroupKind() == manifest.Node {
+		return resource, k.Await(ctx, forJoin(client, n))
+	}
 	if resource.Namespaced && n.OutsideNamespace != "" {
 		if err := k.Await(ctx, forNamespace(client, n)); err != nil {
 			return nil, err
@@ -79,14 +82,29 @@ func (k Gatekeeper) awaitEdges(ctx context.Context, n *graph.Node) error {
 			}
 		}
 	}
+	var strict []*graph.Node
 	for _, edge := range n.Edges {
-		if edge.Until != graph.Written {
+		if edge.Until == graph.Ready && edge.To.Addon.StrictReadiness {
+			strict = append(strict, edge.To)
+		}
+		if k.asksForMoreThanAWrite(edge) {
 			if err := k.Await(ctx, k.gateOf(n, edge)); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	if len(strict) == 0 {
+		return nil
+	}
+	return k.AwaitStrictly(ctx, strict)
+}
+
+// asksForMoreThanAWrite is false for an edge to the readiness of an object that is ready once written, or that was skipped.
+func (k Gatekeeper) asksForMoreThanAWrite(edge graph.Edge) bool {
+	if edge.Until != graph.Ready || edge.To.ID.GroupKind() == manifest.CRD {
+		return edge.Until != graph.Written
+	}
+	return health.HasReadiness(edge.To.Unstructured) && k.Tracker[edge.To].Written().UID != ""
 }
 
 // awaitConfirmed waits until this run has confirmed a node that n depends on.
@@ -122,6 +140,8 @@ func (k Gatekeeper) awaitConfirmed(ctx context.Context, n, dependency *graph.Nod
 func (k Gatekeeper) gateOf(n *graph.Node, edge graph.Edge) Gate {
 	client, dependency, written := k.Waiter.client, edge.To, k.Tracker[edge.To].Written()
 	switch {
+	case edge.Until == graph.Observed && dependency.IsPolicyOrBinding():
+		return forPolicyRefresh(dependency, written)
 	case edge.Until == graph.Observed:
 		return forWebhookRegistration(client, dependency, written)
 	case edge.Until == graph.Serving && dependency.ID.GroupKind() == manifest.Service:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,6 +72,13 @@ func forServiceAccount(client *kube.Client, n *graph.Node) Gate {
 		advice = "kube-controller-manager creates it; check that it is running"
 	}
 	return forPresence(client, n, manifest.NewID(manifest.ServiceAccount, n.ID.Namespace, n.OutsideServiceAccount), advice)
+}
+
+// forJoin opens once the Node that a manifest is about exists. Only its kubelet should create one.
+func forJoin(client *kube.Client, n *graph.Node) Gate {
+	g := forPresence(client, n, n.ID, "a Node is never created from a manifest; join that node to the cluster, or correct its name")
+	g.What += " to join the cluster"
+	return g
 }
 
 // forPresence opens once an object of the core group exists and is not being deleted.
@@ -158,8 +167,8 @@ func hasReadyEndpoint(endpointSlices []*unstructured.Unstructured) bool {
 	return false
 }
 
-// forWebhookRegistration opens once a watch shows this run's write of a webhook configuration. Admission
-// learns of the write by the same stream, so an object sent any sooner could slip past the webhook.
+// forWebhookRegistration opens once a watch shows this run's write of a webhook configuration, or of a policy's
+// parameters. Admission learns of the write by the same stream, so an object sent any sooner could slip past it.
 func forWebhookRegistration(client *kube.Client, configuration *graph.Node, written Written) Gate {
 	find := client.Finder(configuration.GroupVersionKind())
 	return Gate{What: configuration.ID.String() + " to take effect", Node: configuration, Check: func(ctx context.Context) (Status, error) {
@@ -168,5 +177,18 @@ func forWebhookRegistration(client *kube.Client, configuration *graph.Node, writ
 		}
 		view, err := watch(ctx, find, configuration.ID)
 		return Status{Open: written.isShownBy(view.Object()), Changed: view.Changed}, err
+	}}
+}
+
+// policyLag is how long the API server may go on with its former admission policies. It compiles them once a second.
+const policyLag = 1500 * time.Millisecond
+
+// forPolicyRefresh opens once the API server has had time to load this run's write of an admission policy or binding,
+// which no request can show. An object sent sooner could miss a mutation, or be denied by the former rules. A new
+// validating policy can do neither, so nothing waits for it.
+func forPolicyRefresh(policy *graph.Node, written Written) Gate {
+	return Gate{What: policy.ID.String() + " to take effect", Node: policy, Check: func(context.Context) (Status, error) {
+		matters := written.Updated || strings.HasPrefix(policy.ID.Kind, "Mutating")
+		return Status{Open: !matters || time.Since(written.At) > policyLag, Cause: event.Cause{Reason: "the API server is loading it"}}, nil
 	}}
 }

@@ -1,9 +1,11 @@
 package wait
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -31,6 +33,17 @@ type Written struct {
 	At time.Time
 	// Updated says that the write changed an object that existed before.
 	Updated bool
+	// HasNoStatus says that nobody had written a status to the object. It is false where that is not known.
+	HasNoStatus bool
+}
+
+// VersionOf returns the version of an object as it was read, from its metadata.
+func VersionOf(live metav1.Object) Written {
+	entries := live.GetManagedFields()
+	hasStatus := slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "status" || (entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:status"`)))
+	})
+	return Written{UID: live.GetUID(), Generation: live.GetGeneration(), HasNoStatus: len(entries) > 0 && !hasStatus}
 }
 
 // isShownBy reports whether live, which may be nil, is this version of the object or a later one.
