@@ -27,6 +27,11 @@ type addonEntry struct {
 // addon last.
 func addonEntries(cluster *profile.Profile) []addonEntry {
 	selfSignedKubelets := cluster != nil && (cluster.Distribution == "kubeadm" || cluster.Distribution == "kind")
+	// Under strict_readiness a LoadBalancer Service is awaited, which would never end where nothing gives it an address.
+	service := "service: {type: NodePort} # or LoadBalancer, with metallb or a cloud's load balancer to give it an address"
+	if cluster != nil && (cluster.Present["metallb"] != "" || cluster.Distribution == "EKS" || cluster.Distribution == "GKE") {
+		service = "service: {type: LoadBalancer}"
+	}
 	return []addonEntry{
 		{Name: "cert-manager", About: "TLS certificates.", Lines: []string{"self_signed_ca: {enabled: true} # a ClusterIssuer named cluster-ca"}, Enabled: true},
 		{Name: "prometheus", About: "Monitoring and alerts.", Lines: []string{"retention: 15d"}},
@@ -34,7 +39,7 @@ func addonEntries(cluster *profile.Profile) []addonEntry {
 			fmt.Sprintf("verify_kubelet_tls: %t # the kubelets of kubeadm and kind sign their own certificates, and need false", !selfSignedKubelets),
 		}},
 		{Name: "local-path-storage", About: "Volumes on the nodes' own disks."},
-		{Name: "traefik", About: "An ingress controller."},
+		{Name: "traefik", About: "An ingress controller.", Lines: []string{service}},
 		{Name: "metallb", About: "Addresses for Services of type LoadBalancer. Its manifests are downloaded.", Lines: []string{
 			"address_pools: [{name: default, addresses: [192.0.2.240-192.0.2.250]}] # unused ones on the nodes' network",
 		}},
