@@ -34,7 +34,7 @@ linters:
           deny: [*upward]
         connection:
           list-mode: lax
-          files: ["**/internal/{kube,kubeconfig}/*.go", "!$test"]
+          files: ["**/internal/{kube,kubeconfig,redact}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling,
             &manifest example.com/bootstrap/internal/manifest$,
@@ -48,6 +48,7 @@ linters:
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,
             &kubeconfig example.com/bootstrap/internal/kubeconfig$,
+            &redact example.com/bootstrap/internal/redact$,
           ]
           deny: [*upward]
         # A decision is pure: it can reach no cluster, file or clock.
@@ -70,7 +71,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{chart,config,failure,profile}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *record,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *record,
             &health example.com/bootstrap/internal/health$,
             &images example.com/bootstrap/internal/images$,
             &lenient example.com/bootstrap/internal/lenient$,
@@ -83,7 +84,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{addon,dependents,snapshot,wait}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
             &config example.com/bootstrap/internal/config$,
             &failure example.com/bootstrap/internal/failure$,
@@ -96,7 +97,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             &addon example.com/bootstrap/internal/addon$,
             &dependents example.com/bootstrap/internal/dependents$,
             &snapshot example.com/bootstrap/internal/snapshot$,
@@ -107,7 +108,7 @@ linters:
           list-mode: lax
           files: ["**/internal/hook/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -117,7 +118,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -125,7 +126,7 @@ linters:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -133,7 +134,7 @@ linters:
         output:
           list-mode: lax
           files: ["**/internal/{report,scaffold}/*.go", "!$test"]
-          allow: [*event, *manifest, *graph, *profile]
+          allow: [*event, *manifest, *redact, *graph, *profile]
           deny: [*upward]
         terminal:
           list-mode: lax
@@ -147,7 +148,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *kube, *source, *failure, *project, *report,
+            *event, *condition, *download, *kube, *redact, *source, *failure, *project, *report,
             &deploy example.com/bootstrap/internal/deploy$,
           ]
           deny: [*upward]
@@ -156,7 +157,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cli/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *addon, *project, *state, *report,
+            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *addon, *project, *state, *report,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
@@ -170,7 +171,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,manifest,parallel,plan,podnetwork,profile,project,prune,record,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,manifest,parallel,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

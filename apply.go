@@ -39,16 +39,16 @@ func Apply(ctx context.Context, config *rest.Config, manifests Manifests, option
 	objects, err := project.Manifests{
 		YAML: manifests.YAML, Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive,
 		Files: source.Files{FS: manifests.FS}, Stdin: s.stdin,
-	}.Read(ctx, s.cache())
+	}.Read(ctx, s.cache(), s.run.Secrets)
 	if err != nil {
-		return newInputError(ctx, err)
+		return newInputError(ctx, s.redacted(err))
 	}
 	var summary *Summary
 	err = s.withRun(ctx, config, func(ctx context.Context, run *deploy.Run) (err error) {
 		summary, err = run.Apply(ctx, objects, s.namespaces)
 		return err
 	})
-	return cmp.Or(err, errorOfSummary(ctx, summary))
+	return cmp.Or(err, errorOfSummary(ctx, s.run.Secrets.Summary(summary)))
 }
 
 // Wait returns once the API server is up and each condition has held. What doesn't exist yet is waited for.

@@ -12,6 +12,7 @@ import (
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/redact"
 )
 
 // Cluster is a project on one cluster. Each run makes its own connections and closes them, so there is nothing to close.
@@ -27,19 +28,19 @@ type Cluster struct {
 //
 // The error is nil only if every addon succeeded. The summary is nil only if none was started.
 func (c *Cluster) Up(ctx context.Context, options ...Option) (*Summary, error) {
-	summary, err := runOn(ctx, c, options, (*deploy.Run).Up)
+	summary, err := runOn(ctx, c, options, (*deploy.Run).Up, (*redact.Redactor).Summary)
 	return summary, cmp.Or(err, errorOfSummary(ctx, summary))
 }
 
 // Plan says what [Cluster.Up] would do under [WithYes], by dry runs. It writes nothing.
 // What Up would fail on is in the plan, and is no error: see its Succeeds method.
 func (c *Cluster) Plan(ctx context.Context, options ...Option) (*Plan, error) {
-	return runOn(ctx, c, options, (*deploy.Run).Plan)
+	return runOn(ctx, c, options, (*deploy.Run).Plan, (*redact.Redactor).Plan)
 }
 
 // Status reads each addon's version, health and drift. It writes nothing. An unhealthy addon is no error.
 func (c *Cluster) Status(ctx context.Context, options ...Option) (*Status, error) {
-	return runOn(ctx, c, options, (*deploy.Run).Status)
+	return runOn(ctx, c, options, (*deploy.Run).Status, (*redact.Redactor).Status)
 }
 
 // Down removes all the addons that the config has installed, or those that [WithOnly] and [WithSkip] choose.
@@ -47,12 +48,13 @@ func (c *Cluster) Status(ctx context.Context, options ...Option) (*Status, error
 //
 // The error is nil only if every removal succeeded. The summary is nil only if none was started.
 func (c *Cluster) Down(ctx context.Context, options ...Option) (*Summary, error) {
-	summary, err := runOn(ctx, c, options, (*deploy.Run).Down)
+	summary, err := runOn(ctx, c, options, (*deploy.Run).Down, (*redact.Redactor).Summary)
 	return summary, cmp.Or(err, errorOfSummary(ctx, summary))
 }
 
-// runOn runs one command of package deploy on the cluster's project.
-func runOn[R any](ctx context.Context, c *Cluster, options []Option, command func(*deploy.Run, context.Context, *project.Project) (*R, error)) (*R, error) {
+// runOn runs one command of package deploy on the cluster's project, and has hide take the secret values out of its result.
+func runOn[R any](ctx context.Context, c *Cluster, options []Option,
+	command func(*deploy.Run, context.Context, *project.Project) (*R, error), hide func(*redact.Redactor, *R) *R) (*R, error) {
 	if c == nil || c.project == nil {
 		return nil, newInputError(ctx, errors.New("the cluster is empty; get one from Project.On"))
 	}
@@ -60,6 +62,7 @@ func runOn[R any](ctx context.Context, c *Cluster, options []Option, command fun
 	if err != nil {
 		return nil, newInputError(ctx, err)
 	}
+	c.project.Config.Teach(s.run.Secrets) // A run that loads no sources, or not yet, must know the config too.
 	var result *R
 	err = s.withRun(ctx, c.config, func(ctx context.Context, run *deploy.Run) (err error) {
 		result, err = command(run, ctx, c.project)
@@ -68,7 +71,7 @@ func runOn[R any](ctx context.Context, c *Cluster, options []Option, command fun
 	if err != nil {
 		return nil, err
 	}
-	return result, nil
+	return hide(s.run.Secrets, result), nil
 }
 
 // errNoCluster is for a nil config. To fall back on the user's kubeconfig would let a test that lost its own cluster write to a real one.
@@ -84,6 +87,7 @@ func (s *settings) withRun(ctx context.Context, config *rest.Config, command fun
 		defer run.Close()
 		err = command(kube.WithoutLogging(ctx), run)
 	}
+	err = s.redacted(err)
 	if _, isInput := errors.AsType[*failure.InputError](err); isInput || err == nil {
 		return newInputError(ctx, err)
 	}

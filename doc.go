@@ -12,5 +12,6 @@
 //
 // The package never exits, catches a signal or changes a logger, and reports progress only where [WithProgress] or
 // [WithEvents] asks. Cancelling the context ends a run, saves its record and frees its Lease.
+// The values of Secrets, and the credentials in the config, are hidden in events, results and errors.
 // Every error is an [*InputError] or a [*RunError].
 package bootstrap

@@ -12,7 +12,9 @@ import (
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/report"
 )
 
@@ -20,7 +22,7 @@ import (
 // [Project.On] holds for the runs that follow, and a call ignores those that don't bear on it. The zero Option changes nothing.
 type Option struct{ set func(*settings) }
 
-// settings are the options of one call, worked out.
+// settings are the options of one call, worked out. All that the call reports passes through run.Secrets, which is its own.
 type settings struct {
 	run        deploy.Options
 	namespaces deploy.Namespaces
@@ -35,7 +37,7 @@ type settings struct {
 }
 
 func newSettings(options []Option) (*settings, error) {
-	s := &settings{}
+	s := &settings{run: deploy.Options{Secrets: &redact.Redactor{}}}
 	for _, option := range options {
 		if option.set != nil {
 			option.set(s)
@@ -45,14 +47,14 @@ func newSettings(options []Option) (*settings, error) {
 	if s.progress != nil {
 		printer = report.New(io.Discard, s.progress, report.Options{Debug: s.run.Debug})
 	}
-	s.emit = func(e Event) {
+	s.emit = s.run.Secrets.Sink(func(e Event) {
 		if printer != nil {
 			printer.Progress(e)
 		}
 		if s.events != nil {
 			s.events(e)
 		}
-	}
+	})
 	switch {
 	case s.run.Timeout < 0:
 		return s, fmt.Errorf("WithTimeout got %s, which is negative", s.run.Timeout)
@@ -63,6 +65,8 @@ func newSettings(options []Option) (*settings, error) {
 }
 
 func (s *settings) cache() *download.Cache { return project.NewCache(s.cacheDir, s.offline, s.emit) }
+
+func (s *settings) redacted(err error) error { return failure.Redacted(err, s.run.Secrets) }
 
 // WithProgress prints progress to w as plain lines of text. Nil prints none.
 func WithProgress(w io.Writer) Option {

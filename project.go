@@ -17,12 +17,14 @@ import (
 type Project struct {
 	project *project.Project
 	options []Option
-	// configErr holds the problems of cluster.yml itself. Only WithLazySources gives out a project that has any.
+	// configErr holds the problems of cluster.yml itself and of the chosen addons' variables. Only WithLazySources gives out a project that has any.
 	configErr error
 }
 
 // Load reads a cluster.yml and its addons' sources, and checks them. Only a chart's templates are left for the run,
 // as they may need the cluster. Load downloads remote manifests and charts into the cache. Variables come from the environment.
+//
+// Under [WithOnly] or [WithSkip], a problem in an addon that is not chosen is only a warning.
 //
 // The options also hold for every run of the project.
 func Load(ctx context.Context, path string, options ...Option) (*Project, error) {
@@ -47,9 +49,12 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 	if read == nil {
 		return nil, newInputError(ctx, configErr)
 	}
-	p := &Project{project: read, options: slices.Clone(options), configErr: configErr}
+	if configErr = read.Config.Err(s.run.Choice.Has); configErr != nil {
+		read.Config.Teach(s.run.Secrets)
+	}
+	p := &Project{project: read, options: slices.Clone(options), configErr: s.redacted(configErr)}
 	if s.lazySources {
-		return p, newInputError(ctx, configErr)
+		return p, newInputError(ctx, p.configErr)
 	}
 	if err := p.Check(ctx); err != nil {
 		return nil, err
@@ -69,9 +74,9 @@ func (p *Project) Check(ctx context.Context) error {
 	}
 	s, err := newSettings(p.options)
 	if err == nil {
-		_, err = p.project.Load(ctx, s.cache(), s.run.Choice)
+		_, err = p.project.Load(ctx, project.Use{Cache: s.cache(), Choice: s.run.Choice, Emit: s.emit, Secrets: s.run.Secrets})
 	}
-	return newInputError(ctx, errors.Join(p.configErr, err))
+	return newInputError(ctx, s.redacted(errors.Join(p.project.Config.Err(nil), err)))
 }
 
 // KubeContext gives the kubeconfig context that the config's `context` key names, or "".

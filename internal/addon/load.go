@@ -15,6 +15,7 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/spelling"
 	"example.com/bootstrap/internal/yamltree"
@@ -56,29 +57,56 @@ type Loader struct {
 	Files  source.Files // holds every path that Config names
 }
 
-// LoadEnabled reads every enabled addon. It returns the addons that are valid, and the problems of the rest.
-func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
-	return l.Load(ctx, func(entry *config.Addon) bool { return entry.Enabled })
-}
-
-// Load is LoadEnabled for the addons that wanted accepts.
+// Load reads the addons that wanted accepts. It returns those that are valid, and the problems of the rest.
 func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*Addon, error) {
 	catalog, err := NewCatalog(l.Files, l.Config)
 	loaded, problems := make([]*Addon, len(l.Config.Addons)), make([]error, len(l.Config.Addons))
 	var loading sync.WaitGroup
 	for i, entry := range l.Config.Addons {
-		if !wanted(entry) {
-			continue
+		if wanted(entry) {
+			loading.Go(func() { loaded[i], problems[i] = l.LoadOne(ctx, catalog, entry) })
 		}
-		loading.Go(func() {
-			a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
-			if problems[i] = a.load(ctx, l, catalog); problems[i] == nil && (a.chart == nil || a.chart.Chart != nil) {
-				loaded[i] = a
-			}
-		})
 	}
 	loading.Wait()
 	return slices.DeleteFunc(loaded, func(a *Addon) bool { return a == nil }), errors.Join(err, errors.Join(problems...))
+}
+
+// LoadEnabled is Load for every enabled addon.
+func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
+	return l.Load(ctx, func(entry *config.Addon) bool { return entry.Enabled })
+}
+
+// LoadOne reads one addon. It gives neither an addon nor an error if the config has reported the addon's chart as invalid.
+func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Addon) (*Addon, error) {
+	if entry.Err != nil && !entry.Enabled {
+		return nil, entry.Err
+	}
+	a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
+	err := a.load(ctx, l, catalog)
+	if _, undefined := errors.AsType[UndefinedError](err); undefined && entry.Err != nil {
+		err = nil // Its source may be the very variable that is unset.
+	}
+	if err = errors.Join(entry.Err, err); err != nil || (a.chart != nil && a.chart.Chart == nil) {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Teach tells a redactor what the addon's files hold before they are rendered, since an error of rendering may quote that.
+func (a *Addon) Teach(secrets *redact.Redactor) {
+	secrets.LearnNames(a.namespace())
+	secrets.LearnSettings(a.options)
+	if a.chart != nil {
+		for _, values := range a.chart.values {
+			secrets.LearnSettings(values)
+		}
+	}
+	for _, patch := range a.patches {
+		secrets.LearnSettings(patch.Body)
+	}
+	for _, o := range a.objects {
+		secrets.LearnObject(o.Object)
+	}
 }
 
 // load fills in the addon from its entry in cluster.yml and its definition, if it has one.

@@ -44,7 +44,7 @@ func (s *session) apply(c *cli.Context, manifests bootstrap.Manifests) error {
 	found, err := s.findCluster(c, "")
 	if err != nil {
 		// Problems in the manifests are reported first, so that a user with no cluster can still find them.
-		_, readErr := project.Manifests{Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive, Stdin: s.In}.Read(c.Context, s.newCache(c))
+		_, readErr := project.Manifests{Paths: manifests.Paths, Kustomize: manifests.Kustomize, Recursive: manifests.Recursive, Stdin: s.In}.Read(c.Context, s.newCache(c), &s.secrets)
 		return cmp.Or(badInput(readErr), err)
 	}
 	// Apply returns no summary. It runs all the objects as one addon, whose last event carries the outcome.

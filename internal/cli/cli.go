@@ -83,6 +83,9 @@ func (s *session) conclude(ctx context.Context, err error) int {
 		return int(status)
 	}
 	failures, isInput := classify(err)
+	for i, f := range failures {
+		failures[i] = s.secrets.Failure(f)
+	}
 	s.printer.Errors(failures)
 	if isInput || !s.started { // If no command has started, the parser rejected the command line.
 		return exitBadInput

@@ -21,7 +21,7 @@ func downCommand(s *session) *cli.Command {
 		},
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			p, err := s.loadProject(c)
+			p, err := s.loadProject(c, onlyOption(c.Args().Slice()))
 			if err != nil {
 				return err
 			}
@@ -33,7 +33,7 @@ func downCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := cluster.Down(c.Context, onlyOption(c.Args().Slice()), bootstrap.WithConfirm(confirm))
+			summary, err := cluster.Down(c.Context, bootstrap.WithConfirm(confirm))
 			return finish(summary, err, s.printer.Summary)
 		},
 	}

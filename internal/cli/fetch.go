@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap/internal/project"
 )
 
 func fetchCommand(s *session) *cli.Command {
@@ -19,7 +21,7 @@ func fetchCommand(s *session) *cli.Command {
 			cache.MustStore = true
 			p, err := s.readConfig(c)
 			if p != nil {
-				_, loadErr := p.Loader(cache).LoadEnabled(c.Context)
+				_, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: cache, Emit: s.emit, Secrets: &s.secrets})
 				err = errors.Join(err, loadErr)
 			}
 			if err != nil {

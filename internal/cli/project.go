@@ -68,8 +68,7 @@ func (s *session) renderOffline(c *cli.Context) (*offlineProject, error) {
 		return nil, badInput(configErr)
 	}
 	choice := project.Choice{Only: c.StringSlice("only"), Skip: c.StringSlice("skip")}
-	addons, loadErr := p.Loader(s.newCache(c)).LoadEnabled(c.Context)
-	renderer := &project.Renderer{Addons: addons, Context: p.OfflineContext(choice), Emit: s.emit}
+	renderer, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: s.newCache(c), Choice: choice, Emit: s.emit, Secrets: &s.secrets})
 	if version := c.String("kube-version"); version != "" {
 		if _, err := utilversion.ParseGeneric(version); err != nil {
 			return nil, badInputf("--kube-version takes a version such as 1.34.3, not %q", version)
@@ -77,5 +76,5 @@ func (s *session) renderOffline(c *cli.Context) (*offlineProject, error) {
 		renderer.Context.Version = "v" + strings.TrimPrefix(version, "v")
 	}
 	g, renderErr := renderer.Graph(c.Context, nil)
-	return &offlineProject{config: p.Config, graph: g}, badInput(errors.Join(configErr, choice.Check(p.Config), loadErr, renderErr))
+	return &offlineProject{config: p.Config, graph: g}, badInput(errors.Join(configErr, loadErr, renderErr))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/screen"
 )
@@ -18,7 +19,9 @@ type session struct {
 	Streams
 	printer *report.Printer
 	// emit prints an event as progress. The commands whose JSON output is a stream of events replace it.
-	emit     event.Sink
+	emit event.Sink
+	// secrets serves the commands that read files themselves. A call of the Go API has a redactor of its own.
+	secrets  redact.Redactor
 	started  bool // the command line was parsed, and its command has begun
 	cleanups []func()
 }
@@ -34,7 +37,7 @@ func (s *session) start(c *cli.Context) error {
 		JSON: output == "json", Debug: c.Bool("debug"), ColorOut: color && isTerminal(s.Out), ColorErr: color && isTerminal(s.Err),
 		OpenScreen: func(w io.Writer, board *report.Board) report.Screen { return screen.Open(w, board, s.Resumed) },
 	})
-	s.emit, s.started = s.printer.Progress, true
+	s.emit, s.started = s.secrets.Sink(s.printer.Progress), true
 	// A second Ctrl-C kills the process at once, so the terminal is restored at the first.
 	stop := context.AfterFunc(c.Context, s.printer.EndLiveView)
 	s.cleanups = append(s.cleanups, s.printer.EndLiveView, func() { stop() })

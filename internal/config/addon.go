@@ -17,6 +17,8 @@ import (
 type Addon struct {
 	Name     string
 	Position manifest.Position
+	// Err has the entry's problems if a variable in it is unset. The entry is then incomplete, which matters only to a run that needs it.
+	Err error
 
 	Enabled              bool
 	Namespace            string

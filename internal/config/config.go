@@ -2,6 +2,8 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"net/netip"
 	"slices"
 	"strings"
@@ -27,8 +29,11 @@ type Config struct {
 	AddonPaths      []yamltree.Word
 	Addons          []*Addon // sorted by name, including disabled addons
 	Warnings        []string
+	Variables       []Variable
 
-	dir string // the directory that relative paths start from
+	dir  string     // the directory that relative paths start from
+	root *yaml.Node // the expanded file, or nil
+	err  error      // the problems that are no one addon's Err
 }
 
 // HostKeys are the top-level keys with which Pharos set up machines. They are ignored with a warning, so that a
@@ -43,14 +48,31 @@ var HostKeys = []string{
 func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
 	c := &Config{File: file, dir: dir, Name: "default", StateNamespace: "kube-system"}
 	r := &yamltree.Reader{File: file}
-	root := r.Parse(data)
-	if root == nil {
-		return c, r.Err()
+	if root := r.Parse(data); root != nil {
+		c.read(r, c.withoutHostKeys(r, root), lookupEnv)
 	}
-	root = c.withoutHostKeys(r, root)
-	if !expandWithinLimit(r, root, lookupEnv) {
-		return c, r.Err()
+	c.err = r.Err()
+	return c, c.Err(func(string) bool { return true })
+}
+
+// Err gives the problems of the file as a whole, and the Err of each enabled addon that chosen accepts. A nil chosen accepts none.
+func (c *Config) Err(chosen func(addon string) bool) error {
+	var problems []error
+	for _, a := range c.Addons {
+		if a.Enabled && chosen != nil && chosen(a.Name) {
+			problems = append(problems, a.Err)
+		}
 	}
+	return errors.Join(append(problems, c.err)...)
+}
+
+// read fills c in from the parsed file.
+func (c *Config) read(r *yamltree.Reader, root *yaml.Node, lookupEnv func(string) (string, bool)) {
+	expansion := &expander{file: r, lookupEnv: lookupEnv, unset: map[string]*yamltree.Reader{}}
+	if !expansion.expandFile(root) {
+		return
+	}
+	c.root, c.Variables = root, expansion.variables
 	r.Mapping("the file", root, yamltree.Fields{
 		"name":             r.NameTo(&c.Name),
 		"context":          r.TextTo(&c.Context),
@@ -61,7 +83,12 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 		"addon_paths":      r.WordsTo(&c.AddonPaths),
 		"addons": func(key string, node *yaml.Node) {
 			for name, body := range yamltree.Pairs(r.OpenMapping(key, node, nil)) {
-				c.Addons = append(c.Addons, readAddon(r, name, body))
+				// An unset variable leaves a gap in its addon, so whatever else seems wrong there may follow from it.
+				own := expansion.unset[name.Value]
+				a := readAddon(cmp.Or(own, r), name, body)
+				if c.Addons = append(c.Addons, a); own != nil {
+					a.Err = own.Err()
+				}
 			}
 		},
 	})
@@ -71,7 +98,6 @@ func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool))
 	if len(c.Addons) == 0 && r.Err() == nil {
 		r.Errorf(root, "the file lists no addon; add one under `addons:` (`bootstrap addons` lists the built-in ones)")
 	}
-	return c, r.Err()
 }
 
 // Path resolves a path written in the file against the config's directory.

@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
 )
@@ -38,6 +39,9 @@ type Options struct {
 	Timeout time.Duration
 	// Debug emits an event for each request.
 	Debug bool
+	// Secrets learns each secret value that the run comes by, before the run can say anything about it.
+	// The caller passes the run's events, results and errors through it. It may be nil.
+	Secrets *redact.Redactor
 }
 
 // DefaultTimeout is the Timeout of a run that sets none.
@@ -48,6 +52,7 @@ type Run struct {
 	runner  wait.Runner
 	cache   *download.Cache
 	options Options
+	live    *liveSecrets
 }
 
 // NewRun prepares a run, and sends nothing yet. The caller must close it.
@@ -56,11 +61,18 @@ func NewRun(config *rest.Config, cache *download.Cache, emit event.Sink, options
 	if options.Debug {
 		hooks.Request = emit.Messages(event.TypeDebug)
 	}
+	options.Secrets = cmp.Or(options.Secrets, &redact.Redactor{})
+	options.Secrets.Learn(config.BearerToken, config.Password)
+	options.Secrets.LearnSettings(config.Host)
+	live := &liveSecrets{secrets: options.Secrets}
+	config = rest.CopyConfig(config)
+	config.Wrap(live.observe)
 	client, err := kube.NewClient(config, hooks)
 	if err != nil {
 		return nil, failure.Input(err)
 	}
-	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options}, nil
+	live.client = client
+	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options, live: live}, nil
 }
 
 // Close ends the run's watches and connections.

@@ -33,10 +33,10 @@ type preparer func(context.Context, record.Set) (*work, error)
 func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpose, extraRead func(context.Context)) (preparer, error) {
 	connecting, stopConnecting := context.WithCancel(ctx)
 	defer stopConnecting()
-	var addons []*addon.Addon
+	var renderer *project.Renderer
 	var loading errgroup.Group
 	loading.Go(func() (err error) {
-		if addons, err = p.Load(ctx, r.cache, r.options.Choice); err != nil {
+		if renderer, err = p.Load(ctx, project.Use{Cache: r.cache, Choice: r.options.Choice, Emit: r.runner.Emit, Secrets: r.options.Secrets}); err != nil {
 			stopConnecting()
 		}
 		return err
@@ -46,14 +46,13 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		return nil, err
 	}
 
-	renderCtx, err := r.renderContext(ctx, p, addons, cluster, r.options.Choice, why)
-	if err != nil {
+	if renderer.Context, err = r.clusterContext(ctx, p, renderer.Addons, cluster, r.options.Choice, why); err != nil {
 		return nil, err
 	}
-	renderCtx.Adopt = r.options.Adopt
-	render := renderWith(&project.Renderer{Addons: addons, Context: renderCtx, Discovery: cluster.discovery, Emit: r.runner.Emit})
+	renderer.Context.Adopt, renderer.Discovery = r.options.Adopt, cluster.discovery
+	render := renderWith(renderer)
 	// Only charts need the record. Without any, rendering now shows a problem before even the Lease is written.
-	if !slices.ContainsFunc(addons, (*addon.Addon).HasChart) {
+	if !slices.ContainsFunc(renderer.Addons, (*addon.Addon).HasChart) {
 		g, err := render(ctx, nil)
 		if err != nil {
 			return nil, err
@@ -61,7 +60,11 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		render = func(context.Context, record.Set) (*graph.Graph, error) { return g, nil }
 	}
 	return func(ctx context.Context, records record.Set) (*work, error) {
-		return r.prepare(ctx, p, render, records)
+		w, err := r.prepare(ctx, p, render, records)
+		if err == nil {
+			r.live.read(ctx, secretsThatMayDiffer(w))
+		}
+		return w, err
 	}, nil
 }
 
@@ -79,8 +82,18 @@ func renderWith(renderer *project.Renderer) renderFunc {
 	}
 }
 
-// renderContext gives what the addons' templates and charts see of the cluster.
+// renderContext is clusterContext for addons that are rendered apart from the project, as for their delete hooks.
+// Nobody looks at their Secrets then, so all their variables count as secret.
 func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
+	for _, a := range addons {
+		a.Teach(r.options.Secrets)
+		p.Config.TeachAllVariables(a.Name(), r.options.Secrets)
+	}
+	return r.clusterContext(ctx, p, addons, cluster, choice, why)
+}
+
+// clusterContext gives what the addons' templates and charts see of the cluster.
+func (r *Run) clusterContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
 	renderCtx := p.OfflineContext(choice)
 	renderCtx.Version, renderCtx.APIVersions, renderCtx.Cluster = cluster.version, cluster.apiVersions, chartReader{r.runner}
 	if !slices.ContainsFunc(addons, (*addon.Addon).UsesPodCIDRs) {

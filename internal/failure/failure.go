@@ -27,6 +27,8 @@ func CauseOf(err error) event.Cause {
 // List takes joined errors apart, and words each as a failure.
 func List(err error) []event.Failure {
 	switch outermost := err.(type) { //nolint:errorlint // A join inside another error is part of that error's message.
+	case *redactedError:
+		return outermost.failures
 	case *InputError:
 		return List(outermost.err)
 	case interface{ Unwrap() []error }:

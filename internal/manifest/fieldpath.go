@@ -19,7 +19,12 @@ type Ignore struct {
 // FieldPath picks fields of an object. Each step is a mapping's key or, in a list, an index or KEY=VALUE. The step * picks all.
 type FieldPath []string
 
-var pathStep = regexp.MustCompile(`^(?:\.([^.\[\]]+)|\[([^\[\]]+)\])`)
+var (
+	// pathStep matches no part of JSONPath or jq, which would otherwise pass for a key that no object has.
+	pathStep = regexp.MustCompile(`^(?:\.([^.\[\]{}$|\s]+)|\[([^\[\]?][^\[\]]*)\])`)
+	// quotedStep matches a key, or the value of KEY=VALUE, in quotes.
+	quotedStep = regexp.MustCompile(`^([^="']+=)?(?:"(.*)"|'(.*)')$`)
+)
 
 // ParseFieldPath reads a path as `plan` prints it, such as webhooks[name=a.example.com].rules, or a JSON pointer, such as /webhooks/0/rules.
 func ParseFieldPath(text string) (FieldPath, error) {
@@ -34,7 +39,7 @@ func ParseFieldPath(text string) (FieldPath, error) {
 			if match == nil {
 				return nil, fmt.Errorf("%q is not a path such as spec.replicas, webhooks[*].rules or /webhooks/0/rules", text)
 			}
-			path, rest = append(path, match[1]+strings.Trim(match[2], `"'`)), rest[len(match[0]):]
+			path, rest = append(path, match[1]+quotedStep.ReplaceAllString(match[2], "$1$2$3")), rest[len(match[0]):]
 		}
 	}
 	switch {
@@ -47,7 +52,8 @@ func ParseFieldPath(text string) (FieldPath, error) {
 }
 
 // Copy gives the fields of to that the path picks the values that they have in from, and removes those that from lacks.
-// It adds no field. The two objects then share those values.
+// It adds no field, and a list item that from lacks keeps the fields below it, as that item is being created.
+// The two objects then share those values.
 func (p FieldPath) Copy(from, to map[string]any) { p.copyBelow(from, to) }
 
 // copyBelow is Copy for any container. It returns to, which for a list may be a new one.
@@ -68,16 +74,17 @@ func (p FieldPath) copyBelow(from, to any) any {
 		}
 	case []any:
 		source, _ := from.([]any)
-		var items []any
+		items := make([]any, 0, len(to))
 		for i, item := range to {
-			if p.picksItem(i, item) {
-				item = p[1:].copyBelow(p.twinOf(i, item, source), item)
-			}
-			if item != nil {
+			if !p.picksItem(i, item) {
+				items = append(items, item)
+			} else if twin := p.twinOf(i, item, source); twin != nil {
+				items = append(items, p[1:].copyBelow(twin, item))
+			} else if len(p) > 1 {
 				items = append(items, item)
 			}
 		}
-		return append(to[:0], items...)
+		return items
 	}
 	return to
 }

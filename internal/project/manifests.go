@@ -8,6 +8,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -22,12 +23,13 @@ type Manifests struct {
 	Stdin io.Reader // what the path Stdin names, if not nil
 }
 
-// Read gives the objects of all the sources.
-func (m Manifests) Read(ctx context.Context, cache *download.Cache) ([]*manifest.Object, error) {
+// Read gives the objects of all the sources. secrets learns them, and the credentials in the URLs.
+func (m Manifests) Read(ctx context.Context, cache *download.Cache, secrets *redact.Redactor) ([]*manifest.Object, error) {
 	if len(m.YAML) == 0 && len(m.Paths) == 0 && m.Kustomize == "" {
 		return nil, errors.New("there are no manifests to apply")
 	}
 	objects, err := manifest.ParseEach(m.Paths, func(path string) ([]*manifest.Object, error) {
+		secrets.LearnSettings(path)
 		switch {
 		case path == Stdin && m.Stdin != nil:
 			return source.Stream(stdinName, m.Stdin)
@@ -44,6 +46,9 @@ func (m Manifests) Read(ctx context.Context, cache *download.Cache) ([]*manifest
 	}
 	if m.Kustomize != "" {
 		add(m.Files.Kustomize(ctx, cache, m.Kustomize))
+	}
+	for _, o := range objects {
+		secrets.LearnObject(o.Object)
 	}
 	return objects, err
 }

@@ -30,7 +30,7 @@ func TestManifestsReadsEverySource(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.manifests.Files = files
-			objects, err := c.manifests.Read(t.Context(), offline())
+			objects, err := c.manifests.Read(t.Context(), offline(Choice{}).Cache, offline(Choice{}).Secrets)
 			if c.errors == nil {
 				expectError(t, err, "")
 			}

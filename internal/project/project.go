@@ -3,7 +3,6 @@ package project
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +16,6 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/failure"
-	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/podnetwork"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/spelling"
@@ -29,9 +26,9 @@ type Project struct {
 	Config *config.Config
 
 	files source.Files
-	// loading is a mutex that a context can interrupt. It guards addons, which is nil until Load has succeeded.
+	// loading is a mutex that a context can interrupt. It guards addons, which has those that Load has found sound, by name.
 	loading *semaphore.Weighted
-	addons  []*addon.Addon
+	addons  map[string]*addon.Addon
 }
 
 // Stdin is the path that stands for standard input.
@@ -42,6 +39,7 @@ const stdinName = "(standard input)"
 
 // Read reads a cluster.yml, but not yet its addons' sources. If stdin is not nil, the path Stdin names it.
 // Along with the file's problems it returns what could be read. The project is nil only if there is no file to read.
+// A variable that is unset within an addon is not among those problems: Load reports it, if that addon is needed.
 func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*Project, error) {
 	var data []byte
 	var err error
@@ -55,40 +53,16 @@ func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*P
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := config.Parse(path, dir, data, os.LookupEnv)
+	cfg, _ := config.Parse(path, dir, data, os.LookupEnv)
 	for _, warning := range cfg.Warnings {
 		emit.Warnf("", nil, "%s", warning)
 	}
-	return &Project{Config: cfg, files: files, loading: semaphore.NewWeighted(1)}, err
+	return &Project{Config: cfg, files: files, loading: semaphore.NewWeighted(1), addons: map[string]*addon.Addon{}}, cfg.Err(nil)
 }
 
 // Loader gives the reader of the addons' sources.
 func (p *Project) Loader(cache *download.Cache) addon.Loader {
 	return addon.Loader{Config: p.Config, Files: p.files, Cache: cache}
-}
-
-// Load gives the enabled addons. The first call that succeeds reads their sources, and checks all that can be
-// checked without a cluster, so that those problems show at once and before any write.
-func (p *Project) Load(ctx context.Context, cache *download.Cache, choice Choice) ([]*addon.Addon, error) {
-	// Only a wait for another caller ends with ctx. Without one, the problems in the files show even after a timeout.
-	if !p.loading.TryAcquire(1) {
-		if err := p.loading.Acquire(ctx, 1); err != nil {
-			return nil, err
-		}
-	}
-	defer p.loading.Release(1)
-	choiceErr := choice.Check(p.Config)
-	if p.addons != nil {
-		return p.addons, failure.Input(choiceErr)
-	}
-	addons, loadErr := p.Loader(cache).LoadEnabled(ctx)
-	stacks, renderErr := addon.Check(addons, p.OfflineContext(choice).ClusterInfo)
-	_, graphErr := graph.Build(stacks, graph.Discovery{}, choice.Has)
-	if err := errors.Join(choiceErr, loadErr, renderErr, graphErr); err != nil {
-		return nil, failure.Input(err)
-	}
-	p.addons = addons
-	return addons, nil
 }
 
 // OfflineContext stands in for a cluster: one with the config's pod network, if it names one.

@@ -13,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -24,7 +25,9 @@ func configMap(name string) string {
 	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}"
 }
 
-func offline() *download.Cache { return &download.Cache{Offline: true} }
+func offline(choice Choice) Use {
+	return Use{Cache: &download.Cache{Offline: true}, Choice: choice, Emit: func(event.Event) {}, Secrets: &redact.Redactor{}}
+}
 
 func mustRead(t *testing.T, files fstest.MapFS) *Project {
 	t.Helper()
@@ -110,21 +113,21 @@ func TestRead(t *testing.T) {
 func TestLoadForgetsAFailureAndRemembersASuccess(t *testing.T) {
 	files := fstest.MapFS{"cluster.yml": file(oneAddon)}
 	p := mustRead(t, files)
-	_, err := p.Load(t.Context(), offline(), Choice{})
+	_, err := p.Load(t.Context(), offline(Choice{}))
 	expectInputError(t, err, "app.yml")
 
 	files["app.yml"] = file(configMap("a"))
-	first, err := p.Load(t.Context(), offline(), Choice{})
+	first, err := p.Load(t.Context(), offline(Choice{}))
 	expectError(t, err, "")
 
 	delete(files, "app.yml")
-	second, err := p.Load(t.Context(), offline(), Choice{})
+	second, err := p.Load(t.Context(), offline(Choice{}))
 	expectError(t, err, "")
-	if len(first) != 1 || !slices.Equal(first, second) {
-		t.Errorf("the addons were %v, and then %v", first, second)
+	if len(first.Addons) != 1 || !slices.Equal(first.Addons, second.Addons) {
+		t.Errorf("the addons were %v, and then %v", first.Addons, second.Addons)
 	}
 
-	_, err = p.Load(t.Context(), offline(), Choice{Only: []string{"unknown"}})
+	_, err = p.Load(t.Context(), offline(Choice{Only: []string{"unknown"}}))
 	expectInputError(t, err, `lists no addon "unknown"`)
 }
 
@@ -133,7 +136,7 @@ func TestLoadReportsTheProblemsOfEveryStepAtOnce(t *testing.T) {
 		"cluster.yml": file("addons: {app: {manifests: [app.yml], recreate: [{name: unmatched}]}, broken: {manifests: [missing.yml]}}"),
 		"app.yml":     file(configMap("a")),
 	})
-	_, err := p.Load(t.Context(), offline(), Choice{Skip: []string{"unknown"}})
+	_, err := p.Load(t.Context(), offline(Choice{Skip: []string{"unknown"}}))
 	for _, text := range []string{`"unknown"`, "missing.yml", "matches no object"} {
 		expectInputError(t, err, text)
 	}
@@ -144,7 +147,7 @@ func TestAContextEndsTheWaitForAnotherLoad(t *testing.T) {
 	p.loading.TryAcquire(1)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := p.Load(ctx, offline(), Choice{}); !errors.Is(err, context.Canceled) {
+	if _, err := p.Load(ctx, offline(Choice{})); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 }
@@ -155,10 +158,11 @@ func TestARendererWarnsOnceHoweverOftenItRenders(t *testing.T) {
 		"app/Chart.yaml":       file("{apiVersion: v2, name: app, version: 1.0.0}"),
 		"app/templates/a.yaml": file("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: random\ndata:\n  a: x{{ randAlpha 20 }}"),
 	})
-	addons, err := p.Load(t.Context(), offline(), Choice{})
-	expectError(t, err, "")
 	var events []event.Event
-	r := &Renderer{Addons: addons, Context: p.OfflineContext(Choice{}), Emit: func(e event.Event) { events = append(events, e) }}
+	use := offline(Choice{})
+	use.Emit = func(e event.Event) { events = append(events, e) }
+	r, err := p.Load(t.Context(), use)
+	expectError(t, err, "")
 	for range 2 {
 		_, err := r.Graph(t.Context(), nil)
 		expectError(t, err, "")

@@ -6,18 +6,21 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/addon"
-	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/record"
 )
 
-// Renderer turns addons into the graph for one cluster. It is for one goroutine at a time.
+// Renderer turns the loaded addons into the graph for one cluster, which is a stand-in until Context and Discovery
+// are set. It is for one goroutine at a time.
 type Renderer struct {
 	Addons    []*addon.Addon
 	Context   addon.RenderContext
 	Discovery graph.Discovery
-	Emit      event.Sink
 
+	config *config.Config
+	use    Use
+	unread []string // the enabled addons that were set aside
 	warned []string // A first run may be rendered twice, and must not warn twice.
 }
 
@@ -27,12 +30,56 @@ func (r *Renderer) Graph(ctx context.Context, records record.Set) (*graph.Graph,
 	renderCtx := r.Context
 	renderCtx.Installed = func(name string) bool { return records[name] != nil && records[name].Chart.Installed }
 	stacks, renderErr := addon.Render(ctx, r.Addons, renderCtx)
+	r.teach(stacks)
+	var failed []string
+	for _, a := range r.Addons {
+		if !slices.ContainsFunc(stacks, func(stack *graph.Stack) bool { return stack.Name == a.Name() }) {
+			failed = append(failed, a.Name())
+			r.config.TeachAllVariables(a.Name(), r.use.Secrets)
+		}
+	}
+	if len(failed) > 0 && ctx.Err() == nil { // A rendering that was cut short says nothing about the addon.
+		renderErr = r.setAside(failed, renderErr)
+	}
 	for _, stack := range stacks {
 		if warning := stack.Name + stack.Warning; stack.Warning != "" && !slices.Contains(r.warned, warning) {
 			r.warned = append(r.warned, warning)
-			r.Emit.Warnf(stack.Name, nil, "%s", stack.Warning)
+			r.use.Emit.Warnf(stack.Name, nil, "%s", stack.Warning)
 		}
 	}
-	g, graphErr := graph.Build(stacks, r.Discovery, renderCtx.Chosen)
+	g, graphErr := r.order(stacks)
 	return g, errors.Join(renderErr, graphErr)
+}
+
+// teach comes straight after rendering, before anything can be said about the objects.
+func (r *Renderer) teach(stacks []*graph.Stack) {
+	for _, stack := range stacks {
+		for _, o := range stack.Objects {
+			r.use.Secrets.LearnObject(o.Object)
+		}
+	}
+}
+
+// order builds the graph. It sets aside an addon that is not chosen and is at fault by itself or with another such.
+// A clash with a chosen addon remains an error.
+func (r *Renderer) order(stacks []*graph.Stack) (*graph.Graph, error) {
+	isChosen := r.use.Choice.Has
+	g, err := graph.Build(stacks, r.Discovery, isChosen)
+	if err != nil {
+		var chosen, others []*graph.Stack
+		for _, stack := range stacks {
+			if isChosen(stack.Name) {
+				chosen = append(chosen, stack)
+			} else if _, problem := graph.Build(append(slices.Clip(others), stack), r.Discovery, isChosen); problem == nil {
+				others = append(others, stack)
+			} else {
+				_ = r.setAside([]string{stack.Name}, problem) // It is not chosen.
+			}
+		}
+		if g, err = graph.Build(append(chosen, others...), r.Discovery, isChosen); err != nil {
+			return nil, err
+		}
+	}
+	g.Unread = slices.Sorted(slices.Values(r.unread))
+	return g, nil
 }

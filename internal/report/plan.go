@@ -10,6 +10,7 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/redact"
 )
 
 var actionStyles = map[event.Action]struct {
@@ -96,6 +97,8 @@ func (s stream) field(field event.FieldChange) {
 			if edit.Tag != 'e' {
 				s.diffLines(red, "-", before[edit.I1:edit.I2])
 				s.diffLines(green, "+", after[edit.J1:edit.J2])
+			} else { // Lines that look alike may differ in what is hidden.
+				s.diffLines(yellow, "?", slices.DeleteFunc(slices.Clone(after[edit.J1:edit.J2]), func(line string) bool { return !strings.Contains(line, redact.Hidden) }))
 			}
 		}
 		return
@@ -110,7 +113,7 @@ func (s stream) field(field event.FieldChange) {
 	}
 }
 
-// diffLines prints the added or removed lines of a text, each after the sign.
+// diffLines prints lines of a text, each after the sign.
 func (s stream) diffLines(c color, sign string, lines []string) {
 	for _, text := range lines {
 		s.line(c, "          %s %s", sign, strings.TrimSuffix(text, "\n"))

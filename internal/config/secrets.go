@@ -1,0 +1,58 @@
+package config
+
+import (
+	"gopkg.in/yaml.v3"
+
+	"example.com/bootstrap/internal/redact"
+	"example.com/bootstrap/internal/yamltree"
+)
+
+// Teach tells a redactor the file's names, variables and credentials.
+func (c *Config) Teach(secrets *redact.Redactor) {
+	secrets.LearnNames(c.Name, c.StateNamespace)
+	for _, a := range c.Addons {
+		secrets.LearnNames(a.Name, a.Namespace)
+	}
+	for _, v := range c.Variables {
+		secrets.LearnVariable(v.Name, v.Value)
+	}
+	for key, value := range yamltree.Pairs(c.root) {
+		if key.Value != "addons" {
+			secrets.LearnSettings(asWritten(value))
+			continue
+		}
+		// An addon's name, such as `secrets`, says nothing about its settings.
+		for _, body := range yamltree.Pairs(value) {
+			secrets.LearnSettings(asWritten(body))
+		}
+	}
+}
+
+// TeachAllVariables makes secret all the variables that feed an addon. It is for one that could not be rendered:
+// its error may quote a variable, and there are no Secrets to tell which of them they would have held.
+func (c *Config) TeachAllVariables(addon string, secrets *redact.Redactor) {
+	for _, v := range c.Variables {
+		if v.Addon == addon {
+			secrets.Learn(v.Value)
+		}
+	}
+}
+
+// asWritten decodes a node, but keeps each scalar as its text.
+func asWritten(node *yaml.Node) any {
+	switch node.Kind {
+	case yaml.MappingNode:
+		mapping := map[string]any{}
+		for key, value := range yamltree.Pairs(node) {
+			mapping[key.Value] = asWritten(value)
+		}
+		return mapping
+	case yaml.SequenceNode:
+		var list []any
+		for _, item := range node.Content {
+			list = append(list, asWritten(item))
+		}
+		return list
+	}
+	return node.Value
+}
