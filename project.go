@@ -45,7 +45,8 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 	if err != nil {
 		return nil, newInputError(ctx, err)
 	}
-	read, configErr := project.Read(files, cmp.Or(path, "cluster.yml"), s.stdin, s.emit)
+	path = cmp.Or(path, "cluster.yml")
+	read, configErr := source.ReadUntil(ctx, path, func() (*project.Project, error) { return project.Read(files, path, s.stdin, s.emit) })
 	if read == nil {
 		return nil, newInputError(ctx, configErr)
 	}
@@ -74,7 +75,7 @@ func (p *Project) Check(ctx context.Context) error {
 	}
 	s, err := newSettings(p.options)
 	if err == nil {
-		_, err = p.project.Load(ctx, project.Use{Cache: s.cache(), Choice: s.run.Choice, Emit: s.emit, Secrets: s.run.Secrets})
+		_, err = p.project.Load(ctx, project.Use{Cache: s.cache(), Choice: s.run.Choice, Emit: s.emit, Timeout: cmp.Or(s.run.Timeout, DefaultTimeout), Secrets: s.run.Secrets})
 	}
 	return newInputError(ctx, s.redacted(errors.Join(p.project.Config.Err(nil), err)))
 }

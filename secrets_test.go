@@ -13,6 +13,7 @@ import (
 
 	"example.com/bootstrap"
 	ct "example.com/bootstrap/e2e/clustertest"
+	"example.com/bootstrap/e2e/testcluster"
 	"example.com/bootstrap/internal/report"
 )
 
@@ -144,6 +145,19 @@ func TestAWebhooksWarningsAndDenialsAreHidden(t *testing.T) {
 	expectError[*bootstrap.RunError](t, r.keep(nil, err), denial)
 	expectError[*bootstrap.RunError](t, r.keep(with(`hunter"<2>`).Down(t.Context(), bootstrap.WithOnly("app"))), `"(hidden)" may not become ""`)
 	r.expect("Secret $N/keys")
+}
+
+func TestAContainersLogIsHidden(t *testing.T) {
+	r := &reported{Env: ct.New(t)}
+	// The simulated container's log has this word. The live Secret holds it, and the config does not.
+	const logged = "database_url"
+	const keys = "create_only: [{kind: Secret}]"
+	up(r.Env, r.withObjects(keys, secretWith("keys", logged)))
+	err := r.keep(r.withObjects(keys, secretWith("keys", "hunter-new"), ct.Job("crash", testcluster.ImageFailing, "")).Up(t.Context()))
+	if log := expectError[*bootstrap.RunError](t, err, "crash")[0].Log; strings.Contains(r.all.String(), logged) {
+		t.Errorf("the value was reported, and the log is %q", log)
+	}
+	r.expect("the setting (hidden) is missing")
 }
 
 func TestOneRunsSecretsDoNotStayWithTheProject(t *testing.T) {

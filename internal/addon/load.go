@@ -14,6 +14,7 @@ import (
 
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
+	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/source"
@@ -82,6 +83,7 @@ func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Add
 		return nil, entry.Err
 	}
 	a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
+	l.Files = l.Files.Until(ctx) // The addon outlives ctx, and so keeps the plain ones.
 	err := a.load(ctx, l, catalog)
 	if _, undefined := errors.AsType[UndefinedError](err); undefined && entry.Err != nil {
 		err = nil // Its source may be the very variable that is unset.
@@ -90,6 +92,11 @@ func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Add
 		return nil, err
 	}
 	return a, nil
+}
+
+// Check renders all but a chart's templates, which may fail for want of a cluster. An addon with a chart gets no stack.
+func (a *Addon) Check(ctx context.Context, renderCtx RenderContext) ([]*graph.Stack, error) {
+	return collect(startBuilders(ctx, []*Addon{a}, renderCtx))
 }
 
 // Teach tells a redactor what the addon's files hold before they are rendered, since an error of rendering may quote that.

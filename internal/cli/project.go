@@ -53,7 +53,7 @@ func (s *session) readConfig(c *cli.Context) (*project.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return project.Read(source.Files{}, file, s.In, s.emit)
+	return source.ReadUntil(c.Context, file, func() (*project.Project, error) { return project.Read(source.Files{}, file, s.In, s.emit) })
 }
 
 func (s *session) newCache(c *cli.Context) *download.Cache {

@@ -40,7 +40,9 @@ func (l *liveSecrets) observe(next http.RoundTripper) http.RoundTripper {
 			return next.RoundTrip(request)
 		}
 		path := secretPath.FindStringSubmatch(request.URL.Path)
-		if path == nil || request.URL.Query().Has("watch") || strings.HasPrefix(path[2], recordPrefix) {
+		// Only the lists of records and of Helm's releases have a selector.
+		query := request.URL.Query()
+		if path == nil || query.Has("watch") || query.Has("labelSelector") || (request.Method != http.MethodGet && strings.HasPrefix(path[2], recordPrefix)) {
 			return next.RoundTrip(request)
 		}
 		if request.Method == http.MethodDelete { // A webhook's denial or warning may quote what is being deleted.

@@ -36,7 +36,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 	var renderer *project.Renderer
 	var loading errgroup.Group
 	loading.Go(func() (err error) {
-		if renderer, err = p.Load(ctx, project.Use{Cache: r.cache, Choice: r.options.Choice, Emit: r.runner.Emit, Secrets: r.options.Secrets}); err != nil {
+		if renderer, err = p.Load(ctx, project.Use{Cache: r.cache, Choice: r.options.Choice, Emit: r.runner.Emit, Timeout: r.runner.Timeout, Secrets: r.options.Secrets}); err != nil {
 			stopConnecting()
 		}
 		return err
@@ -95,6 +95,7 @@ func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*a
 // clusterContext gives what the addons' templates and charts see of the cluster.
 func (r *Run) clusterContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
 	renderCtx := p.OfflineContext(choice)
+	renderCtx.Timeout = r.runner.Timeout
 	renderCtx.Version, renderCtx.APIVersions, renderCtx.Cluster = cluster.version, cluster.apiVersions, chartReader{r.runner}
 	if !slices.ContainsFunc(addons, (*addon.Addon).UsesPodCIDRs) {
 		return renderCtx, nil

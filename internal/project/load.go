@@ -23,6 +23,7 @@ type Use struct {
 	Cache   *download.Cache
 	Choice  Choice
 	Emit    event.Sink
+	Timeout time.Duration    // for each execution of templates; 0 means none
 	Secrets *redact.Redactor // learns all that is loaded and rendered
 }
 
@@ -43,7 +44,7 @@ func (p *Project) Load(ctx context.Context, use Use) (*Renderer, error) {
 	r, loadErr := p.load(ctx, use, p.addons)
 	var checkErr error
 	if slices.ContainsFunc(r.Addons, func(a *addon.Addon) bool { return p.addons[a.Name()] == nil }) {
-		checkErr = r.check()
+		checkErr = r.check(ctx)
 	}
 	if err := errors.Join(loadErr, checkErr); err != nil {
 		return nil, failure.Input(err)
@@ -102,6 +103,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 	others.Wait()
 
 	r := &Renderer{Context: p.OfflineContext(use.Choice), config: p.Config, use: use}
+	r.Context.Timeout = use.Timeout
 	for i, entry := range entries {
 		if loaded[i] == nil {
 			p.Config.TeachAllVariables(entry.Name, use.Secrets)
@@ -120,13 +122,17 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 }
 
 // check renders all but the templates of charts for a stand-in cluster, and orders the result.
-func (r *Renderer) check() error {
+func (r *Renderer) check(ctx context.Context) error {
 	addons := r.Addons
 	stacks, problems := make([][]*graph.Stack, len(addons)), make([]error, len(addons))
 	var checking sync.WaitGroup
 	for i := range addons {
 		checking.Go(func() {
-			if stacks[i], problems[i] = addon.Check(addons[i:i+1], r.Context.ClusterInfo); problems[i] != nil {
+			renderCtx := r.Context
+			if !r.use.Choice.Has(addons[i].Name()) {
+				renderCtx.Timeout = max(patience(ctx), time.Millisecond)
+			}
+			if stacks[i], problems[i] = addons[i].Check(ctx, renderCtx); problems[i] != nil {
 				r.config.TeachAllVariables(addons[i].Name(), r.use.Secrets)
 			}
 			r.teach(stacks[i])

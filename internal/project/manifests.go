@@ -32,11 +32,11 @@ func (m Manifests) Read(ctx context.Context, cache *download.Cache, secrets *red
 		secrets.LearnSettings(path)
 		switch {
 		case path == Stdin && m.Stdin != nil:
-			return source.Stream(stdinName, m.Stdin)
+			return source.ReadUntil(ctx, stdinName, func() ([]*manifest.Object, error) { return source.Stream(stdinName, m.Stdin) })
 		case download.IsURL(path):
 			return source.URL(ctx, cache, path, "")
 		}
-		return m.Files.Manifests(path, m.Recursive)
+		return m.Files.Until(ctx).Manifests(path, m.Recursive)
 	})
 	add := func(more []*manifest.Object, moreErr error) {
 		objects, err = append(objects, more...), errors.Join(err, moreErr)

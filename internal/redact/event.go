@@ -10,9 +10,15 @@ import (
 
 // The methods in this file return copies, as the run may still use what it has reported.
 
+// cutWarningLength is the length to which the API server cuts each warning, once an answer has too many.
+const cutWarningLength = 256
+
 // Sink returns a sink that hides the secret values in each event, and passes it on to next.
 func (r *Redactor) Sink(next event.Sink) event.Sink {
 	return func(e event.Event) {
+		if e.Type == event.TypeWarning && len(e.Message) >= cutWarningLength {
+			e.Message = r.cutText(e.Message)
+		}
 		e.Wait, e.Message, e.Cause = r.Text(e.Wait), r.about(e.Object, e.Message), r.cause(e.Object, e.Cause)
 		e.Failures, e.Outcome = each(e.Failures, r.Failure), r.outcome(e.Outcome)
 		next(e)
@@ -48,6 +54,7 @@ func (r *Redactor) Failure(f event.Failure) event.Failure {
 func (r *Redactor) outcome(o *event.Outcome) *event.Outcome {
 	return changed(o, func(o *event.Outcome) {
 		o.Failures, o.Message, o.Timings.LongestWait = each(o.Failures, r.Failure), r.Text(o.Message), r.Text(o.Timings.LongestWait)
+		o.NotReady = each(o.NotReady, r.Failure)
 	})
 }
 
@@ -75,7 +82,7 @@ func (r *Redactor) change(c event.Change) event.Change {
 
 func (r *Redactor) cause(object *event.Object, c event.Cause) event.Cause {
 	if c.Reason, c.Advice = r.about(object, c.Reason), r.Text(c.Advice); len(c.Log) > 0 {
-		c.Log = strings.Split(r.hideCutValue(r.Text(strings.Join(c.Log, "\n"))), "\n")
+		c.Log = strings.Split(r.cutText(strings.Join(c.Log, "\n")), "\n")
 	}
 	return c
 }

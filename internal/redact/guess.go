@@ -98,6 +98,9 @@ var (
 	structure = regexp.MustCompile(`^(-----[A-Z0-9 ]+-----|\[.{0,40}\]|</?[\w:-]+>|[\w ./-]{0,40} [{\[(]|[[:punct:]\s]*)$`)
 )
 
+// isPath reports whether the value of a key such as tls-private-key only says where the credential is.
+var isPath = regexp.MustCompile(`^/[a-z]+/[\w./-]+$`).MatchString
+
 // minTokenLength is the length from which a URL's user is taken for a token.
 const minTokenLength = 16
 
@@ -116,7 +119,7 @@ func credentialsIn(text string) []string {
 			continue
 		}
 		for _, parts := range assignment.FindAllStringSubmatch(line, -1) {
-			if isCredentialKey(parts[1]) || (parts[1] == "key" && strings.Contains(line, "://")) {
+			if (isCredentialKey(parts[1]) || (parts[1] == "key" && strings.Contains(line, "://"))) && !isPath(parts[2]+parts[3]+parts[4]) {
 				found = append(found, backslashes.sequence.ReplaceAllStringFunc(parts[2], backslashes.decode)+parts[3]+parts[4])
 			}
 		}
@@ -164,7 +167,8 @@ func partsOfLine(line string) []string {
 			return []string{line}
 		}
 	}
-	if line = strings.TrimPrefix(line, "- "); !isDistinctive(line) || (strings.ContainsAny(line, " <[]{}()-") && structure.MatchString(line)) {
+	line, isItem := strings.CutPrefix(line, "- ")
+	if !isDistinctive(line) || (isItem && isWord(line)) || (strings.ContainsAny(line, " <[]{}()-") && structure.MatchString(line)) {
 		return nil
 	}
 	return []string{line}

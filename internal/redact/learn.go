@@ -3,6 +3,8 @@ package redact
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -59,6 +61,9 @@ func isSecret(content map[string]any) bool {
 
 // learnSecret takes values of any type, since the server's refusal of a malformed Secret quotes them.
 func (r *Redactor) learnSecret(content map[string]any) {
+	for _, field := range []string{"data", "stringData"} { // Diffs show the keys, and settings such as secretKey name them.
+		r.LearnNames(slices.Collect(maps.Keys(manifest.Map(content, field)))...)
+	}
 	values := scalarsOf(content["stringData"])
 	for _, encoded := range scalarsOf(content["data"]) {
 		decoded, err := base64.StdEncoding.DecodeString(encoded)
@@ -146,7 +151,7 @@ func (r *Redactor) learnSetting(key string, inGroup bool, value any) {
 		}
 	default:
 		for _, text := range scalarsOf(value) {
-			if isCredentialKey(key) || (inGroup && isDistinctive(text) && !referenceKey.MatchString(wordsOf(key))) {
+			if (isCredentialKey(key) || (inGroup && isDistinctive(text) && !referenceKey.MatchString(wordsOf(key)))) && !isPath(text) {
 				r.learnUnderKey(key, text)
 			}
 			r.Learn(credentialsIn(text)...)

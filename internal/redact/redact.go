@@ -44,6 +44,7 @@ func (r *Redactor) hide(text string, wanted func(value string) bool) string {
 	r.indexPending()
 	r.mu.RLock()
 	found := r.secrets.find(text, func(text string, m match) bool { return wanted(m.value) && !r.isInName(text, m) })
+	found = append(found, r.findCut(text)...)
 	r.mu.RUnlock()
 	if len(found) == 0 {
 		return text
@@ -109,15 +110,30 @@ func (r *Redactor) isInName(text string, m match) bool {
 	return false
 }
 
-// hideCutValue hides the start of a secret value at the very end of a text that the server may have cut short.
-func (r *Redactor) hideCutValue(text string) string {
-	r.indexPending()
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	for start := max(0, len(text)-maxPiece); start+distinctiveLength <= len(text); start++ {
-		if rest := text[start:]; r.secrets.hasLonger(rest) && isDistinctive(rest) && !r.names[rest] {
-			return text[:start] + Hidden
+// ellipsis marks the place where a text was cut short.
+const ellipsis = "..."
+
+// findCut lists the starts of secret values that break off at an ellipsis.
+func (r *Redactor) findCut(text string) []match {
+	var found []match
+	for done := 0; len(r.secrets.values) > 0; {
+		next := strings.Index(text[done:], ellipsis)
+		if next < 0 {
+			break
 		}
+		end := done + next
+		for start := max(done, end-maxPiece); start+distinctiveLength <= end; start++ {
+			if rest := text[start:end]; r.secrets.hasLonger(rest) && isDistinctive(rest) && !r.names[rest] {
+				found = append(found, match{start, end, rest})
+				break
+			}
+		}
+		done = end + len(ellipsis)
 	}
-	return text
+	return found
+}
+
+// cutText is Text for a text that the server may have cut short without a mark.
+func (r *Redactor) cutText(text string) string {
+	return strings.TrimSuffix(r.Text(text+ellipsis), ellipsis)
 }

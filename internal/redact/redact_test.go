@@ -86,6 +86,7 @@ func TestWhatIsHiddenAndWhatStays(t *testing.T) {
 		{"any other value, anywhere", []string{"hunter2"}, nil, "my«hunter2»s"},
 		{"without its line end", []string{"hunter2\n"}, nil, "«hunter2» is weak"},
 		{"values that overlap", []string{"abc123xyz", "xyz789abc", "c123x"}, nil, "(«abc123xyz789abc»)"},
+		{"a value that is cut short", []string{"correct-horse-battery"}, nil, "got «correct-hors»... and corr..."},
 		{"a name", []string{"shop-db"}, []string{"shop-db"}, "Secret web/shop-db: shop-db"},
 		{"a part of a name", []string{"shop"}, []string{"my-shop-db"}, "web/my-shop-db. Pod my-shop-db-5d4f: «shop», my-«shop»"},
 		{"beside a name", []string{"hunter2"}, []string{"db"}, "db-«hunter2»"},
@@ -112,6 +113,7 @@ func TestLearnObject(t *testing.T) {
 		"kind: Secret, stringData: {a: 31337007, b: [hunter2]}":   "«31337007» «3.1337007e+07» [«hunter2»]",
 		"kind: Secret, stringData: hunter2":                       "«hunter2»",
 		"kind: Secret, stringData: {a: own-name, b: own-space}":   "own-space/own-name",
+		"kind: Secret, stringData: {tls.key: x, which: tls.key}":  "tls.key",
 		"kind: ConfigMap, data: {password: hunter2}":              "hunter2",
 		"kind: SealedSecret, stringData: {password: not-hidden2}": "not-hidden2",
 	} {
@@ -128,6 +130,7 @@ func TestLearnSettings(t *testing.T) {
 		"{existingSecret: aaa-111, secretName: bbb-222, passwordKey: ccc-333, tokenFile: ddd-444, bypass: eee-555}":  "aaa-111 bbb-222 ccc-333 ddd-444 eee-555",
 		"{imagePullSecrets: [aaa-111], existingSecretKey: bbb-222, sealed-secrets: {tag: ccc-333}}":                  "aaa-111 bbb-222 ccc-333",
 		"{env: [{name: DB_PASSWORD, value: aaa-111}, {name: MODE, value: bbb-222}]}":                                 "«aaa-111» bbb-222",
+		"{args: [--tls-private-key=/certs/tls.key], token: /run/token}":                                              "/certs/tls.key /run/token",
 		"{patch: [{op: add, path: /data/password, value: aaa-111}]}":                                                 "«aaa-111»",
 		`{a: "https://jane:aaa-111@h/x", b: "https://bbb-222@h", c: "oci://jane:ccc/333@h/x"}`:                       "jane «aaa-111» «bbb-222» «ccc/333»",
 		`{a: "https://h/x?ref=aaa-111&private_token=bbb-222&sig=c%2Bc-333", b: "oci://h:5000/ddd-444@sha256:1"}`:     "aaa-111 «bbb-222» «c+c-333» 5000/ddd-444",
