@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -45,8 +46,6 @@ type spared struct {
 
 // Judge finds what would go with an object, and has plan decide on its deletion. live may be the metadata alone.
 func (s *Survey) Judge(ctx context.Context, id manifest.ID, live metav1.Object) (Verdict, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	id.Namespace = live.GetNamespace() // An ID's namespace may be a guess.
 	scope, err := s.scopeOf(ctx, id.Namespace)
 	if err != nil {
@@ -56,23 +55,49 @@ func (s *Survey) Judge(ctx context.Context, id manifest.ID, live metav1.Object) 
 	if len(scope.unseen) > 0 {
 		verdict.Unchecked = "owners were not checked, so a deletion may take data with it: this user can't " + strings.Join(sets.List(scope.unseen), " or ")
 	}
+	reaches := scope.byOwner[live.GetUID()]
+	if id.GroupKind() == manifest.StatefulSet {
+		set, err := s.readWhole(ctx, id, live)
+		if set == nil {
+			return Verdict{Decision: plan.Decision{Operation: plan.Delete, Reason: plan.Absent}}, err
+		}
+		live, reaches = set, slices.Concat(reaches, scope.claimsToBeOwnedBy(set))
+	}
 	found := plan.Dependents{ClaimsUnseen: scope.claimsUnseen}
-	for _, reach := range scope.byOwner[live.GetUID()] {
+	for _, reach := range reaches {
 		found.Found = append(found.Found, plan.Dependent{ID: reach.dependent.id, Finalizers: reach.finalizers})
 		verdict.spared = append(verdict.spared, &spared{object: reach.dependent, doomed: reach.through})
 	}
-	if verdict.Decision = plan.DecideCascade(id, plan.Live{Object: live}, found); verdict.Decision.Operation == plan.ReadWhole {
-		resource, err := s.client.Resource(ctx, id.GroupKind().WithVersion(""))
-		if err != nil {
-			return Verdict{}, err
-		}
-		whole, err := resource.Get(ctx, id.Namespace, id.Name)
-		if whole == nil {
-			return Verdict{Decision: plan.Decision{Operation: plan.Delete, Reason: plan.Absent}}, err
-		}
-		verdict.Decision = plan.DecideCascade(id, plan.Live{Object: whole}, found)
-	}
+	verdict.Decision = plan.DecideCascade(id, plan.Live{Object: live}, found)
 	return verdict, nil
+}
+
+// readWhole gives the whole object of which live may be only the metadata, or nil if it is gone.
+func (s *Survey) readWhole(ctx context.Context, id manifest.ID, live metav1.Object) (*unstructured.Unstructured, error) {
+	whole, isWhole := live.(*unstructured.Unstructured)
+	if isWhole {
+		return whole, nil
+	}
+	err := s.Bound.Do(ctx, func() error {
+		resource, err := s.client.Finder(id.GroupKind().WithVersion(""))(ctx)
+		if err == nil {
+			whole, err = resource.Get(ctx, id.Namespace, id.Name)
+		}
+		return err
+	})
+	return whole, err
+}
+
+// claimsToBeOwnedBy lists the claims that a StatefulSet doesn't own yet, but that its controller may give it at any moment.
+func (sc *scope) claimsToBeOwnedBy(set *unstructured.Unstructured) []*reach {
+	var reaches []*reach
+	for _, claim := range sc.claims {
+		isOwned := slices.ContainsFunc(sc.byOwner[set.GetUID()], func(known *reach) bool { return known.dependent == claim })
+		if !isOwned && plan.DeletesClaim(set, claim.Name) {
+			reaches = append(reaches, &reach{dependent: claim, through: sets.New(set.GetUID())})
+		}
+	}
+	return reaches
 }
 
 // Refusal is the error of a recreation that the verdict forbids, or nil.

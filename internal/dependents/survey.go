@@ -26,18 +26,18 @@ import (
 //
 // It reads each namespace once, so make a new one for each batch of deletions. It is safe for concurrent use.
 type Survey struct {
-	// Named are further objects to spare, which only a record can tell from others. Under OnlyNamed nothing else is spared.
-	Named     []manifest.ID
-	OnlyNamed bool
+	// Named are further objects to spare, which only a record can tell from others.
+	Named []manifest.ID
+	// Bound, unless nil, is shared with the caller's other requests.
+	Bound parallel.Bound
 
 	client *kube.Client
-	mu     sync.Mutex
-	scopes map[string]*scope // by namespace
+	scopes sync.Map // *memo by namespace
 }
 
 // NewSurvey makes a Survey, and reads nothing yet.
 func NewSurvey(client *kube.Client) *Survey {
-	return &Survey{client: client, scopes: map[string]*scope{}}
+	return &Survey{client: client}
 }
 
 // object is the metadata of a dependent or of an owner.
@@ -50,9 +50,16 @@ type object struct {
 // scope is what the objects of one namespace can own, or for "" what cluster-scoped objects can.
 type scope struct {
 	byOwner map[types.UID][]*reach
+	claims  []*object // with or without an owner
 	// unseen are the reads that were not possible, such as "list claims".
 	unseen       sets.Set[string]
 	claimsUnseen bool
+}
+
+// memo holds a scope once it has been read. An error is not remembered.
+type memo struct {
+	mu    sync.Mutex
+	scope *scope
 }
 
 // reach is the way from an owner, at any depth, down to one dependent.
@@ -63,8 +70,12 @@ type reach struct {
 }
 
 func (s *Survey) scopeOf(ctx context.Context, namespace string) (*scope, error) {
-	if known := s.scopes[namespace]; known != nil {
-		return known, nil
+	stored, _ := s.scopes.LoadOrStore(namespace, &memo{})
+	known := stored.(*memo)
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if known.scope != nil {
+		return known.scope, nil
 	}
 	found := &scope{byOwner: map[types.UID][]*reach{}, unseen: sets.New[string]()}
 	candidates, err := s.candidates(ctx, namespace, found)
@@ -76,13 +87,15 @@ func (s *Survey) scopeOf(ctx context.Context, namespace string) (*scope, error) 
 		return nil, err
 	}
 	for _, candidate := range candidates {
-		found.add(candidate, owners)
+		if found.add(candidate, owners); candidate.id.GroupKind() == manifest.Claim {
+			found.claims = append(found.claims, candidate)
+		}
 	}
-	s.scopes[namespace] = found
+	known.scope = found
 	return found, nil
 }
 
-// candidates lists the objects of a scope that have an owner and can't be made again.
+// candidates lists the objects of a scope that can't be made again and have an owner, or are claims, which may get one at any moment.
 func (s *Survey) candidates(ctx context.Context, namespace string, found *scope) ([]*object, error) {
 	// Only a cluster-scoped object can own another, or own objects in several namespaces. An ID with no name stands for a whole kind.
 	kinds := []schema.GroupKind{manifest.Claim, manifest.Secret, manifest.ConfigMap}
@@ -91,14 +104,16 @@ func (s *Survey) candidates(ctx context.Context, namespace string, found *scope)
 	}
 	reads := slices.DeleteFunc(slices.Clone(s.Named), func(id manifest.ID) bool { return namespace != "" && id.Namespace != namespace })
 	for _, kind := range kinds {
-		if !s.OnlyNamed {
-			reads = append(reads, manifest.NewID(kind, namespace, ""))
-		}
+		reads = append(reads, manifest.NewID(kind, namespace, ""))
 	}
 	var mu sync.Mutex
 	var candidates []*object
 	err := parallel.Each(reads, func(id manifest.ID) error {
-		objects, err := s.readCandidates(ctx, id)
+		var objects []*object
+		err := s.Bound.Do(ctx, func() (err error) {
+			objects, err = s.readCandidates(ctx, id)
+			return err
+		})
 		mu.Lock()
 		defer mu.Unlock()
 		candidates = append(candidates, objects...)
@@ -118,7 +133,7 @@ func (s *Survey) candidates(ctx context.Context, namespace string, found *scope)
 // readCandidates reads a named object or, for an ID with no name, lists its kind.
 func (s *Survey) readCandidates(ctx context.Context, id manifest.ID) ([]*object, error) {
 	isAtRisk := func(m *metav1.PartialObjectMetadata) bool {
-		return len(m.OwnerReferences) > 0 && m.DeletionTimestamp == nil
+		return (len(m.OwnerReferences) > 0 || id.GroupKind() == manifest.Claim) && m.DeletionTimestamp == nil
 	}
 	if id.Name != "" {
 		named, err := read(ctx, s.client, id)
@@ -139,7 +154,7 @@ func (s *Survey) readCandidates(ctx context.Context, id manifest.ID) ([]*object,
 	})
 	err = list.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		m := item.(*metav1.PartialObjectMetadata)
-		if !isAtRisk(m) || (!plan.HoldsData(id.GroupKind()) && !plan.IsMarkedToKeep(m)) {
+		if !isAtRisk(m) || !plan.IsIrreplaceable(id.GroupKind(), m) {
 			return nil
 		}
 		listed := &object{m, manifest.NewID(id.GroupKind(), m.Namespace, m.Name), resource}
@@ -190,7 +205,11 @@ func (s *Survey) readOwners(ctx context.Context, objects []*object, found *scope
 		}
 		level = nil
 		err := parallel.Each(unread, func(ref reference) error {
-			owner, err := read(ctx, s.client, ref.id)
+			var owner *object
+			err := s.Bound.Do(ctx, func() (err error) {
+				owner, err = read(ctx, s.client, ref.id)
+				return err
+			})
 			mu.Lock()
 			defer mu.Unlock()
 			if isUnreadable(err) {

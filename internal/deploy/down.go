@@ -37,6 +37,7 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 		r.runner.Emit.Infof("", nil, "nothing to remove")
 		return summary, nil
 	}
+	inferMarks(p, removals)
 	policy := deletionPolicy(p, records, removals)
 	r.warnOfDependents(policy.Staying, removals)
 	if !r.options.Yes && r.options.Confirm != nil && !r.options.Confirm(ctx, plan.PossibleDeletions(removals, policy.Owner, r.options.Purge)) {

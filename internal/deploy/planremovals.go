@@ -4,45 +4,159 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/parallel"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/prune"
+	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/wait"
 )
 
 // planRemovals adds to a plan what has left the config.
 func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.Project, w *work, result *event.Plan) error {
-	var removals []*plan.Removal
-	for _, removal := range r.leftovers(w, nil) {
-		switch decision := plan.DecidePrune(removal, plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: true}); decision.Operation {
-		case plan.Keep:
-			addonPlanOf(result, removal).Note = "no longer in the config, but left in place: " + countObjects(len(removal.Entries)) + "; " + decision.Message
-		case plan.Delete:
-			removals = append(removals, removal)
+	removals := r.leftovers(w, nil)
+	left, err := r.narrow(ctx, p, w, removals, plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: true})
+	if err != nil {
+		return err
+	}
+	for _, l := range left {
+		addonPlanOf(result, l.removal).Note = "no longer in the config, but left in place: " + countObjects(l.count) + "; " + l.message
+	}
+	findings, err := r.foreseeDeletions(ctx, waiter.Retry, p, w, removals)
+	if err != nil {
+		return err
+	}
+	for _, removal := range removals {
+		if len(removal.Entries) == 0 {
+			continue
+		}
+		addonPlan := addonPlanOf(result, removal)
+		if decision := plan.DecideDisplaced(removal, plan.PrunePolicy{}); decision.Operation == plan.Keep {
+			addonPlan.Note = decision.Message
+		}
+		hooks := r.planDeleteHooks(ctx, p, removal, addonPlan)
+		addonPlan.Changes = append(addonPlan.Changes, hooks[manifest.PreDelete]...)
+		for _, entry := range removal.Entries {
+			addFinding(addonPlan, entry, *findings[removal][entry.ID])
+		}
+		addonPlan.Changes = append(addonPlan.Changes, hooks[manifest.PostDelete]...)
+	}
+	return nil
+}
+
+func addFinding(addonPlan *event.AddonPlan, entry record.Entry, finding prune.Finding) {
+	actions := map[plan.Operation]event.Action{plan.Delete: event.Delete, plan.Keep: event.Keep, plan.Skip: event.Keep}
+	if action := actions[finding.Decision.Operation]; action != "" {
+		addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: action, Object: *entry.Ref(), Note: finding.Decision.Message})
+	}
+	if note := (event.Note{Message: finding.Verdict.Unchecked}); note.Message != "" && !slices.Contains(addonPlan.Notes, note) {
+		addonPlan.Notes = append(addonPlan.Notes, note)
+	}
+}
+
+// planDeleteHooks gives the delete hooks that a removal would run, by phase. It adds to the addon's plan why it can't, if so.
+func (r *Run) planDeleteHooks(ctx context.Context, p *project.Project, removal *plan.Removal, addonPlan *event.AddonPlan) map[manifest.Phase][]event.Change {
+	hooks, due := r.deleteHooksOf(ctx, p, removal)
+	if !due {
+		return nil
+	}
+	failed, warning := hooks.Check(removal)
+	if failed != nil {
+		addonPlan.Failures = append(addonPlan.Failures, *failed)
+	} else if warning != "" {
+		addonPlan.Notes = append(addonPlan.Notes, event.Note{Message: warning})
+	}
+	changes := map[manifest.Phase][]event.Change{}
+	for _, n := range hooks.Due(removal) {
+		changes[n.Phase] = append(changes[n.Phase], event.Change{Action: event.Run, Object: *n.ID.Ref(), Note: "a " + string(n.Phase) + " hook"})
+	}
+	return changes
+}
+
+// pendingDeletions counts, by addon, the objects that Plan would show as deleted. One that can't be read counts too.
+func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work) (map[string]int, error) {
+	removals := r.leftovers(w, nil)
+	if _, err := r.narrow(ctx, p, w, removals, plan.PrunePolicy{Prune: true, WholeAddons: true}); err != nil {
+		return nil, err
+	}
+	bestEffort := func(ctx context.Context, _ string, read func(context.Context) error) error {
+		_ = kube.RetryBestEffort(ctx, read) // The finding stays empty.
+		return ctx.Err()
+	}
+	findings, err := r.foreseeDeletions(ctx, bestEffort, p, w, removals)
+	pending := map[string]int{}
+	for removal, byID := range findings {
+		for _, finding := range byID {
+			if operation := finding.Decision.Operation; operation == plan.Delete || operation == "" {
+				pending[removal.Record.Addon]++
+			}
 		}
 	}
-	policy := deletionPolicy(p, w.records, removals)
+	return pending, err
+}
+
+// retrier repeats a read until it succeeds or is given up. what completes "waiting for ...".
+type retrier func(ctx context.Context, what string, read func(context.Context) error) error
+
+// foreseeDeletions decides on each entry of the removals as `up` would, once it has written the config's objects.
+func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work, removals []*plan.Removal) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
+	client, policy := r.runner.Client, deletionPolicy(p, w.records, removals)
+	if policy.ConfirmedUIDs, err = r.regroupedUIDs(ctx, retry, removals); err != nil {
+		return nil, err
+	}
+	survey := prune.NewSurvey(client, removals, policy, parallel.NewBound())
+	findings := map[*plan.Removal]map[manifest.ID]*prune.Finding{}
 	for _, removal := range removals {
-		addonPlan := addonPlanOf(result, removal)
+		findings[removal] = map[manifest.ID]*prune.Finding{}
 		for _, entry := range removal.Entries {
-			var finding prune.Finding
-			err := waiter.Retry(ctx, "a look at "+entry.String(), func(ctx context.Context) (err error) {
-				finding, err = prune.Decide(ctx, r.runner.Client, removal, entry, policy)
+			findings[removal][entry.ID] = &prune.Finding{}
+		}
+		err := parallel.Each(removal.Entries, func(entry record.Entry) error {
+			return retry(ctx, "a look at "+entry.String(), func(ctx context.Context) error {
+				finding, err := prune.Decide(ctx, client, removal, entry, policy)
+				if err == nil {
+					*findings[removal][entry.ID], err = finding.JudgeDependents(ctx, survey, removal, entry)
+				}
+				return err
+			})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return findings, nil
+}
+
+// regroupedUIDs reads the objects that the config has under another API group than the removals do. `up` learns their UIDs by writing them.
+func (r *Run) regroupedUIDs(ctx context.Context, retry retrier, removals []*plan.Removal) (sets.Set[types.UID], error) {
+	uids := sets.New[types.UID]()
+	for _, removal := range removals {
+		for _, id := range removal.Regrouped {
+			err := retry(ctx, "a look at "+id.String(), func(ctx context.Context) error {
+				resource, err := r.runner.Client.Resource(ctx, id.GroupKind().WithVersion(""))
+				if kube.IsNotServed(err) {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				live, err := resource.GetMetadata(ctx, id.Namespace, id.Name)
+				if live != nil {
+					uids.Insert(live.UID)
+				}
 				return err
 			})
 			if err != nil {
-				return err
-			}
-			switch finding.Decision.Operation {
-			case plan.Delete:
-				addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: event.Delete, Object: *entry.Ref()})
-			case plan.Keep, plan.Skip:
-				addonPlan.Changes = append(addonPlan.Changes, event.Change{Action: event.Keep, Object: *entry.Ref(), Note: finding.Decision.Message})
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return uids, nil
 }
 
 // addonPlanOf finds the part of a plan for a removal's addon, or adds one.

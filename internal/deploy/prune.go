@@ -10,8 +10,8 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/prune"
@@ -21,10 +21,13 @@ import (
 )
 
 // askToPrune finds out what `up` may remove. It asks before anything is written, so that the rest of the run needs nobody at the terminal.
+// It also marks the leftovers in the records, while those still show what the last run left.
 func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error) {
 	allowed := plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: r.options.Yes}
+	removals := r.leftovers(w, nil)
+	plan.StoreMarks(removals)
 	if allowed.Prune && !r.options.Yes && r.options.Confirm != nil {
-		if deletions := plan.PossibleDeletions(r.leftovers(w, nil), w.applier.Owner, false); len(deletions) > 0 {
+		if deletions := plan.PossibleDeletions(removals, w.applier.Owner, false); len(deletions) > 0 {
 			agreed := r.options.Confirm(ctx, deletions)
 			allowed = plan.PrunePolicy{Prune: agreed, WholeAddons: agreed}
 		}
@@ -34,10 +37,6 @@ func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error)
 		return allowed, context.Cause(ctx)
 	}
 	return allowed, nil
-}
-
-func (r *Run) leftovers(w *work, confirmed map[*graph.Node]manifest.ID) []*plan.Removal {
-	return plan.Leftovers(w.graph, w.records, r.options.Choice.Has, confirmed)
 }
 
 // prune removes what has left the config, once everything in the config is in place. The caller commits the remover.
@@ -52,12 +51,17 @@ func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result eng
 		}
 		return nil
 	}
-	for _, removal := range removals {
-		if decision := plan.DecidePrune(removal, allowed); decision.Operation == plan.Keep {
-			r.runner.Emit.Warnf(removal.Record.Addon, nil, "left in place, though no longer in the config: %s; %s", countObjects(len(removal.Entries)), decision.Message)
-			event.OutcomeOf(result.Summary, removal.Record.Addon, event.Left).Counts[event.Skipped] += len(removal.Entries)
-			removal.Entries = nil
+	left, err := r.narrow(ctx, p, w, removals, allowed)
+	if err != nil {
+		outcome := event.OutcomeOf(result.Summary, removals[0].Record.Addon, event.Failed)
+		if outcome.State = event.Interrupted; ctx.Err() == nil || wait.TimedOut(ctx) {
+			outcome.State, outcome.Failures = event.Failed, append(outcome.Failures, failure.Of(fmt.Errorf("nothing is pruned: %w", err)))
 		}
+		return nil
+	}
+	for _, l := range left {
+		r.runner.Emit.Warnf(l.removal.Record.Addon, nil, "left in place, though no longer in the config: %s; %s", countObjects(l.count), l.message)
+		event.OutcomeOf(result.Summary, l.removal.Record.Addon, event.Left).Counts[event.Skipped] += l.count
 	}
 	policy := deletionPolicy(p, w.records, removals)
 	policy.ConfirmedUIDs = result.ConfirmedUIDs
@@ -74,15 +78,22 @@ func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.R
 	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(p), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
 	remover.Start()
 	for _, removal := range removals {
-		if !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run {
-			g, err := r.renderDeleteHooks(ctx, p, removal.Record.Addon)
-			if hooks[removal.Record.Addon] = (prune.DeleteHooks{Graph: g, Err: err}); err != nil {
+		if rendered, due := r.deleteHooksOf(ctx, p, removal); due {
+			if hooks[removal.Record.Addon] = rendered; rendered.Err != nil {
 				break // Hooks that fail to render stop all the removals.
 			}
 		}
 	}
 	remover.Remove(ctx)
 	return remover
+}
+
+// deleteHooksOf renders a removal's delete hooks, if any are due.
+func (r *Run) deleteHooksOf(ctx context.Context, p *project.Project, removal *plan.Removal) (hooks prune.DeleteHooks, due bool) {
+	if due = !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run; due {
+		hooks.Graph, hooks.Err = r.renderDeleteHooks(ctx, p, removal.Record.Addon)
+	}
+	return hooks, due
 }
 
 // renderDeleteHooks gives the graph of an addon's delete hooks, or nil where the config no longer has its chart or the cluster its namespace.

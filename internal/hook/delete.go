@@ -23,7 +23,7 @@ func RunDeletePhase(ctx context.Context, runner wait.Runner, applier *apply.Appl
 	// The hooks are recorded first, so that the removal, or the next one after a kill, deletes what they leave behind.
 	for _, h := range hooks {
 		if _, recorded := rec.Entries[h.Node.ID]; !recorded {
-			rec.Entries[h.Node.ID] = record.Entry{ID: h.Node.ID}
+			rec.Entries[h.Node.ID] = temporaryEntry(h)
 		}
 	}
 	return runner.Step(ctx, rec.Addon, func(ctx context.Context, w *wait.Waiter) error {

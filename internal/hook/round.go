@@ -43,7 +43,7 @@ func NewRound(addon *graph.Addon, recorded record.Chart) *Round {
 			o.SetAnnotations(annotations)
 			desired := apply.Prepare(o)
 			// A hook that Helm left behind becomes ours. DecideHook refuses any other object of that name.
-			desired.Hook, desired.CreateOnly, desired.Adopt = n.Hook(), n.CreateOnly, true
+			desired.Hook, desired.CreateOnly, desired.Adopt = plan.HookSettings(n.Object), n.CreateOnly, true
 			hooks = append(hooks, &Hook{Node: n, Desired: desired})
 		}
 		return hooks
@@ -103,8 +103,19 @@ func (r *Round) RecordIntent(rec *record.Record) {
 	rec.Chart.Installed = rec.Chart.Installed && r.addon.Release.Pre != manifest.PreInstall
 	for _, h := range r.recordedHooks() {
 		// A hook that is to be deleted gets an ordinary entry, so that the next run prunes it if a kill leaves it behind.
-		rec.Entries[h.Node.ID] = record.Entry{ID: h.Node.ID, Hook: plan.DecideHookCleanup(h.Desired, false).Operation == plan.Keep}
+		entry := temporaryEntry(h)
+		if plan.DecideHookCleanup(h.Desired, false).Operation == plan.Keep {
+			entry.Hook, entry.Marks = true, plan.MarksOf(h.Node, rec.Entries[h.Node.ID])
+		}
+		rec.Entries[h.Node.ID] = entry
 	}
+}
+
+// temporaryEntry is the entry of a hook whose object is of no use after its phase, even if it is a generated Secret.
+func temporaryEntry(h *Hook) record.Entry {
+	entry := record.Entry{ID: h.Node.ID}
+	entry.Repeatable = h.Desired.Is(manifest.Secret)
+	return entry
 }
 
 // RecordSuccess notes that the round has ended well, and forgets the hooks whose objects are gone.

@@ -9,9 +9,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/dependents"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
@@ -27,6 +30,9 @@ type Executor struct {
 	State   state.Writer
 	Gates   wait.Gatekeeper
 	Emit    event.Sink
+
+	// warned holds the warnings of the phase under way.
+	warned sets.Set[string]
 }
 
 // Skip confirms hooks without running them, so that what comes after them can go on.
@@ -39,6 +45,7 @@ func Skip(tracker wait.Tracker, hooks []*Hook) {
 // RunPhase runs one phase as Helm does: one hook at a time, and then the deletions that their policies ask for.
 // A permanent error is a failure that names its hook.
 func (r Executor) RunPhase(ctx context.Context, hooks []*Hook) error {
+	r.warned = sets.New[string]()
 	for i, h := range hooks {
 		err := r.run(ctx, h)
 		if err == nil && i == len(hooks)-1 {
@@ -122,7 +129,8 @@ func (r Executor) place(ctx context.Context, h *Hook, find kube.Finder) (wait.St
 	case plan.AwaitDeletion:
 		return wait.Status{Cause: health.DiagnoseTermination(object)}, nil
 	case plan.Recreate:
-		return wait.Status{Cause: event.Cause{Reason: "the one from an earlier run is being deleted"}}, apply.Delete(ctx, resource, h.Node.ID, object.GetUID())
+		verdict, err := r.deleteObject(ctx, dependents.NewSurvey(r.Applier.Client), resource, h, object)
+		return wait.Status{Cause: event.Cause{Reason: "the one from an earlier run is being deleted"}}, cmp.Or(err, verdict.Refusal())
 	case plan.Create, plan.Update:
 		if object, err = r.Applier.Write(ctx, resource, h.Desired, object); err != nil {
 			return wait.Status{}, err
@@ -134,19 +142,29 @@ func (r Executor) place(ctx context.Context, h *Hook, find kube.Finder) (wait.St
 
 // cleanUp deletes, last first, the hooks whose policies ask for it. failed is the hook that ended the phase by failing, or nil.
 func (r Executor) cleanUp(ctx context.Context, hooks []*Hook, failed *Hook) error {
+	survey := dependents.NewSurvey(r.Applier.Client)
 	for _, h := range slices.Backward(hooks) {
 		if plan.DecideHookCleanup(h.Desired, h == failed).Operation != plan.Delete {
 			continue
 		}
 		var resource *kube.Resource
+		var verdict dependents.Verdict
 		find := r.Applier.Client.Finder(h.Node.GroupVersionKind())
 		err := r.Gates.Waiter.Retry(ctx, "the removal of hook "+h.Node.ID.String(), func(ctx context.Context) (err error) {
 			resource, err = find(ctx)
 			if err = cmp.Or(err, r.State.CheckLease()); err != nil {
 				return err
 			}
-			return apply.Delete(ctx, resource, h.Node.ID, h.placed.UID)
+			live, err := resource.GetMetadata(ctx, h.Node.ID.Namespace, h.Node.ID.Name)
+			if live != nil && live.UID == h.placed.UID {
+				verdict, err = r.deleteObject(ctx, survey, resource, h, live)
+			}
+			return err
 		})
+		if err == nil && verdict.Decision.Operation == plan.Keep {
+			r.Emit.Warnf(h.Node.Addon.Name, h.Node.ID.Ref(), "kept, despite its helm.sh/hook-delete-policy: %s", verdict.Decision.Message)
+			continue
+		}
 		if err == nil {
 			err = r.Gates.Waiter.Await(ctx, wait.ForDeletion(h.Node, resource, h.Node.ID, h.placed.UID))
 		}
@@ -156,4 +174,20 @@ func (r Executor) cleanUp(ctx context.Context, hooks []*Hook, failed *Hook) erro
 		h.placed = wait.Written{}
 	}
 	return nil
+}
+
+// deleteObject deletes a hook's object but spares the data that it owns, unless the verdict is to keep it.
+func (r Executor) deleteObject(ctx context.Context, survey *dependents.Survey, resource *kube.Resource, h *Hook, live metav1.Object) (dependents.Verdict, error) {
+	verdict, err := survey.Judge(ctx, h.Node.ID, live)
+	if err != nil || verdict.Decision.Operation == plan.Keep {
+		return verdict, err
+	}
+	if verdict.Unchecked != "" && !r.warned.Has(verdict.Unchecked) {
+		r.warned.Insert(verdict.Unchecked)
+		r.Emit.Warnf(h.Node.Addon.Name, nil, "%s", verdict.Unchecked)
+	}
+	if verdict.Decision.Message != "" {
+		r.Emit.Infof(h.Node.Addon.Name, h.Node.ID.Ref(), "%s", verdict.Decision.Message)
+	}
+	return verdict, verdict.Delete(ctx, func() error { return apply.Delete(ctx, resource, h.Node.ID, live.GetUID()) })
 }

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/bootstrap/internal/manifest"
 )
@@ -39,7 +42,7 @@ var deletesClaims = regexp.MustCompile(`(?i)delete.*(pvc|claim|volume)`)
 
 // DecideCascade judges a deletion by what goes with it. Delete asks that the dependents be protected from the garbage
 // collector first. Keep is for an object whose data no such protection would save.
-// It asks for ReadWhole where only a StatefulSet's spec can tell.
+// Of a StatefulSet it needs the whole object.
 func DecideCascade(id manifest.ID, live Live, dependents Dependents) Decision {
 	spare := Decision{Operation: Delete, Reason: OwnsNoData}
 	if len(dependents.Found) > 0 {
@@ -51,23 +54,34 @@ func DecideCascade(id manifest.ID, live Live, dependents Dependents) Decision {
 	own := live.Object.GetFinalizers()
 	for _, dependent := range dependents.Found {
 		finalizers := slices.Concat(own, dependent.Finalizers)
-		if i := slices.IndexFunc(finalizers, isOperatorFinalizer); i >= 0 {
+		if i := slices.IndexFunc(finalizers, isOperatorFinalizer); i >= 0 && HoldsData(dependent.ID.GroupKind()) {
 			return Decision{Operation: Keep, Reason: FinalizerOnData, Message: fmt.Sprintf("it owns %s, which the finalizer %s may delete", dependent.ID, finalizers[i])}
 		}
 	}
 	if i := slices.IndexFunc(own, deletesClaims.MatchString); i >= 0 {
 		return Decision{Operation: Keep, Reason: FinalizerOnData, Message: "its finalizer " + own[i] + " deletes claims"}
 	}
-	if dependents.ClaimsUnseen && id.GroupKind() == manifest.StatefulSet {
-		if live.Whole() == nil {
-			return Decision{Operation: ReadWhole, Reason: ClaimsUnseen}
-		}
-		spec := manifest.As[appsv1.StatefulSet](live.Whole().Object).Spec
-		if policy := spec.PersistentVolumeClaimRetentionPolicy; len(spec.VolumeClaimTemplates) > 0 && policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
-			return Decision{Operation: Keep, Reason: ClaimsUnseen, Message: "under `whenDeleted: Delete` its claims would go with it, and this user may not list claims to protect them"}
-		}
+	if dependents.ClaimsUnseen && id.GroupKind() == manifest.StatefulSet && len(doomedClaimTemplates(live.Whole())) > 0 {
+		return Decision{Operation: Keep, Reason: ClaimsUnseen, Message: "under `whenDeleted: Delete` its claims would go with it, and this user may not list claims to protect them"}
 	}
 	return spare
+}
+
+// DeletesClaim reports whether a StatefulSet's retention policy has the claim of that name go with it.
+func DeletesClaim(set *unstructured.Unstructured, claim string) bool {
+	return slices.ContainsFunc(doomedClaimTemplates(set), func(template map[string]any) bool {
+		ordinal, hasPrefix := strings.CutPrefix(claim, manifest.Text(template, "metadata", "name")+"-"+set.GetName()+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return hasPrefix && err == nil
+	})
+}
+
+// doomedClaimTemplates gives a StatefulSet's volumeClaimTemplates if it has `whenDeleted: Delete`.
+func doomedClaimTemplates(set *unstructured.Unstructured) []map[string]any {
+	if manifest.Text(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") != string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) {
+		return nil
+	}
+	return manifest.Maps(set.Object, "spec", "volumeClaimTemplates")
 }
 
 // isOperatorFinalizer reports whether a finalizer is not one of Kubernetes' own, none of which deletes more than the garbage collector does.
@@ -89,6 +103,12 @@ func nameDependents(dependents []Dependent) string {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(names, ", ")
+}
+
+// IsIrreplaceable reports whether an object's metadata shows that it can't be made again. ToSpare lists those that only a record shows.
+func IsIrreplaceable(kind schema.GroupKind, object metav1.Object) bool {
+	isFilledPlaceholder := kind == manifest.Secret && object.GetAnnotations()[OwnerAnnotation] != "" && FilledBy(object) != ""
+	return HoldsData(kind) || IsMarkedToKeep(object) || isFilledPlaceholder
 }
 
 // keepAnnotation is Helm's mark on an object that is to outlive its release.

@@ -21,6 +21,9 @@ const (
 	StillWanted  Reason = "the config still has it"
 	MayHoldData  Reason = "it may hold data"
 	MarkedToKeep Reason = "it is marked to be kept"
+	SecretValues Reason = "the config can't give the Secret its values again"
+	Withheld     Reason = "its chart renders it only when it is first installed"
+	IsNode       Reason = "it is a Node"
 	InUse        Reason = "a record that stays depends on it"
 )
 
@@ -66,15 +69,15 @@ func DecideDeletion(removal *Removal, entry record.Entry, live Live, policy Dele
 		return Decision{Operation: Skip, Reason: reason, Message: message}
 	}
 	kind := entry.GroupKind()
-	switch {
+	switch precious := whyIrreplaceable(removal, entry, live.Object); {
+	case kind == manifest.Node:
+		return Decision{Operation: Skip, Reason: IsNode, Message: "a Node is never deleted"}
 	case live.isTerminating():
 		return Decision{Operation: Delete, Reason: Terminating}
 	case removal.Record.Handover && !removal.Requested:
 		return Decision{Operation: Keep, Reason: HandedOver, Message: "an addon with `handover` is never pruned"}
-	case !policy.Purge && HoldsData(kind):
-		return Decision{Operation: Keep, Reason: MayHoldData, Message: "it may hold data; `bootstrap down --purge " + removal.Record.Addon + "` deletes it"}
-	case !policy.Purge && live.Object.GetAnnotations()["helm.sh/resource-policy"] == "keep":
-		return Decision{Operation: Keep, Reason: MarkedToKeep, Message: "it is marked helm.sh/resource-policy: keep"}
+	case !policy.Purge && precious.Operation == Keep:
+		return precious
 	case kind == manifest.CRD && live.Whole() == nil:
 		return Decision{Operation: ReadWhole, Reason: MayHoldData}
 	case HoldsData(kind):
@@ -83,6 +86,31 @@ func DecideDeletion(removal *Removal, entry record.Entry, live Live, policy Dele
 		}
 	}
 	return Decision{Operation: Delete, Reason: LeftConfig}
+}
+
+// whyIrreplaceable gives a Keep for an object that only a purge may delete, and otherwise the zero Decision.
+func whyIrreplaceable(removal *Removal, entry record.Entry, live metav1.Object) Decision {
+	isSecret := entry.GroupKind() == manifest.Secret
+	switch {
+	case HoldsData(entry.GroupKind()):
+		return KeepUntilPurge(removal, MayHoldData, "it may hold data")
+	case IsMarkedToKeep(live):
+		return Decision{Operation: Keep, Reason: MarkedToKeep, Message: "it is marked helm.sh/resource-policy: keep"}
+	case isSecret && entry.CreateOnly:
+		return KeepUntilPurge(removal, SecretValues, "it is `create_only`, so the config may not have its values")
+	case isSecret && entry.Generated:
+		return KeepUntilPurge(removal, SecretValues, "it may hold generated values")
+	case isSecret && FilledBy(live) != "":
+		return KeepUntilPurge(removal, SecretValues, "it holds values that "+FilledBy(live)+" put there")
+	case entry.Withheld && !removal.Requested:
+		return Decision{Operation: Keep, Reason: Withheld, Message: "its chart renders it only when it is first installed"}
+	}
+	return Decision{}
+}
+
+// KeepUntilPurge keeps an object of a removal, and says how to delete it all the same.
+func KeepUntilPurge(removal *Removal, reason Reason, why string) Decision {
+	return Decision{Operation: Keep, Reason: reason, Message: why + "; `bootstrap down --purge " + removal.Record.Addon + "` deletes it"}
 }
 
 // whyNotOurs says why an entry gives no right to delete the live object. The reason is "" if it does.
@@ -100,7 +128,8 @@ func whyNotOurs(entry record.Entry, live metav1.Object, policy DeletionPolicy) (
 		return StillWanted, "the config still has it, under another API group"
 	}
 	for _, other := range policy.Staying {
-		if theirs, listed := other.Entries[entry.ID]; listed && !theirs.Kept && other.Name == policy.Owner.Name && !HoldsData(entry.GroupKind()) {
+		isThisConfig := other.Name == policy.Owner.Name && (other.Namespace == "" || other.Namespace == policy.StateNamespace)
+		if theirs, listed := other.Entries[entry.ID]; listed && !theirs.Kept && isThisConfig && !HoldsData(entry.GroupKind()) {
 			return StillWanted, "addon " + other.Addon + " has it too"
 		}
 	}

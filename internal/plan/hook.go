@@ -21,7 +21,7 @@ const (
 	EarlierRound    Reason = "it is left from an earlier round, or has failed"
 	DeletePolicy    Reason = "its helm.sh/hook-delete-policy asks for it"
 	NoDeletePolicy  Reason = "no helm.sh/hook-delete-policy applies"
-	NotDisposable   Reason = "it holds data, or is only ever created"
+	NotDisposable   Reason = "it holds data, is marked to be kept, or is only ever created"
 	ChartRemoved    Reason = "the whole addon is removed, and its chart has delete hooks"
 	NoHooksDue      Reason = "no delete hook is due"
 )
@@ -54,6 +54,16 @@ func IsCreateOnlyHook(hook *Desired, live ChartObjects) bool {
 		!slices.Contains(hook.Hook.Phases, manifest.PreUpgrade)
 }
 
+// HookSettings gives the settings that a hook runs by. A generated Secret that stays after its phase is updated in place,
+// unless it is immutable: a kill between its deletion and its creation would lose the values that its chart looks up.
+func HookSettings(o *manifest.Object) *manifest.Hook {
+	settings := o.Hook()
+	if o.Generated && o.Object["immutable"] != true {
+		settings.DeleteBeforeCreation = false
+	}
+	return settings
+}
+
 // DecideHook says what happens to a hook's object when its turn comes.
 func DecideHook(hook *Desired, live Live, owner Owner) Decision {
 	object := live.Object
@@ -73,7 +83,7 @@ func DecideHook(hook *Desired, live Live, owner Owner) Decision {
 		}
 	case object.GetAnnotations()[RoundAnnotation] == hook.GetAnnotations()[RoundAnnotation] && !live.Failed:
 		return Decision{Operation: Leave, Reason: SameRound}
-	case RunsToEnd(hook) || (hook.Hook.DeleteBeforeCreation && isDisposable(hook)):
+	case RunsToEnd(hook) || (hook.Hook.DeleteBeforeCreation && isDisposable(hook) && !IsIrreplaceable(hook.GroupVersionKind().GroupKind(), object)):
 		return Decision{Operation: Recreate, Reason: EarlierRound}
 	}
 	return Decision{Operation: Update, Reason: EarlierRound}
@@ -93,7 +103,7 @@ func DecideHookCleanup(hook *Desired, failed bool) Decision {
 // DecideDeleteHooks says whether a removal runs the delete hooks of its addon's chart.
 func DecideDeleteHooks(removal *Removal) Decision {
 	switch {
-	case !removal.Whole || len(removal.Entries) == 0 || len(removal.Record.Chart.DeleteHooks) == 0:
+	case !removal.Whole || len(removal.Entries) == 0 || removal.isOnlyRenamed() || len(removal.Record.Chart.DeleteHooks) == 0:
 		return Decision{Operation: Leave, Reason: NoHooksDue}
 	case removal.Record.Handover:
 		return Decision{Operation: Skip, Reason: HandedOver}
@@ -105,5 +115,5 @@ func DecideDeleteHooks(removal *Removal) Decision {
 func RunsToEnd(hook *Desired) bool { return hook.Is(manifest.Job) || hook.Is(manifest.Pod) }
 
 func isDisposable(hook *Desired) bool {
-	return !hook.CreateOnly && !HoldsData(hook.GroupVersionKind().GroupKind())
+	return !hook.CreateOnly && !hook.Is(manifest.Node) && !HoldsData(hook.GroupVersionKind().GroupKind()) && !IsMarkedToKeep(hook)
 }

@@ -24,15 +24,37 @@ type DeleteHooks struct {
 	Err error
 }
 
-// checkDeleteHooks reports whether the removals may start. Hooks that fail to render stop them, while hooks that are no longer to be had only get a warning.
+// Check gives the failure of hooks that could not be rendered, or the warning about hooks that are no longer to be had.
+func (h DeleteHooks) Check(removal *plan.Removal) (_ *event.Failure, warning string) {
+	switch {
+	case h.Err != nil:
+		return &event.Failure{Message: "cannot render its delete hooks: " + h.Err.Error(), Cause: event.Cause{Advice: noHooksAdvice(removal)}}, ""
+	case h.Graph == nil:
+		return nil, "its chart has delete hooks, which can't run: they need its namespace, and the chart in the config, as with `enabled: false`"
+	}
+	return nil, ""
+}
+
+// Due lists the hooks of the phases that a removal has yet to run, in order.
+func (h DeleteHooks) Due(removal *plan.Removal) []*graph.Node {
+	if h.Graph == nil || h.Err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(h.Graph.Addons[0].PreHooks, h.Graph.Addons[0].PostHooks), func(n *graph.Node) bool {
+		return !slices.Contains(removal.Record.Chart.DeleteHooks, n.Phase)
+	})
+}
+
+// checkDeleteHooks reports whether the removals may start, which they may not after a failure of Check.
 func (r *Remover) checkDeleteHooks(ctx context.Context) bool {
 	for _, removal := range r.Removals {
-		switch hooks, due := r.DeleteHooks[removal.Record.Addon]; {
-		case hooks.Err != nil:
-			r.fail(ctx, removal, &event.Failure{Message: "cannot render its delete hooks: " + hooks.Err.Error(), Cause: event.Cause{Advice: noHooksAdvice(removal)}})
+		hooks, due := r.DeleteHooks[removal.Record.Addon]
+		switch failed, warning := hooks.Check(removal); {
+		case failed != nil:
+			r.fail(ctx, removal, failed)
 			return false
-		case due && hooks.Graph == nil:
-			r.Runner.Emit.Warnf(removal.Record.Addon, nil, "its chart has delete hooks, which can't run: they need its namespace, and the chart in the config, as with `enabled: false`")
+		case due && warning != "":
+			r.Runner.Emit.Warnf(removal.Record.Addon, nil, "%s", warning)
 		}
 	}
 	return true
@@ -66,11 +88,11 @@ func (r *Remover) runDeleteHooks(ctx context.Context, removals []*plan.Removal, 
 // deleteHookObjects deletes what hooks have left behind, now that the post-delete hooks no longer need it.
 // After delete hooks have run, that is all that the record still has, apart from what it keeps. Namespaces go last, with the others.
 func (r *Remover) deleteHookObjects(ctx context.Context, removals []*plan.Removal) bool {
-	return r.forEach(ctx, removals, func(ctx context.Context, removal *plan.Removal) error {
+	return r.deleteBatch(ctx, removals, func(removal *plan.Removal) []record.Entry {
 		ranDeleteHooks := r.DeleteHooks[removal.Record.Addon].Graph != nil
-		return r.deleteEntries(ctx, removal, slices.DeleteFunc(removal.Record.Sorted(), func(entry record.Entry) bool {
+		return slices.DeleteFunc(removal.Record.Sorted(), func(entry record.Entry) bool {
 			isLeftByHook := (entry.Hook && slices.Contains(removal.Entries, entry)) || (ranDeleteHooks && !entry.Kept)
 			return !isLeftByHook || entry.GroupKind() == manifest.Namespace
-		}))
+		})
 	})
 }

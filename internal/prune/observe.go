@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/internal/dependents"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
@@ -20,12 +21,16 @@ import (
 // Finding is the decision on one entry of a removal, and the live object that it was made on.
 type Finding struct {
 	Decision plan.Decision
+	// Verdict is set by JudgeDependents.
+	Verdict dependents.Verdict
 
 	resource *kube.Resource
+	live     metav1.Object
 	uid      types.UID
 }
 
 // Decide observes an entry's object, and has plan decide what becomes of it. It writes nothing.
+// A decision to delete holds only once JudgeDependents has confirmed it.
 func Decide(ctx context.Context, client *kube.Client, removal *plan.Removal, entry record.Entry, policy plan.DeletionPolicy) (Finding, error) {
 	resource, live, err := observe(ctx, client, entry)
 	if err != nil {
@@ -42,7 +47,7 @@ func Decide(ctx context.Context, client *kube.Client, removal *plan.Removal, ent
 		}
 		decision = plan.DecideDeletion(removal, entry, live, policy)
 	}
-	finding := Finding{Decision: decision, resource: resource}
+	finding := Finding{Decision: decision, resource: resource, live: live.Object}
 	if live.Object != nil {
 		finding.uid = live.Object.GetUID()
 	}

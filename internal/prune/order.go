@@ -2,6 +2,7 @@ package prune
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
@@ -12,9 +13,11 @@ import (
 type stage int
 
 const (
-	customObjects stage = iota // their finalizers need the operator and its webhook
-	crds                       // deleting a CRD deletes further custom objects
-	webhooks                   // without a backend they would refuse every write
+	bindings stage = iota // an admission policy may refuse any deletion, and refuses every write once its parameters are gone
+	policies
+	customObjects // their finalizers need the operator and its webhook
+	crds          // deleting a CRD deletes further custom objects
+	webhooks      // without a backend they would refuse every write
 	workloads
 	otherObjects // what the workloads used: accounts, roles, Services, ConfigMaps and the rest
 	storage
@@ -27,7 +30,11 @@ func stageOf(id manifest.ID) stage {
 		return customObjects
 	case kind == manifest.CRD:
 		return crds
-	case kind == manifest.APIService, kind.Group == manifest.ValidatingWebhooks.Group: // That group has admission policies too.
+	case kind.Group == manifest.ValidatingWebhooks.Group && strings.HasSuffix(kind.Kind, "AdmissionPolicyBinding"):
+		return bindings
+	case kind.Group == manifest.ValidatingWebhooks.Group && strings.HasSuffix(kind.Kind, "AdmissionPolicy"):
+		return policies
+	case kind == manifest.APIService, manifest.IsWebhookConfiguration(kind):
 		return webhooks
 	case manifest.MakesPods(kind):
 		return workloads

@@ -14,9 +14,11 @@ import (
 
 func TestEachKindIsDeletedBeforeWhatItMayNeed(t *testing.T) {
 	inOrder := [][]schema.GroupKind{
+		{{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}, {Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"}},
+		{{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}, {Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicy"}},
 		{manifest.Certificate, {Group: "gateway.networking.k8s.io", Kind: "Gateway"}, {Group: "example.test", Kind: "Deployment"}},
 		{manifest.CRD},
-		{manifest.APIService, manifest.ValidatingWebhooks, manifest.MutatingWebhooks, {Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}},
+		{manifest.APIService, manifest.ValidatingWebhooks, manifest.MutatingWebhooks},
 		{manifest.Deployment, manifest.DaemonSet, manifest.StatefulSet, manifest.Job, manifest.CronJob, manifest.Pod},
 		{manifest.ServiceAccount, manifest.ClusterRole, manifest.Service, manifest.ConfigMap, manifest.Secret, manifest.StorageClass},
 		{manifest.Claim, manifest.Volume},

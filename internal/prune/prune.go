@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -33,12 +35,17 @@ type Remover struct {
 
 	start    time.Time
 	finished bool
-	mu       sync.Mutex // guards Summary and the removals' records
+	bound    parallel.Bound // on the requests of all removals together
+
+	mu     sync.Mutex // guards Summary, the removals' records, and what follows
+	warned sets.Set[string]
+	// lifted are the admission policies and bindings that have been deleted, in the words of a denial.
+	lifted []string
 }
 
 // Start announces the removals, and takes the objects that have only moved out of their old records.
 func (r *Remover) Start() {
-	r.start = time.Now()
+	r.start, r.bound, r.warned = time.Now(), parallel.NewBound(), sets.New[string]()
 	for _, removal := range r.Removals {
 		for _, id := range removal.Moved {
 			delete(removal.Record.Entries, id)
@@ -79,10 +86,13 @@ func (r *Remover) Commit(ctx context.Context) {
 }
 
 // removeGroup removes all of a group's objects but its Namespaces, and reports whether it got to the end.
-// Custom objects and CRDs go first in the whole group, since one addon's operator may finalize another's objects.
+// Admission policies, custom objects and CRDs go first in the whole group, since one addon's policy
+// may guard another's objects, and its operator finalize them.
 func (r *Remover) removeGroup(ctx context.Context, group []*plan.Removal) bool {
-	ok := r.runDeleteHooks(ctx, group, manifest.PreDelete) && r.forEach(ctx, group, r.saveIntent) &&
-		r.deleteStage(ctx, group, customObjects) && r.deleteStage(ctx, group, crds)
+	ok := r.runDeleteHooks(ctx, group, manifest.PreDelete) && r.forEach(ctx, group, r.saveIntent)
+	for s := bindings; ok && s < webhooks; s++ {
+		ok = r.deleteStage(ctx, group, s)
+	}
 	for _, wave := range waves(group) {
 		for s := webhooks; ok && s < namespaces; s++ {
 			ok = r.deleteStage(ctx, wave, s)

@@ -1,0 +1,128 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/record"
+)
+
+func (r *Run) leftovers(w *work, confirmed map[*graph.Node]manifest.ID) []*plan.Removal {
+	return plan.Leftovers(w.graph, w.records, r.options.Choice.Has, confirmed)
+}
+
+// leftInPlace is some entries of a removal that this run may not prune, and why.
+type leftInPlace struct {
+	removal *plan.Removal
+	count   int
+	message string
+}
+
+// narrow takes from the removals the entries that may not be pruned, and completes the marks of the rest.
+func (r *Run) narrow(ctx context.Context, p *project.Project, w *work, removals []*plan.Removal, allowed plan.PrunePolicy) ([]leftInPlace, error) {
+	inferMarks(p, removals)
+	if err := r.markWithheld(ctx, p, w, removals, allowed); err != nil {
+		return nil, err
+	}
+	var left []leftInPlace
+	for _, removal := range removals {
+		before := len(removal.Entries)
+		decision := plan.DecidePrune(removal, allowed)
+		if decision.Operation == plan.Keep {
+			removal.Entries = nil
+		} else if decision = plan.DecideDisplaced(removal, allowed); decision.Operation == plan.Keep {
+			removal.Entries = slices.DeleteFunc(removal.Entries, func(entry record.Entry) bool { return entry.Displaced })
+		}
+		if count := before - len(removal.Entries); count > 0 {
+			left = append(left, leftInPlace{removal, count, decision.Message})
+		}
+	}
+	return left, nil
+}
+
+// inferMarks is plan.InferMarks with what cluster.yml says, of disabled addons too.
+func inferMarks(p *project.Project, removals []*plan.Removal) {
+	var createOnly []manifest.Target
+	hasChart := map[string]bool{}
+	for _, entry := range p.Config.Addons {
+		createOnly, hasChart[entry.Name] = append(createOnly, entry.CreateOnly...), entry.Chart != nil
+	}
+	for _, removal := range removals {
+		plan.InferMarks(removal, createOnly, hasChart[removal.Record.Addon])
+	}
+}
+
+// markWithheld marks the leftovers that a chart omits only because they exist, or because it is installed already.
+// It finds them by rendering the config once more, as a first install on a cluster that lacks them.
+func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, removals []*plan.Removal, allowed plan.PrunePolicy) error {
+	var doubtful []*record.Entry
+	var hidden []manifest.ID
+	for _, removal := range removals {
+		for i, entry := range removal.Entries {
+			if plan.MayBeWithheld(removal, entry, allowed) {
+				doubtful = append(doubtful, &removal.Entries[i])
+			}
+			hidden = append(hidden, entry.ID)
+		}
+		for _, entry := range removal.Record.Entries {
+			if entry.Kept {
+				hidden = append(hidden, entry.ID)
+			}
+		}
+	}
+	hasChart := func(a *graph.Addon) bool { return a.Release != nil }
+	if len(doubtful) == 0 || !slices.ContainsFunc(slices.Concat(w.graph.Addons, w.graph.Others), hasChart) {
+		return nil
+	}
+	addons, err := p.Load(ctx, r.cache, r.options.Choice)
+	if err != nil {
+		return err
+	}
+	cluster, err := readCluster(ctx, r.runner)
+	if err != nil {
+		return err
+	}
+	renderCtx, err := r.renderContext(ctx, p, addons, cluster, r.options.Choice, forInspection)
+	if err != nil {
+		return err
+	}
+	renderCtx.Cluster, renderCtx.Installed = beforeInstall{renderCtx.Cluster, hidden}, func(string) bool { return false }
+	// A chart that can't be installed anew withholds nothing that it could ever render again.
+	stacks, _ := addon.Render(ctx, addons, renderCtx)
+	for _, entry := range doubtful {
+		entry.Withheld = slices.ContainsFunc(stacks, func(stack *graph.Stack) bool { return plan.Renders(stack, entry.ID) })
+	}
+	return context.Cause(ctx)
+}
+
+// beforeInstall shows a chart the cluster without some objects, and without any release of Helm's.
+type beforeInstall struct {
+	addon.ClusterReader
+	hidden []manifest.ID
+}
+
+func (c beforeInstall) Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+	isHidden := func(name string) bool {
+		return slices.ContainsFunc(c.hidden, func(id manifest.ID) bool {
+			return id.Kind == kind && id.Name == name && (id.Namespace == namespace || id.Namespace == "" || namespace == "")
+		})
+	}
+	if isHidden(name) {
+		return map[string]any{}, nil
+	}
+	found, err := c.ClusterReader.Lookup(ctx, apiVersion, kind, namespace, name)
+	if items, isList := found["items"].([]any); isList && name == "" {
+		found["items"] = slices.DeleteFunc(items, func(item any) bool {
+			object, _ := item.(map[string]any)
+			return isHidden(manifest.Text(object, "metadata", "name"))
+		})
+	}
+	return found, err
+}
+
+func (beforeInstall) HelmHas(context.Context, string, string) (bool, error) { return false, nil }
