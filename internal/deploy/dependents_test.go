@@ -61,7 +61,7 @@ func TestAClaimSurvivesARunThatCanDoNothingAfterTheDeletion(t *testing.T) {
 	e.installSetThatDeletesClaims()
 	uid := e.Get(thatSet).GetUID()
 	e.Proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-		if r.Resource == "persistentvolumeclaims" && len(e.Writes("statefulsets")) > 1 {
+		if r.Resource == "persistentvolumeclaims" && r.IsWrite && len(e.Writes("statefulsets")) > 1 {
 			ct.Refuse(w, http.StatusBadRequest, "as good as killed")
 			return
 		}
@@ -84,7 +84,7 @@ func TestDataIsSparedThroughAnyDepthOfOwners(t *testing.T) {
 	e.Create(ct.Claim(e.ownedByLive("deep", middle), ""), ct.Pod(e.ownedByLive("pod", middle), "pod",
 		"volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]"))
 	ephemeral := ct.InNamespace(ct.Claims, "pod-scratch")
-	e.Eventually("the ephemeral claim", func() bool { return e.Find(ephemeral) != nil })
+	e.Create(ct.Claim(e.ownedByLive(ephemeral.Name, pod), "")) // The test cluster doesn't run the controller that makes it.
 
 	e.down()
 	e.Eventually("the end of what holds no data", func() bool { return e.Find(middle) == nil && e.Find(pod) == nil && e.Find(ephemeral) == nil })

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
@@ -79,7 +80,8 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 	if len(doubtful) == 0 || !slices.ContainsFunc(slices.Concat(w.graph.Addons, w.graph.Others), hasChart) {
 		return nil
 	}
-	addons, err := p.Load(ctx, r.cache, r.options.Choice)
+	silent := func(event.Event) {} // The first load has said it all.
+	loaded, err := p.Load(ctx, project.Use{Cache: r.cache, Choice: r.options.Choice, Emit: silent, Timeout: r.runner.Timeout, Secrets: r.options.Secrets})
 	if err != nil {
 		return err
 	}
@@ -87,13 +89,13 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 	if err != nil {
 		return err
 	}
-	renderCtx, err := r.renderContext(ctx, p, addons, cluster, r.options.Choice, forInspection)
+	renderCtx, err := r.clusterContext(ctx, p, loaded.Addons, cluster, r.options.Choice, forInspection)
 	if err != nil {
 		return err
 	}
 	renderCtx.Cluster, renderCtx.Installed = beforeInstall{renderCtx.Cluster, hidden}, func(string) bool { return false }
 	// A chart that can't be installed anew withholds nothing that it could ever render again.
-	stacks, _ := addon.Render(ctx, addons, renderCtx)
+	stacks, _ := addon.Render(ctx, loaded.Addons, renderCtx)
 	for _, entry := range doubtful {
 		entry.Withheld = slices.ContainsFunc(stacks, func(stack *graph.Stack) bool { return plan.Renders(stack, entry.ID) })
 	}

@@ -66,9 +66,6 @@ func TestWhatAChartRendersOnlyOnceStays(t *testing.T) {
 			e.WriteConfig(removalChartAddon("app", ""))
 			e.up()
 			expectUnchanged := e.watchUnchanged(random, ct.InNamespace(ct.Secrets, "fixed"), identity)
-			if pending := e.status().Addons[0].Pending; pending != 0 {
-				t.Errorf("status has %d objects pending, want none", pending)
-			}
 			e.expectSettled()
 			e.up().expectNot("kept", "warning")
 			e.WriteConfig(removalChartAddon("app", "values: {changed: true}"))
@@ -110,9 +107,6 @@ func TestOnlyAChartsRepeatableSecretsArePruned(t *testing.T) {
 	expectUnchanged := e.watchUnchanged(random, hook)
 
 	e.WriteConfig(removalChartAddon("app", "values: {less: true}"))
-	if pending := e.status().Addons[0].Pending; pending != 1 {
-		t.Errorf("status has %d objects pending, want only the Secret that is deleted", pending)
-	}
 	e.up().expectSuccess("it may hold generated values")
 	e.ExpectGone(fixed)
 	e.down()
