@@ -74,6 +74,10 @@ func patience(ctx context.Context) time.Duration {
 
 // load reads the enabled addons that known lacks.
 func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Addon) (*Renderer, error) {
+	choiceErr := use.Choice.Check(p.Config)
+	if choiceErr != nil {
+		use.Choice = Choice{} // Which addons were meant is unknown, so the problems of all are reported.
+	}
 	loader := p.Loader(use.Cache)
 	catalog := sync.OnceValues(func() (*addon.Catalog, error) { return addon.NewCatalog(p.files, p.Config) })
 	entries := slices.DeleteFunc(slices.Clone(p.Config.Addons), func(entry *config.Addon) bool { return !entry.Enabled })
@@ -112,7 +116,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 			r.Addons = append(r.Addons, loaded[i])
 		}
 	}
-	fatal := []error{use.Choice.Check(p.Config), catalogErr}
+	fatal := []error{choiceErr, catalogErr}
 	for i, entry := range entries {
 		if loaded[i] == nil {
 			fatal = append(fatal, r.setAside([]string{entry.Name}, problems[i]))
