@@ -108,7 +108,7 @@ func TestCreateOnlyIsCreatedOnceAndThenLeftAlone(t *testing.T) {
 	first := e.get(inNamespace(secrets, "password")).GetResourceVersion()
 	e.expectSettled()
 	e.expectField(inNamespace(secrets, "password"), first, "metadata", "resourceVersion")
-	e.run("down", "-y").expect(0, "deleted Secret $N/password")
+	e.run("down", "-y").expect(0, "kept Secret $N/password")
 }
 
 func TestTwoNamesNeverTouchEachOthersObjects(t *testing.T) {

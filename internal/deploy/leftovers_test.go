@@ -223,3 +223,19 @@ func TestAnAdmissionPolicyIsRemovedBeforeWhatItGuards(t *testing.T) {
 	e.down()
 	e.ExpectOrder("delete", "validatingadmissionpolicybindings", "validatingadmissionpolicies", "widgets")
 }
+
+func TestNothingIsPrunedThatMayHaveMovedToAnUnreadAddon(t *testing.T) {
+	e := newEnv(t)
+	moved := ct.ConfigMap("moved", "")
+	e.WriteStack(anchorObject, moved)
+	e.up()
+	expectUnchanged := e.watchUnchanged(ct.InNamespace(ct.ConfigMaps, "moved"))
+
+	e.WriteConfig(e.Addon("app", "", anchorObject), e.Addon("other", "", moved, "{not: valid"))
+	e.up(only("app"), agreeToRemovals).expectSuccess("may have moved to an addon that could not be read: other")
+	expectUnchanged()
+
+	e.WriteStack(anchorObject)
+	e.up()
+	e.ExpectGone(ct.InNamespace(ct.ConfigMaps, "moved"))
+}
