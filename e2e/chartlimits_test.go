@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"syscall"
 	"testing"
 )
@@ -28,4 +29,19 @@ func TestEndlessChartEndsWithASignal(t *testing.T) {
 	must(t, up.cmd.Process.Signal(syscall.SIGTERM))
 	up.wait().expect(130)
 	e.expectField(theLease, "", "spec", "holderIdentity")
+}
+
+func TestEndlessAddonTemplateEndsWithTheTimeout(t *testing.T) {
+	e := newEnv(t)
+	e.write("cluster.yml", "{name: $N, addon_paths: [addons], addons: {app: {}}}")
+	e.write("addons/app/addon.yml", "{version: v1}")
+	e.write("addons/app/resources/a.yaml.tmpl", "{{ range 999999999999999 }}{{ end }}")
+	e.run("up", "--timeout", "1s").expect(2, "a.yaml.tmpl: cannot render it: it had not finished when the time ran out")
+}
+
+func TestNamedPipeWithNoWriterEndsWithTheTimeout(t *testing.T) {
+	e := newEnv(t)
+	e.config("app: {manifests: [a.yaml]}")
+	must(t, syscall.Mkfifo(filepath.Join(e.base().Dir, "a.yaml"), 0o600))
+	e.run("up", "--timeout", "1s").expect(2, "a.yaml: it had not finished when the time ran out")
 }

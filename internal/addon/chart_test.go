@@ -68,7 +68,7 @@ func TestCRDThatAChartRendersOnlyWhileMissingIsKept(t *testing.T) {
 }
 
 func TestCheckSkipsTheTemplatesOfCharts(t *testing.T) {
-	if stacks, err := Check(charted("", `{{ fail "no cluster" }}`).mustLoad(t), OfflineContext().ClusterInfo); len(stacks) != 0 || err != nil {
+	if stacks, err := charted("", `{{ fail "no cluster" }}`).mustLoad(t)[0].Check(t.Context(), OfflineContext()); len(stacks) != 0 || err != nil {
 		t.Errorf("got %v, with error %v", stacks, err)
 	}
 }

@@ -75,7 +75,7 @@ func TestLoadedAddonsRenderForManyClustersAtOnce(t *testing.T) {
 		renderCtx := contextOf(i)
 		for range 2 {
 			group.Go(func() {
-				if _, err := Check(shared, renderCtx.ClusterInfo); err != nil {
+				if _, err := collect(startBuilders(t.Context(), shared, renderCtx)); err != nil {
 					t.Error(err)
 				}
 				if got := snapshot(Render(t.Context(), shared, renderCtx)); got != want {

@@ -84,12 +84,6 @@ func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*g
 	return collect(builders)
 }
 
-// Check is Render without the templates of charts, which may fail for want of a cluster. An addon with a chart
-// gets no stack.
-func Check(addons []*Addon, cluster ClusterInfo) ([]*graph.Stack, error) {
-	return collect(startBuilders(context.Background(), addons, RenderContext{ClusterInfo: cluster}))
-}
-
 // startBuilders starts a builder for each addon, and finishes the builders that have no chart.
 func startBuilders(ctx context.Context, addons []*Addon, renderCtx RenderContext) []*stackBuilder {
 	var builders []*stackBuilder
