@@ -18,7 +18,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/{event,condition,download,parallel,spelling}/*.go", "!$test"]
+          files: ["**/internal/{event,condition,download,managed,parallel,spelling}/*.go", "!$test"]
           deny:
             - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
         manifests:
@@ -57,6 +57,7 @@ linters:
           files: ["**/internal/plan/*.go", "!$test"]
           allow: [
             *event, *manifest,
+            &managed example.com/bootstrap/internal/managed$,
             &graph example.com/bootstrap/internal/graph$,
             &record example.com/bootstrap/internal/record$,
           ]
@@ -82,7 +83,7 @@ linters:
           deny: [*upward]
         observers:
           list-mode: lax
-          files: ["**/internal/{addon,dependents,snapshot,wait}/*.go", "!$test"]
+          files: ["**/internal/{addon,dependents,diff,snapshot,wait}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
@@ -90,6 +91,7 @@ linters:
             &failure example.com/bootstrap/internal/failure$,
             &profile example.com/bootstrap/internal/profile$,
             &plan example.com/bootstrap/internal/plan$,
+            *managed,
             &addons example.com/bootstrap/addons$,
           ]
           deny: [*upward]
@@ -98,6 +100,8 @@ linters:
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
+            *managed,
+            &diff example.com/bootstrap/internal/diff$,
             &addon example.com/bootstrap/internal/addon$,
             &dependents example.com/bootstrap/internal/dependents$,
             &snapshot example.com/bootstrap/internal/snapshot$,
@@ -171,7 +175,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,manifest,parallel,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,diff,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

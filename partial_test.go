@@ -15,6 +15,7 @@ func TestWhatMayHaveMovedToAnUnreadAddonIsNotPruned(t *testing.T) {
 	up(r.Env, r.on(addons, "a.yml", ct.ConfigMap("stays", "")), bootstrap.WithOnly("a"), bootstrap.WithYes())
 	r.Get(configMap("moves"))
 	r.expect("going on without addon b", "could not be read: b")
+	r.ExpectField(ct.InCluster(ct.Namespaces, "$N"), "b", "metadata", "labels", "team")
 
 	up(r.Env, r.on(addons, "a.yml", ct.ConfigMap("stays", ""), "b.yml", ct.Namespace("$N, labels: {team: b}")), bootstrap.WithOnly("a"))
 	r.ExpectGone(configMap("moves"))

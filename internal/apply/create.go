@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
@@ -27,58 +26,65 @@ var ErrReadFirst = errors.New("the object has to be read before it is written")
 // canCreateUnread reports whether createUnread may be used on the object. Custom kinds are left out:
 // their webhooks may take a resourceVersion for the sign of an update.
 func canCreateUnread(d *plan.Desired) bool {
-	return manifest.IsBuiltIn(d.GroupVersionKind().GroupKind()) && !d.Implied
+	return manifest.IsBuiltIn(d.GroupVersionKind().GroupKind()) && !d.Implied && !d.Is(manifest.Node)
 }
 
 // createUnread creates an object with no read before it. It never touches an object that exists.
-func (a *Applier) createUnread(ctx context.Context, resource *kube.Resource, d *plan.Desired) (*unstructured.Unstructured, error) {
-	body, err := a.body(ctx, resource, d, nil)
+func (w writer) createUnread(ctx context.Context) (*unstructured.Unstructured, error) {
+	body, err := w.body(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	body.SetResourceVersion(noObjectsVersion)
-	written, err := a.create(ctx, resource, d, body)
+	written, err := w.create(ctx, body)
 	// The API doesn't promise to take a version on a new object, and old servers refused a Service with one.
 	if apierrors.IsConflict(err) || (err != nil && strings.Contains(err.Error(), "resourceVersion")) {
 		return nil, ErrReadFirst
 	}
 	// Mutating webhooks come before the conflict, so a refusal may be about the update of an object that exists.
 	if kube.IsPermanent(err) {
-		if live, _ := resource.GetMetadata(ctx, body.GetNamespace(), body.GetName()); live != nil {
+		if live, _ := w.resource.GetMetadata(ctx, body.GetNamespace(), body.GetName()); live != nil {
 			return nil, ErrReadFirst
 		}
 	}
 	return written, err
 }
 
-// create writes an object that doesn't exist. Of one whose status doesn't matter, it gives only the metadata.
-func (a *Applier) create(ctx context.Context, resource *kube.Resource, d *plan.Desired, body *unstructured.Unstructured) (written *unstructured.Unstructured, err error) {
+// create writes an object that doesn't exist. Of a CRD it gives only the metadata.
+func (w writer) create(ctx context.Context, body *unstructured.Unstructured) (written *unstructured.Unstructured, err error) {
 	switch {
-	case d.Implied:
+	case w.desired.Implied:
 		// Created, not applied: an apply would take away the labels of a manifest that declares it.
-		written, err = resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: a.Owner.Manager()})
+		if w.desired.ForChart { // Helm sets this label, and so charts' network policies select by it.
+			body.SetLabels(map[string]string{"name": body.GetName()})
+		}
+		written, err = w.resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: w.manager})
 		if apierrors.IsAlreadyExists(err) {
-			return resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
+			return w.resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})
 		}
 		return written, err
-	case health.HasReadiness(body) && resource.Kind.GroupKind() != manifest.CRD: // A new CRD has no status to read.
-		written, err = a.send(ctx, resource, body, forced())
+	case w.desired.Is(manifest.CRD):
+		written, err = w.mending(body, func(body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return w.sendForMetadata(ctx, body)
+		})
 	default:
-		written, err = a.sendForMetadata(ctx, resource, body)
+		if written, err = w.send(ctx, body, forced()); err == nil {
+			w.checkAnswer(body, written)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return a.mergeOwnUpdate(ctx, resource, written)
+	return w.mergeOwnUpdate(ctx, written)
 }
 
-// sendForMetadata spares both ends a reply that repeats the manifest.
-func (a *Applier) sendForMetadata(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// sendForMetadata spares both ends a reply that repeats a large manifest.
+func (w writer) sendForMetadata(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	data, err := body.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	reply, err := resource.Metadata(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.patchOptions(forced()))
+	reply, err := w.resource.Metadata(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, w.patchOptions(forced()))
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +92,6 @@ func (a *Applier) sendForMetadata(ctx context.Context, resource *kube.Resource, 
 	if written.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(reply); err != nil {
 		return nil, err
 	}
-	written.SetGroupVersionKind(resource.Kind)
+	written.SetGroupVersionKind(w.resource.Kind)
 	return written, nil
 }

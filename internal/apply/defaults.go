@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,9 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 )
 
@@ -43,10 +43,38 @@ func staleDefaultsPatch(body, live *unstructured.Unstructured, rejection error) 
 	return patch
 }
 
-// clearStaleDefaults sends the patch of staleDefaultsPatch, and reports whether that has removed the reason for the rejection.
+// emptiedMapsPatch gives a merge patch for a manifest that empties a mapping of a custom object. An apply that
+// removes a mapping's last key leaves null in its place, which the object's schema then refuses.
+func (w writer) emptiedMapsPatch(body, live *unstructured.Unstructured, rejection error) map[string]any {
+	if !apierrors.IsInvalid(rejection) || !strings.Contains(rejection.Error(), `must be of type object: "null"`) {
+		return nil
+	}
+	held, emptied := holdingsOf(live, w.manager), live.DeepCopy()
+	for _, path := range managed.Paths(held.own) {
+		depth := managed.Depth(body.Object, path)
+		if parent, _ := managed.Lookup(body.Object, path[:depth]); depth < len(path) && managed.IsEmpty(parent) && !managed.Reaches(held.others, path[:depth+1]) {
+			managed.Remove(emptied.Object, path[:depth+1])
+		}
+	}
+	var patch map[string]any
+	if data, err := mergePatch(live, emptied); err != nil || json.Unmarshal(data, &patch) != nil || len(patch) == 0 {
+		return nil
+	}
+	return patch
+}
+
+// clearingPatch gives a merge patch after which the server would accept the apply that it has rejected, or nil.
+func (w writer) clearingPatch(body, live *unstructured.Unstructured, rejection error) map[string]any {
+	if patch := w.emptiedMapsPatch(body, live, rejection); patch != nil {
+		return patch
+	}
+	return staleDefaultsPatch(body, live, rejection)
+}
+
+// clearTheWay sends the clearingPatch, and reports whether that has removed the reason for the rejection.
 // If it has not, the rejection stands, and the next run tries again.
-func (a *Applier) clearStaleDefaults(ctx context.Context, resource *kube.Resource, body, live *unstructured.Unstructured, rejection error) (bool, error) {
-	patch := staleDefaultsPatch(body, live, rejection)
+func (w writer) clearTheWay(ctx context.Context, body, live *unstructured.Unstructured, rejection error) (bool, error) {
+	patch := w.clearingPatch(body, live, rejection)
 	if patch == nil {
 		return false, nil
 	}
@@ -54,21 +82,9 @@ func (a *Applier) clearStaleDefaults(ctx context.Context, resource *kube.Resourc
 	if err != nil {
 		return false, err
 	}
-	_, err = resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: a.Owner.Manager()})
+	_, err = w.resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: w.manager})
 	if kube.IsPermanent(err) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// mergeOwnUpdate moves the fields that our plain patches came to own into our apply's managedFields entry.
-// Left in an Update entry, they could never be removed by an apply again.
-func (a *Applier) mergeOwnUpdate(ctx context.Context, resource *kube.Resource, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	updated := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == a.Owner.Manager() && entry.Operation == metav1.ManagedFieldsOperationUpdate
-	})
-	if !updated || resource.Kind.GroupKind() == manifest.Namespace {
-		return live, nil
-	}
-	return a.moveFields(ctx, resource, live, sets.New(a.Owner.Manager()))
 }

@@ -2,17 +2,21 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
@@ -45,6 +49,8 @@ func (a *Applier) Execute(ctx context.Context, resource *kube.Resource, o *Objec
 		return Confirmation{}, decision.Err()
 	case plan.AwaitDeletion:
 		return Confirmation{}, TerminatingError{live.Object.GetUID()}
+	case plan.AwaitCreation:
+		return Confirmation{}, errors.New(decision.Message) // The next attempt waits for it at its gate.
 	case plan.Recreate:
 		return Confirmation{}, a.deleteToRecreate(ctx, resource, o, live.Whole(), decision)
 	case plan.Create:
@@ -68,24 +74,35 @@ func (a *Applier) executeCreate(ctx context.Context, resource *kube.Resource, o 
 		return a.Write(ctx, resource, o.Desired, nil)
 	}
 	o.Snapshot.Invalidate() // A second try starts with a read.
-	return a.createUnread(ctx, resource, o.Desired)
+	return a.writerFor(resource, o.Desired, nil).createUnread(ctx)
 }
 
-// executeUpdate takes an existing object over if need be, and writes it. It notes who had the object, or had changed it.
+// executeUpdate takes an existing object over if need be, and writes it. It notes who had the object or had changed it, and which of their fields went.
 func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o *Object, live *unstructured.Unstructured, decision plan.Decision) (*unstructured.Unstructured, error) {
-	if decision.Message != "" {
-		o.note = decision.Message
-	} else if decision.Drift && o.note == "" {
-		o.note = "repaired: " + a.describeDrift(ctx, resource, o.Desired, live)
-	}
-	taken, managers, err := a.takeOver(ctx, resource, o.Desired, live)
-	if len(managers) > 0 && decision.Message == "" {
-		o.note = "taken over from " + strings.Join(managers, ", ")
-	}
+	u, err := a.newUpdate(ctx, resource, o, live)
 	if err != nil {
 		return nil, err
 	}
-	return a.Write(ctx, resource, o.Desired, taken)
+	switch predecessors := a.Owner.Predecessors(o.Desired, live); {
+	case decision.Message != "":
+		o.note = decision.Message
+	case predecessors.Len() > 0:
+		o.note = "taken over from " + strings.Join(sets.List(predecessors), ", ")
+	case decision.Drift && o.note == "":
+		o.note = "repaired: " + u.describeDrift(ctx, u.declaredChanges(), o.Recorded.Repaired)
+	}
+	written, err := u.execute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if removed := u.removedFields(written); len(removed) > 0 {
+		o.note = joinNotes(o.note, "removed "+listPaths(removed))
+	}
+	return written, nil
+}
+
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
 }
 
 // deleteToRecreate deletes the live object, once a dry run has shown that its replacement would be accepted.
@@ -94,10 +111,15 @@ func (a *Applier) deleteToRecreate(ctx context.Context, resource *kube.Resource,
 	if o.note = "recreated, because " + decision.Message; decision.Reason == plan.JobFailed {
 		o.note = "it had failed, so it runs again"
 	}
-	if err := a.checkReplacement(ctx, resource, o.Desired, live); err != nil {
+	if err := a.writerFor(resource, o.Desired, nil).checkReplacement(ctx, live); err != nil {
 		return err
 	}
-	if err := Delete(ctx, resource, o.Node.ID, live.GetUID()); err != nil {
+	verdict, err := a.judgeRecreation(ctx, o, live)
+	if err != nil {
+		return err
+	}
+	o.note = joinNotes(o.note, verdict.Note())
+	if err := verdict.Delete(ctx, func() error { return Delete(ctx, resource, o.Node.ID, live.GetUID()) }); err != nil {
 		return err
 	}
 	o.Recorded = record.Entry{}
@@ -117,6 +139,7 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
+		Extras: record.Extras{Evidence: evidenceOf(o.Desired, written), Filled: o.filledPaths(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
 	})
 	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
@@ -125,11 +148,23 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	return confirmation, nil
 }
 
+// filledPaths gives record.Extras.Filled, for an object that matches its manifest.
+func (o *Object) filledPaths(live *unstructured.Unstructured) string {
+	var paths []string
+	for _, path := range filledByServer(o.Desired, live, managed.Fields(o.Policy.Owner.AppliedEntry(live))) {
+		paths = append(paths, managed.Format(path))
+	}
+	return strings.Join(paths, " ")
+}
+
 // ConfirmUnwritten carries out a decision that needs no write, and so no request.
 func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confirmation {
 	result, entry := event.Unchanged, o.Recorded
 	if decision.Operation == plan.Skip {
 		result, o.note = event.Skipped, decision.Message
+	}
+	if decision.Reason == plan.ValuesMatch {
+		entry.Evidence, entry.Fields, entry.Filled = live.Evidence, live.Fields, o.filledPaths(live.Whole())
 	}
 	if live.Forbidden || (live.Object != nil && (entry.UID != live.Object.GetUID() || result == event.Skipped)) {
 		entry = record.Entry{} // An entry with no UID is pruned only if its object bears our owner annotation.
@@ -149,7 +184,7 @@ func (o *Object) confirm(result event.Result, live metav1.Object, entry record.E
 	entry.CNI, entry.Kept, entry.Marks = o.IsCNI(), false, plan.MarksOf(o.Node, o.Recorded)
 	confirmation := Confirmation{Result: result, Note: o.note, Entry: entry}
 	if live != nil {
-		confirmation.Written = wait.Written{UID: live.GetUID(), Generation: live.GetGeneration()}
+		confirmation.Written = wait.VersionOf(live)
 	}
 	// A run of thousands of objects must not hold on to what it read of each.
 	o.original = nil

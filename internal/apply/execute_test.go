@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	ct "example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
 	"example.com/bootstrap/internal/event"
@@ -77,12 +79,12 @@ func TestDryRunWritesNothingAndAgreesWithExecute(t *testing.T) {
 		},
 		"take over from kubectl": {
 			before: func(e *env) { e.CreateAs("kubectl-create", settingsWith("a: old, b: extra")) },
-			action: event.Update, fields: both + "; " + marked, result: event.Configured, note: "taken over from kubectl-create",
+			action: event.Update, fields: both + "; " + marked, result: event.Configured, note: "taken over from kubectl-create; removed data.b",
 		},
 		"adopt from Helm": {
 			before: installWithHelm, options: func(o *Object) { o.Desired.Adopt = true },
 			action: event.Update, fields: both + "; " + marked + `; metadata.annotations[meta.helm.sh/release-name]: "web" ->`, planNote: "adopted from Helm (web)",
-			result: event.Configured, note: "adopted from Helm (web)",
+			result: event.Configured, note: "adopted from Helm (web); removed data.b",
 		},
 		"hand over to Helm": {
 			before: installWithHelm, options: func(o *Object) { o.Policy.Handover = true },
@@ -106,7 +108,7 @@ func TestDryRunWritesNothingAndAgreesWithExecute(t *testing.T) {
 				return o
 			}
 			writes := len(e.Writes(""))
-			change, err := e.applier.DryRun(t.Context(), object(), false)
+			change, err := e.dryRun(object())
 			ct.Must(t, err)
 			e.ExpectWrites("", writes)
 			if change.Action != c.action || describeFields(change.Fields) != c.fields || change.Drift != c.drift || change.Note != c.planNote {
@@ -149,7 +151,7 @@ func TestDryRunAndExecuteFailAlikeAndChangeNothing(t *testing.T) {
 			before := fmt.Sprint(e.Find(settings))
 			forPlan, forUp := e.object(c.manifest), e.object(c.manifest)
 			forPlan.Desired.Adopt, forUp.Desired.Adopt = c.adopt, c.adopt
-			_, planned := e.applier.DryRun(t.Context(), forPlan, false)
+			_, planned := e.dryRun(forPlan)
 			_, executed := e.execute(forUp)
 			for _, err := range []error{planned, executed} {
 				if !kube.IsPermanent(err) || !strings.HasPrefix(kube.Describe(err), c.want) {
@@ -171,11 +173,11 @@ func TestDryRunPassesARejectionThatTheRunMayCure(t *testing.T) {
 		_, err := e.applier.Client.Finder(o.Node.GroupVersionKind())(t.Context())
 		return err == nil
 	})
-	if _, err := e.applier.DryRun(t.Context(), o, false); !kube.IsSchemaError(err) {
+	if _, err := e.dryRun(o); !kube.IsSchemaError(err) {
 		t.Errorf("with the CRD as it is: %v", err)
 	}
-	if change, err := e.applier.DryRun(t.Context(), o, true); err != nil || change.Action != event.Create {
-		t.Errorf("with a CRD that changes: %+v, %v", change, err)
+	if preview, err := e.applier.DryRun(t.Context(), o, plan.Writes{AfterHooks: sets.New(o.Node)}); err != nil || preview.Change.Action != event.Create || preview.Unchecked == "" {
+		t.Errorf("after a hook that may change the CRD: %+v, %v", preview, err)
 	}
 }
 
@@ -187,7 +189,7 @@ func TestDryRunCreatesAnObjectWhoseCRDTheRunBrings(t *testing.T) {
 			o.Node = n
 		}
 	}
-	if change, err := e.applier.DryRun(t.Context(), o, true); err != nil || change.Action != event.Create || change.Note != "" {
+	if change, err := e.dryRun(o); err != nil || change.Action != event.Create || change.Note != "" {
 		t.Fatalf("got %+v, %v", change, err)
 	}
 }
@@ -196,7 +198,7 @@ func TestTerminatingObjectIsAwaitedAndThenCreated(t *testing.T) {
 	e := newEnv(t)
 	e.Create(ct.ConfigMap("settings, finalizers: [a.test/hold]", "a: old"))
 	e.StartDeleting(settings)
-	if change, err := e.applier.DryRun(t.Context(), e.object(settingsWith("a: new")), false); err != nil || change.Action != event.Create {
+	if change, err := e.dryRun(e.object(settingsWith("a: new"))); err != nil || change.Action != event.Create {
 		t.Fatalf("the dry run gives %+v, %v", change, err)
 	}
 	o := e.object(settingsWith("a: new"))
@@ -214,7 +216,7 @@ func TestStaleDefaultIsClearedForANewStrategy(t *testing.T) {
 	e := newEnv(t)
 	ref, recreating := ct.InNamespace(ct.Deployments, "web"), ct.Workload("Deployment", "web", "web", "", "replicas: 0, strategy: {type: Recreate}")
 	e.install(ct.Workload("Deployment", "web", "web", "", "replicas: 0"))
-	change, err := e.applier.DryRun(t.Context(), e.object(recreating), false)
+	change, err := e.dryRun(e.object(recreating))
 	if got := describeFields(change.Fields); err != nil || got != `spec.strategy.type: "RollingUpdate" -> "Recreate"` {
 		t.Fatalf("the dry run gives %s, %v", got, err)
 	}
@@ -294,7 +296,7 @@ func TestResultSurvivesALostReply(t *testing.T) {
 	}
 }
 
-func TestMetadataAloneShowsWhetherAnObjectHasDrifted(t *testing.T) {
+func TestMetadataAloneShowsWhetherAnObjectWasTouched(t *testing.T) {
 	e := newEnv(t)
 	installOld(e)
 	expectReason := func(want plan.Reason) {
@@ -309,7 +311,7 @@ func TestMetadataAloneShowsWhetherAnObjectHasDrifted(t *testing.T) {
 	}
 	expectReason(plan.AsRecorded)
 	e.Patch("editor", settings, "data: {b: null}")
-	expectReason(plan.Drifted)
+	expectReason(plan.Touched)
 }
 
 func TestImpliedNamespaceIsLeftByAUserWhoMayNotReadIt(t *testing.T) {

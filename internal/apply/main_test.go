@@ -63,6 +63,12 @@ func (e *env) resource(o *Object) *kube.Resource {
 	return resource
 }
 
+// dryRun gives the change that a run with no other write would make.
+func (e *env) dryRun(o *Object) (event.Change, error) {
+	preview, err := e.applier.DryRun(e.T.Context(), o, plan.Writes{})
+	return preview.Change, err
+}
+
 // attempt observes, decides and executes once. immutableField comes from the rejection of an earlier attempt.
 func (e *env) attempt(o *Object, immutableField string) (Confirmation, error) {
 	e.T.Helper()

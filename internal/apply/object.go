@@ -38,7 +38,7 @@ func (o *Object) Decide(live plan.Live) plan.Decision {
 }
 
 // Locate turns a permanent error about the object into a failure with its file and line. See the function Locate.
-func (o *Object) Locate(err error) error { return Locate(o.Node, o.Desired, err) }
+func (o *Object) Locate(err error) error { return Locate(o.Node, err) }
 
 // IsCNI reports whether the object is to be recorded as the CNI. That stays so once it has been:
 // naming another provider doesn't stop the pods from using this one.
@@ -49,8 +49,8 @@ func (o *Object) IsCNI() bool { return o.Node.RunsNetwork || o.Recorded.CNI }
 func (o *Object) RecheckSnapshot(ctx context.Context, resource *kube.Resource) {
 	switch {
 	case o.isCreatedUnread(): // The write itself checks that the object is still absent.
-	case o.Desired.CreateOnly:
-		o.Snapshot.Invalidate() // Even a moment ago is too long to risk overwriting it.
+	case o.Desired.CreateOnly, o.Desired.Is(manifest.Node):
+		o.Snapshot.Invalidate() // Even a moment ago is too long to risk overwriting it, and a Node has been awaited since.
 	default:
 		o.Snapshot.RecheckAbsence(ctx, resource, o.Node.ID)
 	}
@@ -63,7 +63,7 @@ func (a *Applier) ObserveSnapshot(ctx context.Context, o *Object) (plan.Live, er
 	if o.Snapshot.Absent() {
 		return plan.Live{}, nil
 	}
-	return a.observed(ctx, o, o.Snapshot.Metadata, nil)
+	return a.observed(ctx, nil, o, o.Snapshot.Metadata, nil)
 }
 
 // ObserveWhole reads the whole object, for a decision that its metadata did not suffice for.
@@ -77,7 +77,7 @@ func (a *Applier) ObserveWhole(ctx context.Context, o *Object) (plan.Live, error
 	if live == nil {
 		return plan.Live{}, err
 	}
-	return a.observed(ctx, o, live, live)
+	return a.observed(ctx, resource, o, live, live)
 }
 
 // Observe reads the whole object ahead of its write, unless the snapshot knows that it is absent.
@@ -98,16 +98,23 @@ func (a *Applier) Observe(ctx context.Context, resource *kube.Resource, o *Objec
 	if live == nil {
 		return plan.Live{}, nil
 	}
-	return a.observed(ctx, o, live, o.original)
+	return a.observed(ctx, resource, o, live, o.original)
 }
 
 // observed adds to an existing object what Decide can't tell from it. original is the whole object as the run
 // first found it, or nil: a Job counts as failed only if it was so then, or one that this run started would run twice.
-func (a *Applier) observed(ctx context.Context, o *Object, object metav1.Object, original *unstructured.Unstructured) (live plan.Live, err error) {
+// resource is needed only with a whole object.
+func (a *Applier) observed(ctx context.Context, resource *kube.Resource, o *Object, object metav1.Object, original *unstructured.Unstructured) (live plan.Live, err error) {
 	live.Object = object
 	live.Failed = o.Desired.Is(manifest.Job) && original != nil && original.GetUID() == object.GetUID() && health.Judge(original).State == health.Failed
-	if !o.Desired.CreateOnly && plan.IsAsRecorded(o.Desired, o.Recorded, object) {
-		live.Fields, err = a.hashFields(ctx, o.Desired, object)
+	if o.Desired.CreateOnly || !plan.IsAsRecorded(o.Desired, o.Recorded, object) {
+		return live, nil
+	}
+	live.Evidence = evidenceOf(o.Desired, object)
+	live.Fields, err = a.hashFields(ctx, o.Desired, object)
+	// Only the decision knows whether the values matter, and comparing them may take a request.
+	if whole := live.Whole(); err == nil && whole != nil && o.Decide(live).Reason == plan.Touched {
+		live.Values, err = a.writerFor(resource, o.Desired, whole).compare(ctx, whole, live.Fields == o.Recorded.Fields)
 	}
 	return live, err
 }

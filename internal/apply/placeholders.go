@@ -7,9 +7,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 )
@@ -71,7 +73,7 @@ func placeholdersOf(d *plan.Desired, u *unstructured.Unstructured) []placeholder
 			found = append(found, placeholder{h, "caBundle", aController})
 		}
 	}
-	if isSecret(u) {
+	if d.Is(manifest.Secret) {
 		data := manifest.Map(u.Object, "data")
 		for key, value := range data {
 			if value == "" || value == nil {
@@ -99,10 +101,10 @@ func asksForInjection(u *unstructured.Unstructured) bool {
 func (a *Applier) filledPlaceholders(ctx context.Context, d *plan.Desired, live metav1.Object) (*fieldpath.Set, error) {
 	set := fieldpath.NewSet()
 	for _, p := range placeholdersOf(d, d.Unstructured) {
-		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !plan.FieldSet(entry).Has(p.fieldPath()) })
+		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !managed.Fields(&entry).Has(p.fieldPath()) })
 		// While we share the field it has our value, and the manifest may change it.
 		filled := len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.ManagedFieldsEntry) bool {
-			return owner.Manager == a.Owner.Manager() || (p.filler == aController && strings.HasPrefix(owner.Manager, "kubectl"))
+			return owner.Manager == a.Owner.ManagerOf(live) || (p.filler == aController && plan.IsEditor(owner.Manager))
 		})
 		if filled && p.filler == anAutoscaler {
 			var err error
@@ -117,6 +119,79 @@ func (a *Applier) filledPlaceholders(ctx context.Context, d *plan.Desired, live 
 	return set, nil
 }
 
+// leaveToOthers edits body so that it leaves alone what others have set in placeholders and under `ignore`.
+// A field that another manager holds is left out. One that we still hold would then be removed, so it gets its live value.
+func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unstructured, held holdings) error {
+	d := w.desired
+	filled, err := w.applier.filledPlaceholders(ctx, d, live)
+	if err != nil {
+		return err
+	}
+	for _, p := range placeholdersOf(d, body) {
+		if filled.Has(p.fieldPath()) {
+			delete(p.content, p.key)
+		}
+	}
+	for _, path := range filledByServer(d, live, held.own) {
+		// A Secret's key that is filled through stringData stays with its first manager.
+		byStringData := d.Is(manifest.Secret) && held.others.Has(append(managed.Path("stringData"), path[1:]...))
+		if byStringData || d.AllFilled || slices.Contains(d.Filled, managed.Format(path)) {
+			copyValue(live, body, path)
+		}
+	}
+	if len(d.Ignore) > 0 {
+		source := live.DeepCopy()
+		for _, path := range d.Ignore {
+			path.Copy(source.Object, body.Object)
+		}
+	}
+	for _, path := range managed.Paths(held.others) {
+		value, isDeclared := managed.Lookup(d.Object, path)
+		isFilled := isDeclared && managed.IsEmpty(value) && held.controllers.Has(path)
+		if !managed.Reaches(held.own, path) && (isFilled || (len(d.Ignore) > 0 && !sameAt(d.Unstructured, body, path))) {
+			managed.Remove(body.Object, path)
+		}
+	}
+
+	// Without its replicas a workload would shrink to 1, until the autoscaler has grown it again.
+	replicas := managed.Path("spec", "replicas")
+	if value, _ := managed.Lookup(d.Object, replicas); value != nil || !held.own.Has(replicas) {
+		return nil
+	}
+	isAutoscaled := d.Autoscaled
+	if !isAutoscaled {
+		isAutoscaled, err = w.applier.isAutoscaled(ctx, d)
+	}
+	if isAutoscaled {
+		copyValue(live, body, replicas)
+	}
+	return err
+}
+
+// filledByServer lists the fields that the manifest leaves null or "", and that have a value though we hold them.
+// Just after our write, that value is from a default or from admission.
+func filledByServer(d *plan.Desired, live *unstructured.Unstructured, own *fieldpath.Set) []fieldpath.Path {
+	return slices.DeleteFunc(managed.Paths(own), func(path fieldpath.Path) bool {
+		asked, isDeclared := managed.Lookup(d.Object, path)
+		if !isDeclared || (asked != nil && asked != "") {
+			return true
+		}
+		stored, _ := managed.Lookup(live.Object, path)
+		_, isMap := stored.(map[string]any)
+		return isMap || managed.IsZero(stored)
+	})
+}
+
+// copyValue copies a mapping's entry from one state of an object to another that has the mapping.
+func copyValue(from, to *unstructured.Unstructured, path fieldpath.Path) {
+	parent, _ := managed.Lookup(to.Object, path[:len(path)-1])
+	if mapping, isMap := parent.(map[string]any); isMap {
+		value, _ := managed.Lookup(from.Object, path)
+		mapping[*path[len(path)-1].FieldName] = runtime.DeepCopyJSONValue(value)
+	}
+}
+
+// isAutoscaled reports whether a HorizontalPodAutoscaler in the cluster targets the object.
 func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, error) {
 	list, err := a.Client.Typed.AutoscalingV2().HorizontalPodAutoscalers(d.GetNamespace()).List(ctx, metav1.ListOptions{})
 	if kube.IsPermanent(err) {
@@ -133,16 +208,13 @@ func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, erro
 	return false, nil
 }
 
-// hashFields hashes the set of fields that we own. Whoever edits or removes one takes it
-// out of that set, so the hash shows drift. A filled placeholder still counts as ours.
+// hashFields hashes the set of fields that we own. Most writers take a field that they change out of
+// that set, so a new hash is a sign of drift. A filled placeholder still counts as ours.
 func (a *Applier) hashFields(ctx context.Context, d *plan.Desired, live metav1.Object) (string, error) {
 	set, err := a.filledPlaceholders(ctx, d, live)
 	if err != nil {
 		return "", err
 	}
-	if entry := a.Owner.AppliedEntry(live); entry != nil {
-		set = set.Union(plan.FieldSet(*entry))
-	}
-	encoded, err := set.ToJSON()
+	encoded, err := set.Union(managed.Fields(a.Owner.AppliedEntry(live))).ToJSON()
 	return Digest(encoded), err
 }

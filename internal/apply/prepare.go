@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 )
@@ -30,6 +31,7 @@ func Prepare(o *manifest.Object) *plan.Desired {
 		unstructured.RemoveNestedField(content, "metadata", field)
 	}
 	unstructured.RemoveNestedField(content, "metadata", "annotations", plan.OwnerAnnotation)
+	unstructured.RemoveNestedField(content, "metadata", "annotations", plan.ScopeAnnotation)
 	dropEmptyMaps(o)
 	var bundles []byte
 	for _, holder := range caBundleHolders(o.Unstructured) {
@@ -51,6 +53,18 @@ func Prepare(o *manifest.Object) *plan.Desired {
 	d := &plan.Desired{Unstructured: o.Unstructured, Hash: Digest(encoded), Size: len(encoded)}
 	if len(bundles) > 0 {
 		d.Bundles = Digest(bundles)
+	}
+	return d
+}
+
+// PrepareNode is Prepare for the manifest of an object or hook, with the keys of its addon that bear on any write.
+func PrepareNode(n *graph.Node, o *manifest.Object) *plan.Desired {
+	d := Prepare(o)
+	d.Addon, d.CreateOnly, d.DropUnknownFields = n.Addon.Name, n.CreateOnly, n.Addon.DropUnknownFields
+	for _, ignore := range n.Addon.Ignore {
+		if ignore.Target.Matches(o, "") {
+			d.Ignore = append(d.Ignore, ignore.Paths...)
+		}
 	}
 	return d
 }

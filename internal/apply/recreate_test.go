@@ -48,7 +48,7 @@ func TestObjectIsNotDeletedForAReplacementThatWouldBeRejected(t *testing.T) {
 		o.Desired.Recreate = true
 		return o
 	}
-	_, planned := e.applier.DryRun(t.Context(), recreatable(), false)
+	_, planned := e.dryRun(recreatable())
 	_, executed := e.execute(recreatable())
 	for _, err := range []error{planned, executed} {
 		if err == nil || kube.Field(err) != "data[not a key]" {
@@ -70,7 +70,7 @@ func TestOnlyAJobThatFailedBeforeTheRunIsRerun(t *testing.T) {
 		t.Fatalf("the run that made the Job observes %+v, %v", live, err)
 	}
 
-	if change, err := e.applier.DryRun(t.Context(), e.object(document), false); err != nil || change.Action != event.Recreate {
+	if change, err := e.dryRun(e.object(document)); err != nil || change.Action != event.Recreate {
 		t.Fatalf("the dry run gives %+v, %v", change, err)
 	}
 	if second := e.install(document); second.Entry.UID == first.Entry.UID || second.Note != "it had failed, so it runs again" {

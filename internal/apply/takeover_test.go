@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	ct "example.com/bootstrap/e2e/clustertest"
+	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/event"
 )
 
@@ -17,11 +18,11 @@ func TestTakeoverRemovesListItemsAndItsDryRunForeseesThat(t *testing.T) {
 	e.Patch("controller", ref, "metadata: {labels: {set-by: controller}}")
 	before, document := e.Get(ref), service("web", "{name: a, port: 80}")
 
-	change, err := e.applier.DryRun(t.Context(), e.object(document), false)
+	change, err := e.dryRun(e.object(document))
 	ct.Must(t, err)
 	e.ExpectWrites("", 0)
-	e.expectResult(e.install(document), event.Configured, "taken over from kubectl-create")
-	if planned, done := describeFields(change.Fields), describeFields(diff(before, e.Get(ref))); planned != done {
+	e.expectResult(e.install(document), event.Configured, "taken over from kubectl-create; removed spec.ports[port=81,protocol=TCP]")
+	if planned, done := describeFields(change.Fields), describeFields(diff.Between(before, e.Get(ref))); planned != done {
 		t.Errorf("the dry run gives %s, but the takeover %s", planned, done)
 	}
 	e.ExpectField(ref, "[map[name:a port:80 protocol:TCP targetPort:80]]", "spec", "ports")

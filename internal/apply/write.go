@@ -4,17 +4,20 @@ package apply
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
+	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/lenient"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 )
@@ -23,75 +26,123 @@ import (
 type Applier struct {
 	Client *kube.Client
 	Owner  plan.Owner
+	// Emit receives the warnings about manifests, each once. It may be nil.
+	Emit event.Sink
+
+	warned sync.Map
 }
 
-// Write makes the object what the manifest says. live is the object as just read, or nil.
-// Of a new object whose status doesn't matter, it gives only the metadata.
+func (a *Applier) warn(d *plan.Desired, message string) {
+	id := manifest.IDOf(d.Unstructured)
+	if _, repeated := a.warned.LoadOrStore(id.String()+message, true); !repeated && a.Emit != nil {
+		a.Emit.Warnf(d.Addon, id.Ref(), "%s", message)
+	}
+}
+
+// writer sends the requests about one manifest.
+type writer struct {
+	applier  *Applier
+	resource *kube.Resource
+	desired  *plan.Desired
+	manager  string
+}
+
+// writerFor gives the writer of a manifest whose object is live, or nil.
+func (a *Applier) writerFor(resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) writer {
+	w := writer{applier: a, resource: resource, desired: d, manager: a.Owner.Manager()}
+	if live != nil {
+		w.manager = a.Owner.ManagerOf(live)
+	}
+	return w
+}
+
+// Write makes the object what the manifest says. live is the object as just read, or nil. Of a new CRD it gives only the metadata.
 func (a *Applier) Write(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	body, err := a.body(ctx, resource, d, live)
+	return a.writerFor(resource, d, live).write(ctx, live)
+}
+
+func (w writer) write(ctx context.Context, live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+	// A run that was killed just after a patch has left that patch's fields unmerged.
+	if live != nil {
+		if live, err = w.mergeOwnUpdate(ctx, live); err != nil {
+			return nil, err
+		}
+	}
+	body, err := w.body(ctx, live)
 	if err != nil {
 		return nil, err
 	}
 	if live == nil {
-		return a.create(ctx, resource, d, body)
+		return w.create(ctx, body)
 	}
-	// A run that was killed just after a patch has left that patch's fields unmerged.
-	if live, err = a.mergeOwnUpdate(ctx, resource, live); err != nil {
-		return nil, err
-	}
-	written, rejection := a.send(ctx, resource, body, forced())
-	if cleared, err := a.clearStaleDefaults(ctx, resource, body, live, rejection); err != nil {
+	written, rejection := w.send(ctx, body, forced())
+	if cleared, err := w.clearTheWay(ctx, body, live, rejection); err != nil {
 		return nil, err
 	} else if cleared {
-		written, rejection = a.send(ctx, resource, body, forced())
+		written, rejection = w.send(ctx, body, forced())
 	}
 	if rejection != nil {
 		return nil, rejection
 	}
-	return a.mergeOwnUpdate(ctx, resource, written)
+	w.checkAnswer(body, written)
+	return w.mergeOwnUpdate(ctx, written)
 }
+
+var dryRun = []string{metav1.DryRunAll}
 
 func forced() metav1.PatchOptions { return metav1.PatchOptions{Force: new(true)} }
 
+func forcedDryRun() metav1.PatchOptions { return metav1.PatchOptions{Force: new(true), DryRun: dryRun} }
+
 // send makes one server-side apply.
-func (a *Applier) send(ctx context.Context, resource *kube.Resource, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
-	data, err := body.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	return resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, a.patchOptions(options))
-}
-
-// patchOptions adds our field manager to the options, and has the server reject unknown fields.
-func (a *Applier) patchOptions(options metav1.PatchOptions) metav1.PatchOptions {
-	options.FieldManager, options.FieldValidation = a.Owner.Manager(), metav1.FieldValidationStrict
-	return options
-}
-
-// body gives what is sent: the manifest with the owner annotation, and without the placeholders that a controller has filled.
-func (a *Applier) body(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	body := (&manifest.Object{Unstructured: d.Unstructured}).CopyMetadata().Unstructured
-	if live != nil {
-		filled, err := a.filledPlaceholders(ctx, d, live)
+func (w writer) send(ctx context.Context, body *unstructured.Unstructured, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+	return w.mending(body, func(body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		data, err := body.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
-		if !filled.Empty() {
-			body = body.DeepCopy()
+		return w.resource.Objects(body.GetNamespace()).Patch(ctx, body.GetName(), types.ApplyPatchType, data, w.patchOptions(options))
+	})
+}
+
+// dryRunCreate has the server validate, default and admit body as a new object.
+func (w writer) dryRunCreate(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return w.mending(body, func(body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return w.resource.Objects(body.GetNamespace()).Create(ctx, body, metav1.CreateOptions{DryRun: dryRun, FieldManager: w.manager, FieldValidation: metav1.FieldValidationStrict})
+	})
+}
+
+// mending makes a request with body, and repeats it for as long as package lenient can mend what the server rejects.
+// It leaves body as it was last sent.
+func (w writer) mending(body *unstructured.Unstructured, request func(*unstructured.Unstructured) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
+	for {
+		reply, rejection := request(body)
+		if rejection == nil {
+			return reply, nil
 		}
-		for _, p := range placeholdersOf(d, body) {
-			if filled.Has(p.fieldPath()) {
-				delete(p.content, p.key)
-			}
+		mended, warnings := lenient.Mend(body, rejection, w.desired.DropUnknownFields)
+		if mended == nil {
+			return nil, w.advise(rejection)
+		}
+		body.Object = mended.Object
+		for _, warning := range warnings {
+			w.applier.warn(w.desired, warning)
 		}
 	}
-	body.SetNamespace(resource.Scope(body.GetNamespace()))
-	if a.Owner.Name != "" && (live == nil || a.Owner.Claims(d, live)) {
-		annotations := map[string]string{plan.OwnerAnnotation: a.Owner.Name}
-		maps.Copy(annotations, body.GetAnnotations())
-		body.SetAnnotations(annotations)
+}
+
+// advise adds package lenient's way out to a rejection. `bootstrap apply` has no addon that could take a key.
+func (w writer) advise(rejection error) error {
+	if advice := lenient.Advice(rejection); advice != "" && (w.applier.Owner.Name != "" || !strings.Contains(advice, "validate: warn")) {
+		return kube.WithAdvice(rejection, advice)
 	}
-	return body, nil
+	return rejection
+}
+
+// patchOptions adds our field manager to the options, and has the server reject unknown fields.
+func (w writer) patchOptions(options metav1.PatchOptions) metav1.PatchOptions {
+	options.FieldManager, options.FieldValidation = w.manager, metav1.FieldValidationStrict
+	return options
 }
 
 // resultOf tells what a write did, from the object before and after it. before is nil if there was none.
@@ -99,7 +150,7 @@ func (a *Applier) resultOf(before, after *unstructured.Unstructured) event.Resul
 	switch {
 	case before == nil, before.GetDeletionTimestamp() != nil:
 		return event.Created
-	case before.GetResourceVersion() == after.GetResourceVersion(), len(diff(before, after)) == 0:
+	case before.GetResourceVersion() == after.GetResourceVersion(), len(diff.Between(before, after)) == 0:
 		return event.Unchanged
 	case !reflect.DeepEqual(a.Owner.AppliedEntry(before), a.Owner.AppliedEntry(after)), before.GetGeneration() != after.GetGeneration():
 		return event.Configured
@@ -112,7 +163,8 @@ func (a *Applier) resultOf(before, after *unstructured.Unstructured) event.Resul
 }
 
 func (a *Applier) otherEntries(live metav1.Object) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == a.Owner.Manager() })
+	own := a.Owner.ManagerOf(live)
+	return slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == own })
 }
 
 // Delete removes the object with that UID, and no other that has taken its name.

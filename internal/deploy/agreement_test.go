@@ -179,15 +179,18 @@ func (s situation) checkPlan(t *testing.T, planned *event.AddonPlan) {
 func checkStatusMatchesPlan(t *testing.T, status *event.AddonStatus, planned *event.AddonPlan) {
 	t.Helper()
 	var drift []event.Change
+	pending := 0
 	for _, change := range planned.Changes {
 		if change.Drift {
 			drift = append(drift, change)
+		} else if change.Action != event.Keep {
+			pending++
 		}
 	}
 	if !reflect.DeepEqual(status.Drift, drift) {
 		t.Errorf("the status has the drift %+v, but the plan %+v", status.Drift, drift)
 	}
-	if pending := len(planned.Changes) - len(drift); status.Pending != pending {
+	if status.Pending != pending {
 		t.Errorf("the status has %d pending, but the plan %d", status.Pending, pending)
 	}
 	for _, f := range planned.Failures {

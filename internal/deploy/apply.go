@@ -7,12 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/condition"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
@@ -41,7 +41,7 @@ func (r *Run) Apply(ctx context.Context, objects []*manifest.Object, namespaces 
 	if err != nil {
 		return nil, failure.Input(err)
 	}
-	result, err := r.execute(ctx, newWork(g, record.Set{}, &apply.Applier{Client: r.runner.Client}, false), state.Discard{})
+	result, err := r.execute(ctx, newWork(g, record.Set{}, r.applierOf(plan.Owner{}), Options{}), state.Discard{})
 	return result.Summary, err
 }
 

@@ -82,6 +82,6 @@ func (r *Run) storeOf(p *project.Project) *state.Store {
 	return &state.Store{Client: r.runner.Client, Namespace: p.Config.StateNamespace, Name: p.Config.Name}
 }
 
-func (r *Run) applierOf(p *project.Project) *apply.Applier {
-	return &apply.Applier{Client: r.runner.Client, Owner: plan.Owner{Name: p.Config.Name}}
+func (r *Run) applierOf(owner plan.Owner) *apply.Applier {
+	return &apply.Applier{Client: r.runner.Client, Owner: owner, Emit: r.runner.Emit}
 }

@@ -38,7 +38,13 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 		return summary, nil
 	}
 	inferMarks(p, removals)
-	policy := deletionPolicy(p, records, removals)
+	owner := ownerOf(p, records)
+	if goesByMarks(removals) {
+		if owner, err = r.ownerAmongNamesakes(ctx, p, records); err != nil {
+			return nil, err
+		}
+	}
+	policy := deletionPolicy(p, owner, records, removals)
 	r.warnOfDependents(policy.Staying, removals)
 	if !r.options.Yes && r.options.Confirm != nil && !r.options.Confirm(ctx, plan.PossibleDeletions(removals, policy.Owner, r.options.Purge)) {
 		return nil, errors.Join(ctx.Err(), ErrDeclined)

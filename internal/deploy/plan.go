@@ -2,15 +2,16 @@ package deploy
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
-	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/hook"
 	"example.com/bootstrap/internal/parallel"
-	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/wait"
 )
@@ -47,24 +48,26 @@ func (r *Run) prepareUnlocked(ctx context.Context, p *project.Project, why purpo
 	return prepare(ctx, records)
 }
 
+// previewed is the result of one object's dry run.
+type previewed struct {
+	apply.Preview
+	err error
+}
+
 // planWrites gives a plan with the objects and hooks of each addon, in the order of w.addons.
 func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter) (*event.Plan, error) {
-	type planned struct {
-		change event.Change
-		err    error
-	}
-	results, byNode := map[*apply.Object]*planned{}, map[*graph.Node]*apply.Object{}
+	results, writes := map[*apply.Object]*previewed{}, w.writes()
 	for _, o := range w.objects() {
-		results[o], byNode[o.Node] = &planned{}, o
+		results[o] = &previewed{}
 	}
 	err := parallel.Each(w.objects(), func(o *apply.Object) error {
-		result := results[o]
-		if decision := w.decided[o].decision; decision.NeedsNoWrite() || decision.Operation == plan.Refuse {
-			result.err = decision.Err()
+		result, first := results[o], w.decided[o]
+		if result.err = w.refusalOf(ctx, o); result.err != nil || first.decision.NeedsNoWrite() {
+			result.Notes = w.applier.Notes(o, first.live, first.decision)
 			return ctx.Err()
 		}
 		result.err = waiter.Retry(ctx, "a look at "+o.Node.ID.String(), func(ctx context.Context) (err error) {
-			result.change, err = w.applier.DryRun(ctx, o, dependenciesChange(o.Node, byNode))
+			result.Preview, err = w.applier.DryRun(ctx, o, writes)
 			return err
 		})
 		return ctx.Err()
@@ -72,33 +75,44 @@ func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter) (*event.Plan
 	if err != nil {
 		return nil, err
 	}
-
 	result := &event.Plan{}
 	for _, a := range w.addons {
-		p := &event.AddonPlan{Addon: a.Graph.Name, Changes: planHooks(a.Round, a.Round.Pre)}
-		for _, o := range a.Objects {
-			switch planned := results[o]; {
-			case planned.err != nil:
-				p.Failures = append(p.Failures, failure.Of(o.Locate(planned.err)))
-			case planned.change.Action == "":
-				p.Unchanged++
-			default:
-				planned.change.Object = *o.Node.ID.Ref()
-				p.Changes = append(p.Changes, planned.change)
-			}
-		}
-		p.Changes = append(p.Changes, planHooks(a.Round, a.Round.Post)...)
-		result.Addons = append(result.Addons, p)
+		result.Addons = append(result.Addons, planAddon(a, results))
 	}
 	return result, nil
 }
 
-// dependenciesChange reports whether the run changes something whose effect a node waits for, such as its CRD or its webhook.
-func dependenciesChange(n *graph.Node, objects map[*graph.Node]*apply.Object) bool {
-	return slices.ContainsFunc(n.Edges, func(edge graph.Edge) bool {
-		dependency := objects[edge.To]
-		return edge.Until != graph.Written && dependency.Recorded.Hash != dependency.Desired.Hash
-	})
+func planAddon(a *engine.Addon, results map[*apply.Object]*previewed) *event.AddonPlan {
+	p := &event.AddonPlan{Addon: a.Graph.Name, Changes: planHooks(a.Round, a.Round.Pre)}
+	unchecked := map[string][]*apply.Object{}
+	for _, o := range a.Objects {
+		result := results[o]
+		switch {
+		case result.err != nil:
+			p.Failures = append(p.Failures, failure.Of(o.Locate(result.err)))
+			continue
+		case result.Change.Action == "":
+			p.Unchanged++
+		default:
+			result.Change.Object = *o.Node.ID.Ref()
+			p.Changes = append(p.Changes, result.Change)
+		}
+		for _, note := range result.Notes {
+			p.Notes = append(p.Notes, event.Note{Object: o.Node.ID.Ref(), Message: note})
+		}
+		if result.Unchecked != "" {
+			unchecked[result.Unchecked] = append(unchecked[result.Unchecked], o)
+		}
+	}
+	p.Changes = append(p.Changes, planHooks(a.Round, a.Round.Post)...)
+	for _, reason := range slices.Sorted(maps.Keys(unchecked)) {
+		objects := unchecked[reason][0].Node.ID.String()
+		if more := len(unchecked[reason]) - 1; more > 0 {
+			objects += fmt.Sprintf(" and %d more", more)
+		}
+		p.Notes = append(p.Notes, event.Note{Message: objects + " could not be checked in full: " + reason})
+	}
+	return p
 }
 
 // planHooks gives a change for each hook, if the round runs. The list is never nil, so that JSON shows it as [].

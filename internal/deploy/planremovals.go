@@ -106,7 +106,7 @@ type retrier func(ctx context.Context, what string, read func(context.Context) e
 
 // foreseeDeletions decides on each entry of the removals as `up` would, once it has written the config's objects.
 func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work, removals []*plan.Removal) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
-	client, policy := r.runner.Client, deletionPolicy(p, w.records, removals)
+	client, policy := r.runner.Client, deletionPolicy(p, w.applier.Owner, w.records, removals)
 	if policy.ConfirmedUIDs, err = r.regroupedUIDs(ctx, retry, removals); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/graph"
@@ -16,6 +18,7 @@ import (
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/snapshot"
+	"example.com/bootstrap/internal/wait"
 )
 
 // work is a graph with its records, what the cluster showed of its objects, and the first decision on each.
@@ -41,15 +44,18 @@ func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc
 	if err != nil {
 		return nil, err
 	}
-	w := newWork(g, records, r.applierOf(p), r.options.Adopt)
+	w := newWork(g, records, r.applierOf(ownerOf(p, records)), r.options)
 	w.stateNamespace = p.Config.StateNamespace
 	w.observe(ctx)
+	if err := r.tellFromNamesakes(ctx, p, w); err != nil {
+		return nil, err
+	}
 	w.decide(ctx)
 	return w, nil
 }
 
 // newWork pairs each node of a graph with its manifest as it is sent, its entry in the record, and its addon's policy.
-func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, adopt bool) *work {
+func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, options Options) *work {
 	w := &work{graph: g, records: records, applier: applier, decided: map[*apply.Object]observedDecision{}}
 	for _, addon := range g.Addons {
 		rec := records.Ensure(applier.Owner.Name, addon.Name)
@@ -59,8 +65,10 @@ func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, adopt b
 		}
 		w.addons = append(w.addons, a)
 	}
+	autoscaled := scaleTargets(g)
 	_ = parallel.Each(w.objects(), func(o *apply.Object) error { // It can't fail.
-		o.Desired = desiredOf(g, o.Node, o.Recorded, adopt)
+		o.Desired = desiredOf(g, o.Node, o.Recorded, options)
+		o.Desired.Autoscaled = autoscaled.Has(manifest.ID{Kind: o.Node.ID.Kind, Namespace: o.Node.ID.Namespace, Name: o.Node.ID.Name})
 		return nil
 	})
 	for _, a := range w.addons {
@@ -74,31 +82,6 @@ func newWork(g *graph.Graph, records record.Set, applier *apply.Applier, adopt b
 
 func policyOf(addon *graph.Addon, owner plan.Owner) plan.Policy {
 	return plan.Policy{Owner: owner, Addon: addon.Name, Handover: addon.Handover, InHelm: addon.Release != nil && addon.Release.InHelm}
-}
-
-func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, adopt bool) *plan.Desired {
-	d := apply.Prepare(n.Object)
-	d.Implied, d.CreateOnly, d.Recreate, d.Adopt = n.Implied, n.CreateOnly, n.Recreate, adopt || n.Addon.Adopt
-	d.FromChart = n.IsTemplated() || n.Origin == manifest.ChartCRD
-	d.DeclaredElsewhere = n.Implied && slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {
-		return slices.ContainsFunc(other.Nodes, func(twin *graph.Node) bool { return twin.ID == n.ID && !twin.Implied })
-	})
-	if d.RecordedBundles = recorded.Bundles; !recorded.Shared {
-		d.OwnUID = recorded.UID
-	}
-	return d
-}
-
-// addonHash hashes an addon's manifests. It leaves out implied Namespaces, which depend on
-// the addons that are chosen, and `create_only` objects, which may hold random values.
-func addonHash(objects []*apply.Object) string {
-	var hashes []byte
-	for _, o := range objects {
-		if !o.Desired.Implied && !o.Desired.CreateOnly {
-			hashes = append(hashes, o.Desired.Hash...)
-		}
-	}
-	return apply.Digest(hashes)
 }
 
 func (w *work) objects() []*apply.Object {
@@ -124,6 +107,7 @@ func (w *work) observe(ctx context.Context) {
 func (w *work) decide(ctx context.Context) {
 	known := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return !o.Snapshot.Known })
 	w.decideEach(ctx, known, w.applier.ObserveSnapshot)
+	w.decideOnWholeObjects(ctx, func(o *apply.Object) bool { return !o.Desired.Is(manifest.Job) }) // Jobs wait for settle.
 	for _, a := range w.addons {
 		a.Round.Decide(a.Record, a.Objects, policyOf(a.Graph, w.applier.Owner))
 	}
@@ -133,6 +117,31 @@ func (w *work) decide(ctx context.Context) {
 func (w *work) decideOnWholeObjects(ctx context.Context, chosen func(*apply.Object) bool) {
 	undecided := slices.DeleteFunc(w.objects(), func(o *apply.Object) bool { return w.decided[o].decision.Operation != plan.ReadWhole || !chosen(o) })
 	w.decideEach(ctx, undecided, w.applier.ObserveWhole)
+}
+
+// writes gives what the run is to change, going by the first decisions. Call it before settle.
+func (w *work) writes() plan.Writes {
+	writes := plan.Writes{Nodes: sets.New[*graph.Node](), AfterHooks: sets.New[*graph.Node]()}
+	for _, a := range w.addons {
+		for _, o := range a.Objects {
+			if !w.decided[o].decision.NeedsNoWrite() {
+				writes.Nodes.Insert(o.Node)
+			}
+			if a.Round.Precedes(o.Node) {
+				writes.AfterHooks.Insert(o.Node)
+			}
+		}
+	}
+	return writes
+}
+
+// refusalOf gives the reason, if any, for which an object stops the whole run before its first write.
+func (w *work) refusalOf(ctx context.Context, o *apply.Object) error {
+	if first := w.decided[o]; first.decision.NeedsNoWrite() || first.decision.Operation == plan.Refuse {
+		return first.decision.Err()
+	}
+	_, err := w.applier.Client.Resource(ctx, o.Node.GroupVersionKind())
+	return wait.NeverServed(o.Node, err)
 }
 
 // settle fills in each addon's Unwritten, with the objects whose first decision needs no write.

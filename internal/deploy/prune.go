@@ -63,19 +63,19 @@ func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result eng
 		r.runner.Emit.Warnf(l.removal.Record.Addon, nil, "left in place, though no longer in the config: %s; %s", countObjects(l.count), l.message)
 		event.OutcomeOf(result.Summary, l.removal.Record.Addon, event.Left).Counts[event.Skipped] += l.count
 	}
-	policy := deletionPolicy(p, w.records, removals)
+	policy := deletionPolicy(p, w.applier.Owner, w.records, removals)
 	policy.ConfirmedUIDs = result.ConfirmedUIDs
 	return r.remove(ctx, p, removals, policy, writer, result.Summary)
 }
 
-func deletionPolicy(p *project.Project, records record.Set, removals []*plan.Removal) plan.DeletionPolicy {
-	return plan.DeletionPolicy{Owner: plan.Owner{Name: p.Config.Name}, StateNamespace: p.Config.StateNamespace, Staying: plan.Staying(records, removals)}
+func deletionPolicy(p *project.Project, owner plan.Owner, records record.Set, removals []*plan.Removal) plan.DeletionPolicy {
+	return plan.DeletionPolicy{Owner: owner, StateNamespace: p.Config.StateNamespace, Staying: plan.Staying(records, removals)}
 }
 
 // remove renders the delete hooks that are due, and carries the removals out. The caller commits the remover.
 func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.Removal, policy plan.DeletionPolicy, writer state.Writer, summary *event.Summary) *prune.Remover {
 	hooks := map[string]prune.DeleteHooks{}
-	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(p), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
+	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(policy.Owner), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
 	remover.Start()
 	for _, removal := range removals {
 		if rendered, due := r.deleteHooksOf(ctx, p, removal); due {

@@ -55,7 +55,7 @@ func TestUnchangedRerunMakesTheSameFewRequestsAtAnySize(t *testing.T) {
 				"list configmaps, list widgets, list roles, list deployments", ", ") {
 				want[what] = 1
 			}
-			want["list widgets"]++ // The second list tells whether they say that they are not ready.
+
 			// Before Kubernetes 1.30 discovery falls back on a request for each group.
 			if server, err := e.Typed.ServerVersion(); err == nil && version.MustParseGeneric(server.GitVersion).LessThan(version.MajorMinor(1, 30)) {
 				maps.DeleteFunc(got, func(what string, n int) bool {

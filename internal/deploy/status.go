@@ -47,10 +47,12 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 		}
 		return nil
 	})
-	for _, removal := range r.leftovers(w, nil) {
-		if i := slices.IndexFunc(result.Addons, func(s *event.AddonStatus) bool { return s.Addon == removal.Record.Addon }); i >= 0 {
-			result.Addons[i].Pending += len(removal.Entries)
-		}
+	if err != nil {
+		return result, err
+	}
+	deletions, err := r.pendingDeletions(ctx, p, w)
+	for _, status := range result.Addons {
+		status.Pending += deletions[status.Addon]
 	}
 	return result, err
 }

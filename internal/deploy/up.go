@@ -8,7 +8,6 @@ import (
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
@@ -60,11 +59,9 @@ func (r *Run) preflight(ctx context.Context, w *work) (*event.Summary, error) {
 	if err := r.checkCNI(ctx, w); err != nil {
 		return nil, err
 	}
-	// Of the objects whose metadata did not suffice, only a CRD can be refused.
-	w.decideOnWholeObjects(ctx, func(o *apply.Object) bool { return o.Desired.Is(manifest.CRD) })
 	refused := &event.Summary{}
 	for _, o := range w.objects() {
-		if err := w.decided[o].decision.Err(); err != nil {
+		if err := w.refusalOf(ctx, o); err != nil {
 			outcome := event.OutcomeOf(refused, o.Node.Addon.Name, event.Failed)
 			outcome.Failures = append(outcome.Failures, failure.At(o.Node, failure.Of(err)))
 		}
@@ -104,9 +101,15 @@ func (r *Run) checkCNI(ctx context.Context, w *work) error {
 // execute confirms the objects that need no write, and has the engine write the rest and wait for them.
 func (r *Run) execute(ctx context.Context, w *work, writer state.Writer) (engine.Result, error) {
 	r.warnOfLostRecord(w)
+	for _, o := range w.objects() {
+		if decision := w.decided[o].decision; decision.Reason == plan.ForeignCRD {
+			r.runner.Emit.Warnf(o.Node.Addon.Name, o.Node.ID.Ref(), "%s", decision.Message)
+		}
+	}
+	writes := w.writes()
 	w.settle(ctx)
 
-	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, AwaitReadiness: !r.options.NoWait}
+	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, Writes: writes, AwaitReadiness: !r.options.NoWait}
 	return e.Execute(ctx, w.graph, w.addons, w.records)
 }
 

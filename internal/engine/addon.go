@@ -138,6 +138,9 @@ func (r *addonRun) awaitNeeded(ctx context.Context, needed []*addonRun) error {
 
 // converge writes the addon's objects, runs its hooks and waits for readiness, all at once, and keeps its record up to date.
 func (r *addonRun) converge(ctx context.Context) error {
+	if err := r.preflight(ctx); err != nil {
+		return err
+	}
 	if err := r.fail(r.saveIntent(ctx)); err != nil {
 		return err
 	}

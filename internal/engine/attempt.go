@@ -11,8 +11,8 @@ import (
 
 	"github.com/avast/retry-go/v4"
 
-	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/wait"
@@ -94,7 +94,7 @@ func (r *addonRun) reviewAttempt(ctx context.Context, tasks []*task, errs []erro
 		if err == nil || errors.Is(err, wait.ErrGaveUp) || kube.IsPermanent(err) || ctx.Err() != nil {
 			continue
 		}
-		cause := apply.CauseOf(t.object.Desired, err)
+		cause := failure.CauseOf(err)
 		r.waiter.MarkPending(accepted, cause)
 		if worst == nil || kube.RetryAfter(err) > kube.RetryAfter(worst.cause) {
 			worst = &retryError{fmt.Sprintf("%s: %s", t.node.ID, cause.Reason), err}

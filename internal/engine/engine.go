@@ -15,6 +15,7 @@ import (
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/hook"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
@@ -36,6 +37,8 @@ type Engine struct {
 	Runner  wait.Runner
 	Applier *apply.Applier
 	State   state.Writer
+	// Writes is all that the run is to change.
+	Writes plan.Writes
 	// AwaitReadiness has each addon wait until its objects are ready. One that another addon needs always does.
 	AwaitReadiness bool
 }

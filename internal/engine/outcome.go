@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
@@ -29,9 +28,9 @@ func (r *addonRun) conclude(ctx context.Context, finished bool) *event.Outcome {
 	slices.SortStableFunc(r.blockedBy, failure.Compare)
 	switch {
 	case finished && r.awaitsReadiness:
-		o.State, o.Message = event.Ready, r.closingMessage()
+		o.State, o.Message = event.Ready, r.addon.Graph.Message
 	case finished:
-		o.State, o.Message = event.Applied, r.closingMessage()
+		o.State, o.Message = event.Applied, r.addon.Graph.Message
 	case len(r.failures) > 0:
 		o.State, o.Failures = event.Failed, r.failures
 	case len(r.blockedBy) > 0:
@@ -50,21 +49,6 @@ func (r *addonRun) conclude(ctx context.Context, finished bool) *event.Outcome {
 		}
 	}
 	return o
-}
-
-// closingMessage gives the addon's next steps. A chart's notes may print a password, so its Secrets' values are hidden.
-func (r *addonRun) closingMessage() string {
-	message := r.addon.Graph.Message
-	if r.addon.Graph.Release == nil {
-		return message
-	}
-	for _, t := range r.tasks {
-		message = apply.Redact(t.object.Desired, message)
-	}
-	for _, h := range r.addon.Round.Hooks() {
-		message = apply.Redact(h.Desired, message)
-	}
-	return message
 }
 
 // addTimings fills in where the addon's time went. began is when the addons that it needs were ready.

@@ -40,7 +40,7 @@ func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks 
 }
 
 // saveIntent records what is about to be written, so that a kill leaves no orphan. Those entries lose their
-// hashes: after a kill, a hash could match a manifest that is no longer the one in the cluster.
+// manifests' hashes: after a kill, one could match a manifest that is no longer the one in the cluster.
 func (r *addonRun) saveIntent(ctx context.Context) error {
 	rec := r.addon.Record
 	dependencies := slices.Clone(r.addon.Graph.Needs)
@@ -50,8 +50,8 @@ func (r *addonRun) saveIntent(ctx context.Context) error {
 	for _, t := range r.tasks {
 		if t.isPending() {
 			rec.Entries[t.node.ID] = record.Entry{
-				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles,
-				Extras: record.Extras{Marks: plan.MarksOf(t.node, t.object.Recorded)},
+				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles, Fields: t.object.Recorded.Fields,
+				Extras: record.Extras{Filled: t.object.Recorded.Filled, Marks: plan.MarksOf(t.node, t.object.Recorded)},
 			}
 		}
 		for _, edge := range t.node.Edges {

@@ -56,6 +56,11 @@ func (s *slots) take(ctx context.Context, t *task) error {
 	} else if s.cni != nil && t.is(manifest.CRD) && t.rank.chain < s.cni.rank.chain {
 		<-s.headStart.Done()
 	}
+	return s.acquire(ctx, t)
+}
+
+// acquire is take for a request that is no write, and so has no part in the head start.
+func (s *slots) acquire(ctx context.Context, t *task) error {
 	request := &slotRequest{t, make(chan struct{})}
 	s.update(func() {
 		i, _ := slices.BinarySearchFunc(s.waiting, t, func(r *slotRequest, t *task) int { return compareUrgency(r.task, t) })

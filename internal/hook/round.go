@@ -41,9 +41,9 @@ func NewRound(addon *graph.Addon, recorded record.Chart) *Round {
 			annotations := o.GetAnnotations()
 			annotations[plan.RoundAnnotation] = apply.Digest(fmt.Append(nil, addon.Release.Inputs, recorded.Rounds, n.Phase))
 			o.SetAnnotations(annotations)
-			desired := apply.Prepare(o)
+			desired := apply.PrepareNode(n, o)
 			// A hook that Helm left behind becomes ours. DecideHook refuses any other object of that name.
-			desired.Hook, desired.CreateOnly, desired.Adopt = plan.HookSettings(n.Object), n.CreateOnly, true
+			desired.Hook, desired.Adopt = plan.HookSettings(n.Object), true
 			hooks = append(hooks, &Hook{Node: n, Desired: desired})
 		}
 		return hooks

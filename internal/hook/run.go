@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/dependents"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -54,7 +55,7 @@ func (r Executor) RunPhase(ctx context.Context, hooks []*Hook) error {
 			_ = r.cleanUp(ctx, hooks[:i+1], h) // The hook's own failure is the one to report.
 		}
 		if err != nil {
-			return apply.Locate(h.Node, h.Desired, err)
+			return apply.Locate(h.Node, err)
 		}
 		r.Gates.Tracker[h.Node].Confirm(wait.Written{})
 	}
@@ -105,7 +106,7 @@ func (r Executor) placementGate(h *Hook) wait.Gate {
 		if apierrors.IsNotFound(err) {
 			r.Applier.Client.Reset() // The request's path came from a stale mapping.
 		}
-		return wait.Status{Cause: apply.CauseOf(h.Desired, err)}, nil
+		return wait.Status{Cause: failure.CauseOf(err)}, nil
 	}}
 }
 

@@ -158,6 +158,9 @@ func Advice(err error) string {
 	if permanent, ok := errors.AsType[*PermanentError](err); ok {
 		return permanent.Advice
 	}
+	if advised, ok := errors.AsType[advisedError](err); ok {
+		return advised.advice
+	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "compare this machine's clock with the server's; if they agree, renew the server's certificate"
 	}

@@ -46,6 +46,7 @@ var (
 	RuntimeClass          = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
 	StorageClass          = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 	Ingress               = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	NetworkPolicy         = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
 	IngressClass          = schema.GroupKind{Group: "networking.k8s.io", Kind: "IngressClass"}
 	Issuer                = schema.GroupKind{Group: certManagerGroup, Kind: "Issuer"}
 	ClusterIssuer         = schema.GroupKind{Group: certManagerGroup, Kind: "ClusterIssuer"}

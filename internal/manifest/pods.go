@@ -28,6 +28,11 @@ func MakesPods(kind schema.GroupKind) bool {
 	return ok
 }
 
+// PodSpecPath gives the path of the pod's spec in a kind that MakesPods.
+func PodSpecPath(kind schema.GroupKind) []string {
+	return append(slices.Clone(podTemplatePaths[kind]), "spec")
+}
+
 // OperatorMakesPods reports whether the kind is a custom one for which an operator creates pods, and whose spec
 // has a pod's scheduling fields, such as tolerations.
 func OperatorMakesPods(kind schema.GroupKind) bool {

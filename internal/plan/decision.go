@@ -23,6 +23,7 @@ const (
 	Refuse   Operation = "refuse"   // the run fails on it
 
 	AwaitDeletion Operation = "await deletion" // wait until the object is gone, then decide again
+	AwaitCreation Operation = "await creation" // wait until someone else has made the object, then decide again
 	ReadWhole     Operation = "read whole"     // metadata doesn't suffice: read the whole object, then decide again
 )
 

@@ -91,9 +91,14 @@ func metadataOnly(edits ...edit) Live {
 	return Live{Object: manifest.As[metav1.PartialObjectMetadata](object(edits...).Object), Fields: "fields"}
 }
 
-func drifted(l Live) Live   { l.Fields = "other fields"; return l }
+func drifted(l Live) Live   { l.Fields, l.Values = "other fields", Differs; return l }
 func failed(l Live) Live    { l.Failed = true; return l }
 func immutable(l Live) Live { l.ImmutableField = "spec.f"; return l }
+
+func touched(l Live, values Comparison) Live {
+	l.Evidence, l.Values = "other evidence", values
+	return l
+}
 
 // An option changes what the config asks of an object.
 type option func(*Desired)
@@ -102,6 +107,8 @@ func createOnly(d *Desired)        { d.CreateOnly = true }
 func recreate(d *Desired)          { d.Recreate = true }
 func adopt(d *Desired)             { d.Adopt = true }
 func fromChart(d *Desired)         { d.FromChart = true }
+func fromCRDFolder(d *Desired)     { d.FromChart, d.FromCRDFolder = true, true }
+func revertEdits(d *Desired)       { d.RevertEdits = true }
 func implied(d *Desired)           { d.Implied = true }
 func declaredElsewhere(d *Desired) { d.Implied, d.DeclaredElsewhere = true, true }
 

@@ -20,21 +20,37 @@ type Desired struct {
 	AddonHash string
 	// Bundles hashes the manifest's CA bundles, and RecordedBundles those that an earlier run wrote.
 	Bundles, RecordedBundles string
+	// Filled lists the fields that the manifest leaves empty, and whose value is the server's and not an earlier manifest's. AllFilled stands for every such field.
+	Filled    []string
+	AllFilled bool
 	// OwnUID is the object that the record knows as ours, even if it has lost the owner annotation.
 	OwnUID types.UID
 
 	// Implied marks a Namespace that must exist, though no manifest of the run declares it.
 	Implied bool
-	// DeclaredElsewhere marks an implied Namespace that an addon outside the run declares.
+	// ForChart marks an implied Namespace that is a chart's.
+	ForChart bool
+	// DeclaredElsewhere marks an implied Namespace that an addon outside the run declares, or may.
 	DeclaredElsewhere bool
 	// FromChart marks an object of a chart's templates or crds/ folder.
 	FromChart bool
+	// FromCRDFolder marks one of the crds/ folder.
+	FromCRDFolder bool
 	// Hook is nil for an ordinary object.
 	Hook *manifest.Hook
 
 	CreateOnly bool // `create_only` names it
 	Recreate   bool // `recreate` names it, so a change of an immutable field may delete it
 	Adopt      bool // it may be taken from whoever made it
+
+	// Addon names the addon in warnings.
+	Addon string
+	// Ignore has the paths that `ignore` names for it.
+	Ignore []manifest.FieldPath
+	// Autoscaled says that an autoscaler in the config targets it.
+	Autoscaled        bool
+	RevertEdits       bool // `--revert-edits`
+	DropUnknownFields bool // `validate: warn`
 }
 
 // Is reports whether the object is of the kind.
@@ -46,13 +62,25 @@ type Live struct {
 	Object metav1.Object
 	// Forbidden says that this user may not read the object, so Object is nil whether or not it exists.
 	Forbidden bool
-	// Fields hashes the set of fields that the config's manager holds. It is needed only where IsAsRecorded is true.
-	Fields string
+	// Fields hashes the set of fields that the config's manager holds, and Evidence what changes with any write to the object.
+	// They and Values are needed only where IsAsRecorded is true.
+	Fields, Evidence string
+	Values           Comparison
 	// Failed says that the Job or Pod has failed.
 	Failed bool
 	// ImmutableField is a field that the server has refused to change.
 	ImmutableField string
 }
+
+// Comparison is the result of comparing an object's values with its manifest.
+type Comparison int
+
+// The results.
+const (
+	NotCompared Comparison = iota
+	Matches
+	Differs
+)
 
 // Whole gives the object, or nil if it is absent or only its metadata was read.
 func (l Live) Whole() *unstructured.Unstructured {
@@ -80,4 +108,9 @@ func IsAsRecorded(desired *Desired, recorded record.Entry, live metav1.Object) b
 // HoldsData reports whether deleting an object of the kind takes data with it.
 func HoldsData(kind schema.GroupKind) bool {
 	return kind == manifest.CRD || kind == manifest.Namespace || kind == manifest.Claim || kind == manifest.Volume
+}
+
+// IsUntouched reports whether nobody has written to an object since it was last found to match its manifest.
+func IsUntouched(recorded record.Entry, live Live) bool {
+	return live.Evidence == recorded.Evidence && live.Fields == recorded.Fields
 }

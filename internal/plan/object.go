@@ -28,7 +28,12 @@ const (
 	Shared             Reason = "it existed already, and only the manifest's fields become ours"
 	Drifted            Reason = "someone has changed a field of the manifest"
 	NotAsRecorded      Reason = "the record has another manifest or object, or none"
-	AsRecorded         Reason = "neither the manifest nor its fields have changed"
+	AsRecorded         Reason = "the manifest is as recorded, and nobody has written to the object since"
+	Touched            Reason = "someone may have written to it since the last run"
+	ValuesMatch        Reason = "its values are those of the manifest"
+	Edited             Reason = "fields were added with kubectl, and are to be reverted"
+	NotJoined          Reason = "only a kubelet makes a Node"
+	ForeignCRD         Reason = "a chart's crds/ folder doesn't replace a CRD that someone else installed"
 	DropsStoredVersion Reason = "the CRD drops a version in which objects may be stored"
 	Immutable          Reason = "a field that can't change has to"
 )
@@ -73,6 +78,8 @@ func handedOver(live Live, policy Policy) Decision {
 func decideAbsent(desired *Desired, recorded record.Entry) Decision {
 	isJob := desired.Is(manifest.Job)
 	switch {
+	case desired.Is(manifest.Node):
+		return Decision{Operation: AwaitCreation, Reason: NotJoined, Message: "the node has not joined the cluster"}
 	case isJob && recorded.Completed == desired.AddonHash:
 		return Decision{Operation: Leave, Reason: JobCompleted}
 	case !isJob && recorded.UID != "" && recorded.Hash == desired.Hash:
@@ -81,7 +88,7 @@ func decideAbsent(desired *Desired, recorded record.Entry) Decision {
 	return Decision{Operation: Create, Reason: Absent}
 }
 
-// decideExisting says whether an object that exists is to be written, going by its metadata alone.
+// decideExisting says whether an object that exists is to be written.
 func decideExisting(desired *Desired, recorded record.Entry, live Live, policy Policy) Decision {
 	owner, object := policy.Owner, live.Object
 	switch {
@@ -90,10 +97,17 @@ func decideExisting(desired *Desired, recorded record.Entry, live Live, policy P
 	// An implied Namespace is applied only to take away what a former manifest of ours set.
 	case desired.Implied && (desired.DeclaredElsewhere || !owner.HasApplied(object)):
 		return Decision{Operation: Leave, Reason: NotDeclared}
+	// The chart's copy may be the older one, and the server drops every stored field that a CRD's schema lacks.
+	case desired.FromCRDFolder && !desired.Adopt && !owner.Marked(object) && object.GetUID() != desired.OwnUID:
+		return Decision{
+			Operation: Skip, Reason: ForeignCRD,
+			Message: "someone else installed this CRD, so the copy in the chart's crds/ is not applied; `adopt: true` would replace it, and `exclude` ends this warning",
+		}
 	}
 
 	asRecorded := IsAsRecorded(desired, recorded, object)
-	update := Decision{Operation: Update, Reason: NotAsRecorded, Drift: asRecorded && live.Fields != recorded.Fields}
+	isTouched := asRecorded && !IsUntouched(recorded, live)
+	update := Decision{Operation: Update, Reason: NotAsRecorded, Drift: isTouched && live.Values != Matches}
 	// `bootstrap apply` writes whatever it is given, as kubectl does, and a Namespace is anyone's to use.
 	ownershipMatters := owner.Name != "" && !desired.Is(manifest.Namespace)
 	otherOwner := ""
@@ -112,6 +126,12 @@ func decideExisting(desired *Desired, recorded record.Entry, live Live, policy P
 		update.Reason, update.Message = Adopted, "adopted from "+otherOwner
 	case recorded.Shared && owner.Claims(desired, object):
 		update.Reason = Adopted
+	case isTouched && live.Values == NotCompared:
+		return Decision{Operation: ReadWhole, Reason: Touched}
+	case asRecorded && !update.Drift && len(owner.Reverted(desired, object)) > 0:
+		update.Reason, update.Drift = Edited, true
+	case isTouched && !update.Drift:
+		return Decision{Operation: Leave, Reason: ValuesMatch}
 	case asRecorded && !update.Drift:
 		return Decision{Operation: Leave, Reason: AsRecorded}
 	case ownershipMatters && !owner.HasApplied(object) && !owner.Claims(desired, object):

@@ -22,6 +22,7 @@ func TestDecide(t *testing.T) {
 		completed = record.Entry{UID: "uid", Hash: "hash", Completed: "addon hash"}
 		onlyV2    = content(field([]any{map[string]any{"name": "v2"}}, "spec", "versions"))
 		stored    = func(versions ...any) edit { return field(versions, "status", "storedVersions") }
+		edited    = managedBy("kubectl-edit", "Update", "", `{"f:data": {"f:added": {}}}`)
 		clusterIP = func(address string) edit { return field(address, "spec", "clusterIP") }
 
 		create        = Decision{Operation: Create, Reason: Absent}
@@ -34,7 +35,11 @@ func TestDecide(t *testing.T) {
 		rerun         = Decision{Operation: Recreate, Reason: JobFailed}
 		share         = Decision{Operation: Update, Reason: Shared, Message: "it existed already, so it is shared and will never be deleted"}
 		replace       = Decision{Operation: Recreate, Reason: Immutable, Field: "spec.f", Message: "spec.f can't change"}
-		dropsV1       = Decision{
+		foreignCRD    = Decision{
+			Operation: Skip, Reason: ForeignCRD,
+			Message: "someone else installed this CRD, so the copy in the chart's crds/ is not applied; `adopt: true` would replace it, and `exclude` ends this warning",
+		}
+		dropsV1 = Decision{
 			Operation: Refuse, Reason: DropsStoredVersion, Field: "spec.versions",
 			Message: "the manifest drops version v1, in which objects may still be stored",
 			Advice: "keep v1 with `storage: false` for one run; rewrite the objects (kubectl get x -A -o json | kubectl replace -f -); " +
@@ -75,6 +80,7 @@ func TestDecide(t *testing.T) {
 		{"a deleted object whose manifest has changed is no drift", desired(configMap), outdated, absent, normal, create},
 		{"an entry with no UID is no proof of a deletion", desired(configMap), record.Entry{Hash: "hash"}, absent, normal, create},
 		{"create_only creates what is absent", desired(configMap, createOnly), unrecorded, absent, normal, create},
+		{"a Node is awaited", desired(manifest.Node), unrecorded, absent, normal, Decision{Operation: AwaitCreation, Reason: NotJoined, Message: "the node has not joined the cluster"}},
 		{"an implied Namespace is created", desired(namespace, implied), unrecorded, absent, normal, create},
 		{"a Namespace that may not be read is assumed to exist", desired(namespace, implied), unrecorded, Live{Forbidden: true}, normal,
 			Decision{Operation: Leave, Reason: NotReadable}},
@@ -86,6 +92,13 @@ func TestDecide(t *testing.T) {
 		{"an object whose record is lost is written", desired(configMap), unrecorded, whole(ours), normal, update},
 		{"an object with another UID is written", desired(configMap), asWritten, whole(ours, withUID("new")), normal, update},
 		{"a changed field is drift", desired(configMap), asWritten, drifted(whole(ours)), normal, Decision{Operation: Update, Reason: Drifted, Drift: true}},
+		{"an object that someone wrote to is compared", desired(configMap), asWritten, touched(metadataOnly(ours), NotCompared), normal, Decision{Operation: ReadWhole, Reason: Touched}},
+		{"other values are drift, though our fields stand", desired(configMap), asWritten, touched(whole(ours), Differs), normal, Decision{Operation: Update, Reason: Drifted, Drift: true}},
+		{"the same values need no write", desired(configMap), asWritten, touched(whole(ours), Matches), normal, Decision{Operation: Leave, Reason: ValuesMatch}},
+		{"another owner comes before a comparison", desired(configMap), asWritten, touched(metadataOnly(ours, helms), NotCompared), normal, belongsTo("Helm (web)")},
+		{"an added field is left", desired(configMap), asWritten, whole(ours, edited), normal, unchanged},
+		{"an added field is reverted on request", desired(configMap, revertEdits), asWritten, whole(ours, edited), normal, Decision{Operation: Update, Reason: Edited, Drift: true}},
+		{"a shared object's fields are not reverted", desired(configMap, revertEdits), asShared, whole(applied, edited), normal, unchanged},
 		{"a changed manifest comes before drift", desired(configMap), outdated, drifted(whole(ours)), normal, update},
 		{"the record's UID outlasts our marks", desired(configMap, ownUID("uid")), asWritten, drifted(whole()), normal,
 			Decision{Operation: Update, Reason: Drifted, Drift: true}},
@@ -159,6 +172,10 @@ func TestDecide(t *testing.T) {
 		{"a Job that is gone is no drift", desired(job), asWritten, absent, normal, create},
 
 		// CRDs.
+		{"a chart's crds/ leaves kubectl's CRD alone", desired(crd, fromCRDFolder), unrecorded, whole(writtenBy("kubectl")), normal, foreignCRD},
+		{"a chart's crds/ leaves a shared CRD alone", desired(crd, fromCRDFolder), asShared, whole(applied), normal, foreignCRD},
+		{"a chart's crds/ replaces an adopted CRD", desired(crd, fromCRDFolder, adopt), unrecorded, whole(writtenBy("kubectl")), normal, update},
+		{"a chart's crds/ updates its own CRD", desired(crd, fromCRDFolder), outdated, whole(ours), normal, update},
 		{"a CRD as recorded needs no read", desired(crd, onlyV2), asWritten, metadataOnly(ours), normal, unchanged},
 		{"a changed CRD's status is needed", desired(crd, onlyV2), outdated, metadataOnly(ours), normal, readWhole},
 		{"a CRD that keeps its stored versions is written", desired(crd, onlyV2), outdated, whole(ours, stored("v2")), normal, update},

@@ -1,56 +1,148 @@
 package plan
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
-
-// OwnerAnnotation holds the name of the config that an object belongs to.
-const OwnerAnnotation = "bootstrap/owner"
 
 const (
-	// managerPrefix and a config's name make that config's field manager.
+	// OwnerAnnotation holds the name of the config that an object belongs to.
+	OwnerAnnotation = "bootstrap/owner"
+	// ScopeAnnotation holds that config's state_namespace, unless it is the default one.
+	ScopeAnnotation = "bootstrap/state-namespace"
+
+	// managerPrefix starts each config's field manager.
 	managerPrefix = "bootstrap/"
 	// plainManager is the field manager of `bootstrap apply`.
-	plainManager = "bootstrap-apply"
+	plainManager     = "bootstrap-apply"
+	maxManagerLength = 128
+
+	// addonManagerLabel marks what the addon manager of GKE, AKS or minikube keeps in place. It writes with kubectl.
+	addonManagerLabel = "addonmanager.kubernetes.io/mode"
 )
 
-// Owner is who writes: the config of that name or, with no name, `bootstrap apply`, which owns nothing.
+// Owner is who writes: a config or, with no name, `bootstrap apply`, which owns nothing.
 // Its methods read who owns an object from the object's metadata.
-type Owner struct{ Name string }
+//
+// A config is known by its name and its state_namespace. Release 5e6bb63 marked objects, and named its field
+// manager, by the name alone. Such an object keeps that mark and manager, and the records tell whose it is.
+type Owner struct {
+	Name string
+	// Scope is the config's state_namespace, or "" for the default one.
+	Scope string
 
-// Manager is the owner's field manager.
-func (o Owner) Manager() string {
-	if o.Name == "" {
-		return plainManager
+	recorded sets.Set[types.UID]
+	// namesakes gives the state_namespace of the other config of this name that has recorded an object.
+	namesakes map[types.UID]string
+}
+
+// NewOwner gives the Owner of a config. namesakes are records of its name in other namespaces, as far as they are known.
+func NewOwner(name, stateNamespace string, records record.Set, namesakes []*record.Record) Owner {
+	o := Owner{Name: name, recorded: sets.New[types.UID](), namesakes: map[types.UID]string{}}
+	if stateNamespace != metav1.NamespaceSystem {
+		o.Scope = stateNamespace
 	}
-	return managerPrefix + o.Name
+	for _, rec := range records {
+		for _, entry := range rec.Entries {
+			if entry.UID != "" {
+				o.recorded.Insert(entry.UID)
+			}
+		}
+	}
+	for _, rec := range namesakes {
+		for _, entry := range rec.Entries {
+			if entry.UID != "" && !entry.Shared && !o.recorded.Has(entry.UID) {
+				o.namesakes[entry.UID] = rec.Namespace
+			}
+		}
+	}
+	return o
 }
 
-// installer is another tool that keeps track of the objects that it installs.
-type installer struct {
-	title    string
-	marks    []string // labels or annotations whose value names the owner
-	prefixes []string // of all its labels and annotations
-	managers []string // prefixes of its field managers
+// MayBeNamesakes reports whether only the records in other namespaces can tell that an object is not this owner's.
+func (o Owner) MayBeNamesakes(live metav1.Object) bool {
+	return o.Marked(live) && live.GetAnnotations()[ScopeAnnotation] == "" && !o.recorded.Has(live.GetUID())
 }
 
-// Flux's Helm controller also leaves Helm's marks, so Flux comes before Helm.
-var installers = []installer{
-	{"Flux", []string{"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"},
-		[]string{"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}, []string{"kustomize-controller", "helm-controller"}},
-	{"Argo CD", []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"},
-		[]string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"}, []string{"argocd-"}},
-	{"Helm", []string{"meta.helm.sh/release-name"}, []string{"meta.helm.sh/"}, []string{"helm"}},
-	{"k3s", []string{"objectset.rio.cattle.io/owner-name", "objectset.rio.cattle.io/hash"}, []string{"objectset.rio.cattle.io/"}, []string{"deploy@"}},
-	{"kapp", []string{"kapp.k14s.io/app"}, []string{"kapp.k14s.io/"}, []string{"kapp"}},
+// Manager is the owner's field manager for a new object.
+func (o Owner) Manager() string {
+	switch scoped := managerPrefix + o.Scope + "/" + o.Name; {
+	case o.Name == "":
+		return plainManager
+	case o.Scope == "":
+		return managerPrefix + o.Name
+	case len(scoped) > maxManagerLength:
+		return fmt.Sprintf("%.100s-%.8x", scoped, sha256.Sum256([]byte(scoped)))
+	default:
+		return scoped
+	}
 }
+
+// ManagerOf is the owner's field manager for an existing object.
+func (o Owner) ManagerOf(live metav1.Object) string {
+	unscoped := managerPrefix + o.Name
+	if o.Scope != "" && managed.Applied(live, o.Manager()) == nil && managed.Applied(live, unscoped) != nil && (o.Marked(live) || o.recorded.Has(live.GetUID())) {
+		return unscoped
+	}
+	return o.Manager()
+}
+
+// Marks gives the annotations that this owner puts on an object. live is nil for a new one. An object that has been
+// a namesake's names even the default state namespace, or that namesake would take it for one from release 5e6bb63.
+func (o Owner) Marks(live *unstructured.Unstructured) map[string]string {
+	marks, isScoped := map[string]string{OwnerAnnotation: o.Name}, o.Scope != ""
+	if live != nil {
+		isScoped = o.ManagerOf(live) != managerPrefix+o.Name || o.scopeOf(live) != ""
+	}
+	if isScoped {
+		marks[ScopeAnnotation] = o.stateNamespace()
+	}
+	return marks
+}
+
+func (o Owner) stateNamespace() string { return cmp.Or(o.Scope, metav1.NamespaceSystem) }
+
+// Marked reports whether the object bears this owner's annotations.
+func (o Owner) Marked(live metav1.Object) bool {
+	scope := o.scopeOf(live)
+	return o.Name != "" && live.GetAnnotations()[OwnerAnnotation] == o.Name && (scope == "" || scope == o.stateNamespace())
+}
+
+// scopeOf gives the state_namespace of the config that has marked an object, or "" if that is not known.
+func (o Owner) scopeOf(live metav1.Object) string {
+	return cmp.Or(live.GetAnnotations()[ScopeAnnotation], o.namesakes[live.GetUID()])
+}
+
+// OtherOwner names the installer that an object belongs to, or gives "" if that is this owner or nobody.
+func (o Owner) OtherOwner(live metav1.Object) string {
+	switch name := live.GetAnnotations()[OwnerAnnotation]; {
+	case name != "" && name != o.Name:
+		return "bootstrap (name: " + name + ")"
+	case name != "" && !o.Marked(live):
+		return "bootstrap (name: " + name + ", state_namespace: " + o.scopeOf(live) + ")"
+	}
+	return installerOf(live, o.AppliedEntry(live))
+}
+
+// AppliedEntry gives the managedFields entry of this owner's server-side apply, or nil.
+func (o Owner) AppliedEntry(live metav1.Object) *metav1.ManagedFieldsEntry {
+	return managed.Applied(live, o.ManagerOf(live))
+}
+
+// HasApplied reports whether the object holds fields from an apply by this owner.
+func (o Owner) HasApplied(live metav1.Object) bool { return o.AppliedEntry(live) != nil }
 
 // The field managers of `kubectl apply`, `bootstrap apply` and `kubectl create`. Those commands keep
 // no list of their objects, so taking an object over takes nothing from them.
@@ -59,77 +151,17 @@ var (
 	createManagers = []string{"kubectl-create"}
 )
 
-// Marked reports whether the object bears this owner's annotation.
-func (o Owner) Marked(live metav1.Object) bool {
-	return o.Name != "" && live.GetAnnotations()[OwnerAnnotation] == o.Name
-}
-
-// OtherOwner names the installer that an object belongs to, or gives "" if that is this owner or nobody.
-// A mark that our own manifest set doesn't count, as a chart that was rendered beforehand may carry Helm's.
-func (o Owner) OtherOwner(live metav1.Object) string {
-	metadata := map[string]map[string]string{"labels": live.GetLabels(), "annotations": live.GetAnnotations()}
-	if name := metadata["annotations"][OwnerAnnotation]; name != "" && name != o.Name {
-		return "bootstrap (name: " + name + ")"
-	}
-	entries := live.GetManagedFields()
-	for _, other := range installers {
-		// Once an installer has written to the object, the marks that our manifest set for it count too.
-		hasWritten := slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
-			return e.Subresource == "" && hasAnyPrefix(e.Manager, other.managers)
-		})
-		for _, mark := range other.marks {
-			for section, values := range metadata {
-				if value := values[mark]; value != "" && (hasWritten || !o.holdsField(live, "metadata", section, mark)) {
-					return other.title + " (" + value + ")"
-				}
-			}
-		}
-	}
-	// Before version 3, Argo CD marked objects only with a label that charts use too.
-	if slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == "argocd-controller" || e.Manager == "argocd-application-controller"
-	}) {
-		return "Argo CD"
-	}
-	return ""
-}
-
-// AppliedEntry gives the managedFields entry of this owner's server-side apply, or nil.
-func (o Owner) AppliedEntry(live metav1.Object) *metav1.ManagedFieldsEntry {
-	manager := o.Manager()
-	for _, entry := range live.GetManagedFields() {
-		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply {
-			return &entry
-		}
-	}
-	return nil
-}
-
-// HasApplied reports whether the object holds fields from an apply by this owner.
-func (o Owner) HasApplied(live metav1.Object) bool { return o.AppliedEntry(live) != nil }
-
-func (o Owner) holdsField(live metav1.Object, path ...any) bool {
-	entry := o.AppliedEntry(live)
-	return entry != nil && FieldSet(*entry).Has(fieldpath.MakePathOrDie(path...))
-}
-
-// FieldSet gives the fields that a managedFields entry holds.
-func FieldSet(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	set := fieldpath.NewSet()
-	if entry.FieldsV1 != nil {
-		_ = set.FromJSON(entry.FieldsV1.GetRawReader()) // The server has checked it.
-	}
-	return set
-}
-
 // Claims reports whether an existing object is this owner's once it has been written. The rest, such as a Node or
 // kubeadm's CoreDNS, are shared: the manifest's fields are set in them, but they are never marked or deleted.
 func (o Owner) Claims(desired *Desired, live metav1.Object) bool {
 	if marked := o.Marked(live); marked || desired.Is(manifest.Namespace) || desired.Is(manifest.Node) {
 		return marked
 	}
-	return desired.Adopt || live.GetUID() == desired.OwnUID ||
-		(!o.HasApplied(live) && managersAmong(live, slices.Concat(applyManagers, createManagers)).Len() > 0)
+	if desired.Adopt || live.GetUID() == desired.OwnUID {
+		return true
+	}
+	_, hasAddonManager := live.GetLabels()[addonManagerLabel]
+	return !hasAddonManager && !o.HasApplied(live) && managersAmong(live, slices.Concat(applyManagers, createManagers)).Len() > 0
 }
 
 // Adopts reports whether writing the object takes it from another installer.
@@ -140,8 +172,8 @@ func (o Owner) Adopts(desired *Desired, live metav1.Object) bool {
 // Predecessors lists the field managers whose fields become this owner's when it takes the object over.
 // A field of theirs that the manifest lacks is then removed.
 func (o Owner) Predecessors(desired *Desired, live metav1.Object) sets.Set[string] {
-	adopts := o.Adopts(desired, live)
-	if desired.Is(manifest.Namespace) || desired.Is(manifest.Node) || leavesValuesToOthers(desired) || (o.HasApplied(live) && !adopts) {
+	adopts, isShared := o.Adopts(desired, live), o.Name != "" && !o.Claims(desired, live)
+	if isShared || desired.Is(manifest.Namespace) || desired.Is(manifest.Node) || leavesValuesToOthers(desired) || (o.HasApplied(live) && !adopts) {
 		return nil
 	}
 	names := slices.Clone(applyManagers)
@@ -149,12 +181,11 @@ func (o Owner) Predecessors(desired *Desired, live metav1.Object) sets.Set[strin
 		names = append(names, createManagers...)
 	}
 	for _, entry := range live.GetManagedFields() {
-		isInstaller := slices.ContainsFunc(installers, func(other installer) bool { return hasAnyPrefix(entry.Manager, other.managers) })
-		if adopts && (isInstaller || strings.HasPrefix(entry.Manager, managerPrefix)) {
+		if adopts && (isInstallersEntry(entry) || strings.HasPrefix(entry.Manager, managerPrefix)) {
 			names = append(names, entry.Manager)
 		}
 	}
-	return managersAmong(live, names).Delete(o.Manager())
+	return managersAmong(live, names).Delete(o.ManagerOf(live))
 }
 
 // leavesValuesToOthers reports whether the manifest is of a Secret with no values, or with an empty one, for someone else to fill.
@@ -170,11 +201,6 @@ func leavesValuesToOthers(desired *Desired) bool {
 	return desired.Object["data"] == nil
 }
 
-// IsInstallerKey reports whether a label or annotation is one with which another installer keeps track of an object.
-func IsInstallerKey(key string) bool {
-	return slices.ContainsFunc(installers, func(other installer) bool { return hasAnyPrefix(key, other.prefixes) })
-}
-
 // managersAmong gives those of the named field managers that have written to the object itself, not to a subresource.
 func managersAmong(live metav1.Object, names []string) sets.Set[string] {
 	found := sets.New[string]()
@@ -184,8 +210,4 @@ func managersAmong(live metav1.Object, names []string) sets.Set[string] {
 		}
 	}
 	return found
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -10,6 +10,10 @@ const extrasKey = "extras"
 type Extras struct {
 	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
 	Evidence string `json:"evidence,omitempty"`
+	// Filled has the paths, with spaces between them, of the fields that the manifest left empty and the server filled in.
+	Filled string `json:"filled,omitempty"`
+	// Repaired says that the last write was a repair of drift.
+	Repaired bool `json:"repaired,omitempty"`
 	Marks
 }
 

@@ -31,7 +31,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		records[p.Addon].add(p, secret.Data[dataKey])
+		records[p.Addon].add(p, secret.Data)
 	}
 	app := records["app"]
 	if widget := app.Entries[manifest.ID{Group: "gone.test", Kind: "Widget", Name: "one"}]; !widget.Shared || widget.Bundles == "" {
@@ -70,7 +70,7 @@ func TestPartsStaySmallAndEntriesStayInTheirs(t *testing.T) {
 	add("a1")
 	add("a2")
 	after, err := r.encode()
-	if err != nil || !bytes.Equal(before[1], after[1]) || !bytes.Contains(after[0], []byte(`"a1x`)) || !bytes.Contains(after[2], []byte(`"a2x`)) {
+	if err != nil || !bytes.Equal(before[1][dataKey], after[1][dataKey]) || !bytes.Contains(after[0][dataKey], []byte(`"a1x`)) || !bytes.Contains(after[2][dataKey], []byte(`"a2x`)) {
 		t.Fatalf("entries moved between parts: %v", err)
 	}
 }

@@ -2,8 +2,10 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,7 +57,27 @@ func (s *Store) LoadOthers(ctx context.Context) ([]*record.Record, error) {
 	if apierrors.IsForbidden(err) {
 		return s.list(ctx, s.Namespace, selector)
 	}
-	return records, err
+	namesakes, namesakesErr := s.LoadNamesakes(ctx)
+	return append(records, namesakes...), cmp.Or(err, namesakesErr)
+}
+
+// LoadNamesakes reads the records of the configs that have this one's name in other namespaces. It leaves out those
+// that this user may not see, and a part that can't be read: damage in another namespace must not stop this config.
+func (s *Store) LoadNamesakes(ctx context.Context) ([]*record.Record, error) {
+	secrets, err := s.Client.Typed.CoreV1().Secrets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{
+		LabelSelector: nameLabel + "=" + s.Name, FieldSelector: "type=" + string(secretType) + ",metadata.namespace!=" + s.Namespace,
+	})
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var records []*record.Record
+	for part := range slices.Chunk(secrets.Items, 1) {
+		read, _ := record.FromSecrets(part)
+		records = append(records, read...)
+	}
+	return records, nil
 }
 
 func (s *Store) list(ctx context.Context, namespace, selector string) ([]*record.Record, error) {

@@ -86,7 +86,7 @@ func TestSavedRecordIsLoadedAndOnlyItsChangedPartsAreWritten(t *testing.T) {
 
 func TestRecordsOfOtherConfigsAreKeptApart(t *testing.T) {
 	e := runtest.New(t)
-	for _, s := range []struct{ namespace, config string }{{"$N", "demo"}, {"$N", "$N-near"}, {"$N-state", "$N-far"}} {
+	for _, s := range []struct{ namespace, config string }{{"$N", "demo"}, {"$N", "$N-near"}, {"$N-state", "$N-far"}, {"$N-state", "demo"}} {
 		store := &Store{Client: e.Runner.Client, Namespace: e.Expand(s.namespace), Name: e.Expand(s.config)}
 		lock := store.NewLock()
 		ctx, _ := acquire(e, lock)
@@ -112,7 +112,7 @@ func TestRecordsOfOtherConfigsAreKeptApart(t *testing.T) {
 		slices.Sort(names)
 		e.ExpectLines("the other configs", names, want...)
 	}
-	expectOthers("$N-far", "$N-near")
+	expectOthers("$N-far", "$N-near", "demo")
 	store.Client = userClient(e, ct.Role("Role", "list", ct.Rule(`""`, "secrets", "list")), ct.Binding("Role", "list", "list", "kind: User, name: $N"))
 	expectOthers("$N-near")
 }

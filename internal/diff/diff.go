@@ -1,79 +1,35 @@
-package apply
+// Package diff compares two states of an object, or an object with its manifest.
+package diff
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
+	"example.com/bootstrap/internal/redact"
 )
 
-// preview gives what Write would change, by a dry run. For an absent object it only validates.
-// If the dry run is rejected, the changes are those that show without one, and the error is the rejection.
-func (a *Applier) preview(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) ([]event.FieldChange, error) {
-	body, err := a.body(ctx, resource, d, live)
-	if err != nil {
-		return nil, err
-	}
-	after, err := a.send(ctx, resource, body, metav1.PatchOptions{Force: new(true), DryRun: []string{metav1.DryRunAll}})
-	switch {
-	case live == nil:
-		return nil, err
-	case err == nil:
-		return diff(live, a.afterTakeOver(ctx, resource, d, live, after)), nil
-	case staleDefaultsPatch(body, live, err) != nil:
-		err = nil
-	}
-	// The server won't say, so compare the fields that the manifest sets.
-	walker := differ{secret: isSecret(live), onlyDeclared: true}
-	walker.compare("", withoutServerFields(live), withoutServerFields(body))
-	return walker.changes, err
-}
-
-var conflictManager = regexp.MustCompile(`conflict with "([^"]+)"`)
-
-// describeDrift says who has changed the object since the last run.
-func (a *Applier) describeDrift(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) string {
-	if managers := a.conflictingManagers(ctx, resource, d, live); len(managers) > 0 {
-		return "changed by " + strings.Join(managers, ", ")
-	}
-	return "a field of the manifest was removed or changed outside bootstrap"
-}
-
-// conflictingManagers names the field managers that hold a field of the manifest with another value.
-func (a *Applier) conflictingManagers(ctx context.Context, resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) []string {
-	body, err := a.body(ctx, resource, d, live)
-	if err != nil {
-		return nil
-	}
-	// An apply without force lists them in its refusal.
-	_, err = a.send(ctx, resource, body, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-	var managers []string
-	for _, cause := range kube.Causes(err) {
-		if match := conflictManager.FindStringSubmatch(cause.Message); match != nil && !slices.Contains(managers, match[1]) {
-			managers = append(managers, match[1])
-		}
-	}
-	slices.Sort(managers)
-	return managers
-}
-
-// diff lists the fields in which two states of an object differ. A Secret's values are hidden.
-func diff(before, after *unstructured.Unstructured) []event.FieldChange {
+// Between lists the fields in which two states of an object differ. A Secret's values are hidden.
+func Between(before, after *unstructured.Unstructured) []event.FieldChange {
 	walker := differ{secret: isSecret(before)}
 	walker.compare("", withoutServerFields(before), withoutServerFields(after))
+	return walker.changes
+}
+
+// Declared is Between for a manifest that no server has seen. It compares only the fields that the manifest sets.
+func Declared(live, declared *unstructured.Unstructured) []event.FieldChange {
+	walker := differ{secret: isSecret(live), onlyDeclared: true}
+	walker.compare("", withoutServerFields(live), withoutServerFields(declared))
 	return walker.changes
 }
 
@@ -102,7 +58,7 @@ type differ struct {
 }
 
 func (d *differ) compare(path string, before, after any) {
-	if reflect.DeepEqual(before, after) || (d.onlyDeclared && after == nil) {
+	if reflect.DeepEqual(before, after) || (d.onlyDeclared && (after == nil || isStoredAs(after, before))) {
 		return
 	}
 	beforeMap, wasMap := before.(map[string]any)
@@ -112,7 +68,7 @@ func (d *differ) compare(path string, before, after any) {
 	switch {
 	case (wasMap || before == nil) && (isMap || after == nil) && len(beforeMap)+len(afterMap) > 0:
 		for _, key := range unionOfKeys(beforeMap, afterMap) {
-			d.compare(childPath(path, key), beforeMap[key], afterMap[key])
+			d.compare(managed.Child(path, key), beforeMap[key], afterMap[key])
 		}
 	case wasList && isList:
 		d.compareLists(path, beforeList, afterList)
@@ -161,22 +117,15 @@ func unionOfKeys(a, b map[string]any) []string {
 	return slices.Compact(keys)
 }
 
-func childPath(path, key string) string {
-	if strings.ContainsAny(key, "./") {
-		return path + "[" + key + "]"
-	}
-	return strings.TrimPrefix(path+"."+key, ".")
-}
-
 // show encodes a value for a FieldChange. Of a Secret it shows only the fields that can't hold its values.
 func (d *differ) show(path string, value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
 	// kubectl, kapp and k3s copy the whole Secret into an annotation.
-	harmless := path == "type" || path == "immutable" || strings.HasPrefix(path, "metadata.labels") || strings.Contains(path, plan.OwnerAnnotation)
+	harmless := path == "type" || path == "immutable" || strings.HasPrefix(path, "metadata.labels") || strings.Contains(path, plan.OwnerAnnotation) || strings.Contains(path, plan.ScopeAnnotation)
 	if d.secret && !harmless {
-		value = hidden
+		value = redact.Hidden
 	}
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
