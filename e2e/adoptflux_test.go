@@ -18,3 +18,16 @@ func TestAdoptingAReleaseWhoseRecordIsElsewhereIsAnUpgrade(t *testing.T) {
 	e.expectGone(inNamespace(configMaps, "installing"))
 	e.expectSettled()
 }
+
+func TestAdoptionThatFailedIsStillAnUpgrade(t *testing.T) {
+	e := newEnv(t)
+	e.base().Create(object("v1", "Namespace", "$N", ""),
+		configMap("settings, namespace: $N, annotations: {meta.helm.sh/release-name: app, meta.helm.sh/release-namespace: $N}", ""))
+	settings, hook := configMap("settings", "a: b"), configMap("installing, annotations: {helm.sh/hook: pre-install}", "")
+	e.chart("", settings, hook, configMap("Not_Valid, annotations: {helm.sh/hook: post-upgrade}", ""))
+	e.run("up", "--adopt").expect(1)
+	e.expectField(inNamespace(configMaps, "settings"), "b", "data", "a")
+	e.chart("", settings, hook)
+	e.up("--adopt")
+	e.expectGone(inNamespace(configMaps, "installing"))
+}

@@ -100,7 +100,10 @@ func (r *Round) RecordIntent(rec *record.Record) {
 		return
 	}
 	rec.Chart.Inputs = ""
-	rec.Chart.Installed = rec.Chart.Installed && r.addon.Release.Pre != manifest.PreInstall
+	// An adoption takes Helm's annotations off the objects. If it then fails, only the record can tell the next run
+	// that the release is installed.
+	pre := r.addon.Release.Pre
+	rec.Chart.Installed = pre == manifest.PreUpgrade || (rec.Chart.Installed && pre != manifest.PreInstall)
 	for _, h := range r.recordedHooks() {
 		// A hook that is to be deleted gets an ordinary entry, so that the next run prunes it if a kill leaves it behind.
 		entry := temporaryEntry(h)
