@@ -170,6 +170,7 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 		}
 	}
 	objects := slices.Concat(b.configured.CRDs, b.rendering.Objects)
+	b.keepDrawnValues(ctx, renderCtx.Cluster, release, objects)
 	for i, o := range objects {
 		if b.entry.Handover && o.Hook() == nil {
 			objects[i] = b.markForHelm(o)
