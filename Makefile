@@ -37,7 +37,8 @@ test: ## Run the tests, with the race detector and a real control plane
 	CGO_ENABLED=0 go test -vet=off -count=1 $(TEMPLATE_TESTS)
 	go test -race -vet=off -count=1 -timeout 30m $(filter-out $(TEMPLATE_TESTS),$(shell go list ./...))
 
-soak: ## Run 500 seeds of random stacks and faults, and kill 200 runs
+soak: ## Run 1,000 random histories and 500 seeds of random stacks and faults, and kill 200 runs
+	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e/history -run TestRandomHistories -histories 1000
 	CGO_ENABLED=0 go test -count=1 -timeout 3h -v ./e2e -run 'TestRandomStacks|TestKilled' -seeds 500 -kills 200
 
 corpus: ## Install each folder of manifests under CORPUS=DIR on new clusters, ROUNDS times

@@ -1,0 +1,165 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"example.com/bootstrap/e2e/clustertest"
+	"example.com/bootstrap/e2e/testcluster"
+)
+
+// outcome is how one run of the binary ended.
+type outcome struct {
+	args           []string
+	status         int
+	stdout, stderr bytes.Buffer
+	writes         []testcluster.Request
+}
+
+func (o *outcome) String() string {
+	return fmt.Sprintf("bootstrap %s gave %d:\n%s%s", strings.Join(o.args, " "), o.status, &o.stderr, &o.stdout)
+}
+
+func (h *history) run(args ...string) *outcome {
+	return h.runOn(h.config, h.script.stateNamespace, nil, args...)
+}
+
+// runOn runs the binary on a config. started, if there is one, is given the process.
+func (h *history) runOn(c config, stateNamespace string, started func(*os.Process), args ...string) *outcome {
+	ctx, cancel := context.WithTimeout(h.T.Context(), clustertest.Timeout)
+	defer cancel()
+	o := &outcome{args: args}
+	h.outputs = append(h.outputs, o)
+	cmd := exec.CommandContext(ctx, binary, append(slices.Clone(args), "--timeout", "2m")...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = h.Dir, &o.stdout, &o.stderr
+	cmd.Env = append(h.writeFiles(c, stateNamespace), "KUBECONFIG="+h.Proxy.Kubeconfig, "HOME="+h.Dir)
+	earlier := len(h.Proxy.Requests())
+	must(h.T, cmd.Start())
+	if started != nil {
+		started(cmd.Process)
+	}
+	_ = cmd.Wait() // The status is all that matters.
+	must(h.T, ctx.Err())
+	o.status = cmd.ProcessState.ExitCode()
+	o.writes = slices.DeleteFunc(h.Proxy.Requests()[earlier:], func(r testcluster.Request) bool { return !r.IsWrite })
+	return o
+}
+
+// expectStatus ends the history if it doesn't hold, as nothing further could be judged.
+func (h *history) expectStatus(o *outcome, want int) {
+	h.T.Helper()
+	if h.expect("the exit status is right", o.status == want, "%s gave %d, not %d", o.args[0], o.status, want); o.status != want {
+		h.T.FailNow()
+	}
+}
+
+// runOptions say how a step's `plan` and `up` are run.
+type runOptions struct {
+	revertEdits, withoutYes bool
+	// showText also runs the commands that print for people, to look for secrets in their output.
+	showText  bool
+	faultRate float64
+}
+
+func (o runOptions) common() []string {
+	if o.revertEdits {
+		return []string{"--revert-edits"}
+	}
+	return nil
+}
+
+func (o runOptions) upArguments() []string {
+	if o.withoutYes {
+		return append([]string{"up"}, o.common()...)
+	}
+	return append([]string{"up", "-y"}, o.common()...)
+}
+
+func (o runOptions) String() string {
+	var notes []string
+	if o.showText {
+		notes = append(notes, "after plan and status as text")
+	}
+	if o.faultRate > 0 {
+		notes = append(notes, fmt.Sprintf("with faults in %.0f%% of requests", 100*o.faultRate))
+	}
+	return strings.Join(notes, ", ")
+}
+
+// transition is what the oracle judges: a run that succeeded, and the cluster on either side of it.
+type transition struct {
+	runOptions
+	before, after snapshot
+	wanted        map[id]wanted
+	// plan is nil for `down`.
+	plan *plan
+	run  *outcome
+}
+
+// converge runs `plan` and `up`, and has the oracle judge them.
+func (h *history) converge(options runOptions) {
+	h.remember(h.config)
+	if options.showText {
+		h.expectStatus(h.run(append([]string{"plan", "--debug"}, options.common()...)...), 0)
+		h.expectStatus(h.run("status"), 0)
+	}
+	t := transition{runOptions: options, before: h.live, wanted: h.config.wantedByID()}
+	t.plan = h.readPlan(h.run(append([]string{"plan", "--exit-code", "-o", "json"}, options.common()...)...))
+
+	stopFaults := func() {}
+	if options.faultRate > 0 {
+		h.counts.add("run: with API faults")
+		stopFaults = h.Proxy.Chaos(int64(h.script.seed), options.faultRate)
+	}
+	t.run = h.run(append(options.upArguments(), "--no-wait", "-o", "json")...)
+	stopFaults()
+	if options.faultRate > 0 {
+		h.expireLease() // The faults may have hit its release.
+	}
+	h.judge(t)
+	h.settled = h.config
+	h.letControllersWork()
+	h.landLateWrite()
+}
+
+func (h *history) down() bool {
+	h.judge(transition{before: h.live, run: h.run("down", "-y")})
+	return true
+}
+
+func (h *history) judge(t transition) {
+	h.look()
+	h.expectStatus(t.run, 0)
+	t.after = h.live
+	h.checkState(t)
+	if t.plan != nil {
+		h.checkPlan(t)
+	}
+	h.recordLost = false
+}
+
+// look reads the cluster after any run, and makes the checks that hold however a run ends.
+func (h *history) look() {
+	before := h.live
+	h.live = h.snapshot()
+	records := h.records(h.script.stateNamespace)
+	h.backups = append(h.backups[:min(len(h.backups), h.step)], records)
+	h.checkNothingLost(before, h.live)
+	h.learnSecrets(h.live)
+	h.checkNoSecretShows(records)
+}
+
+// remember notes what a config holds, before any run is given it.
+func (h *history) remember(c config) {
+	for _, w := range c.wanted() {
+		h.known[w.id] = w
+		if w.Kind == "Secret" {
+			h.learnSecretsOf(flatten(w.manifest))
+		}
+	}
+}
