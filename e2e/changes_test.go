@@ -46,8 +46,9 @@ func TestDriftIsShownRepairedAndBlamed(t *testing.T) {
 
 	shown := []string{"ConfigMap $N/settings (changed by kubectl-edit)", `~ data.a: "edited" -> "ours"`, `+ data.a: "ours"`, "ConfigMap $N/deleted (deleted outside bootstrap)"}
 	writes := len(e.writes(""))
-	e.run("plan", "--exit-code").expect(3, shown...).expectNot("added-to")
-	e.run("status").expect(0, shown...).expect(0, "unhealthy").expectNot("added-to")
+	shown = append(shown, "note: ConfigMap $N/added-to: kubectl-edit has set data.theirs")
+	e.run("plan", "--exit-code").expect(3, shown...).expectNot("change ConfigMap $N/added-to")
+	e.run("status").expect(0, shown...).expect(0, "unhealthy").expectNot("change ConfigMap $N/added-to")
 	var status struct {
 		Addons []struct {
 			Addon, Health    string

@@ -35,6 +35,9 @@ func (w writer) body(ctx context.Context, live *unstructured.Unstructured) (*uns
 		annotations := owner.Marks(live)
 		maps.Copy(annotations, body.GetAnnotations())
 		body.SetAnnotations(annotations)
+		if d.Implied {
+			body.SetLabels(map[string]string{plan.NameLabel: body.GetName()})
+		}
 	}
 	return body, nil
 }

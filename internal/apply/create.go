@@ -55,9 +55,6 @@ func (w writer) create(ctx context.Context, body *unstructured.Unstructured) (wr
 	switch {
 	case w.desired.Implied:
 		// Created, not applied: an apply would take away the labels of a manifest that declares it.
-		if w.desired.ForChart { // Helm sets this label, and so charts' network policies select by it.
-			body.SetLabels(map[string]string{"name": body.GetName()})
-		}
 		written, err = w.resource.Objects("").Create(ctx, body, metav1.CreateOptions{FieldManager: w.manager})
 		if apierrors.IsAlreadyExists(err) {
 			return w.resource.Objects("").Get(ctx, body.GetName(), metav1.GetOptions{})

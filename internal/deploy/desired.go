@@ -20,7 +20,6 @@ func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, options Opt
 	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, options.Adopt || n.Addon.Adopt, options.RevertEdits
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
 	d.FromChart = n.IsTemplated() || d.FromCRDFolder
-	d.ForChart = n.Implied && slices.ContainsFunc(slices.Concat(g.Addons, g.Others), func(a *graph.Addon) bool { return a.Release != nil && a.Namespace == n.ID.Name })
 	d.DeclaredElsewhere = n.Implied && (len(g.Unread) > 0 || slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {
 		return slices.ContainsFunc(other.Nodes, func(twin *graph.Node) bool { return twin.ID == n.ID && !twin.Implied })
 	}))

@@ -140,12 +140,15 @@ func TestChartsCRDFolderLeavesAnothersCRDAlone(t *testing.T) {
 	e.up().expectNot(warning)
 }
 
-func TestChartsNamespaceGetsHelmsNameLabel(t *testing.T) {
+func TestNamespaceHasHelmsNameLabelWhileNoManifestDeclaresIt(t *testing.T) {
 	e := newEnv(t)
-	e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
-	e.WriteFile("chart/templates/settings.yaml", ct.ConfigMap("settings", ""))
-	e.WriteConfig("app: {namespace: $N, chart: {path: chart}}")
-	e.up()
-	e.expectSettled()
-	e.ExpectField(ct.InCluster(ct.Namespaces, "$N"), "$N", "metadata", "labels", "name")
+	for _, c := range []struct{ declared, want string }{{"", "$N"}, {ct.Namespace("$N, labels: {team: a}"), "<nil>"}, {"", "$N"}} {
+		e.WriteStack(ct.ConfigMap("settings", ""), c.declared)
+		if planned := e.plan().expectSuccess(); !planned.plan.HasChanges() {
+			t.Fatalf("the plan is empty:\n%s", planned.Output())
+		}
+		e.up()
+		e.expectSettled()
+		e.ExpectField(ct.InCluster(ct.Namespaces, "$N"), c.want, "metadata", "labels", "name")
+	}
 }

@@ -25,6 +25,11 @@ var (
 // IsEditor reports whether a field manager is a person at kubectl.
 func IsEditor(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
+// isController reports whether a field manager's name is that of a controller. "manager" is the program that kubebuilder makes.
+func isController(manager string) bool {
+	return manager == "manager" || strings.Contains(manager, "controller") || strings.Contains(manager, "operator")
+}
+
 // Addition is a field that another field manager holds in an object, and that the manifest lacks.
 type Addition struct {
 	Manager string
@@ -123,7 +128,10 @@ func (o Owner) Strays(desired *Desired, live metav1.Object) []Addition {
 	if desired.Implied || desired.CreateOnly || !o.Claims(desired, live) {
 		return nil
 	}
-	return o.Additions(desired, live)
+	// What a controller adds is its job, but a Secret's key may be a credential that was meant to go.
+	return slices.DeleteFunc(o.Additions(desired, live), func(a Addition) bool {
+		return isController(a.Manager) && !(desired.Is(manifest.Secret) && managed.HasPrefix(a.Path, managed.Path("data")))
+	})
 }
 
 // Reverted lists the additions that `--revert-edits` removes, if it is given.
@@ -162,13 +170,15 @@ func (o Owner) Displaced(desired *Desired, live *unstructured.Unstructured, lost
 }
 
 // Transfer gives the fields that become ours before a write, so that it removes those that the manifest lacks:
-// all that the object's predecessors hold, and the given additions.
+// all that the object's predecessors hold, the given additions, and the label of a Namespace that was implied and is now declared.
 func (o Owner) Transfer(desired *Desired, live metav1.Object, additions []Addition) managed.Transfer {
 	transfer, predecessors := managed.Transfer{}, o.Predecessors(desired, live)
 	for i, entry := range live.GetManagedFields() {
 		switch {
+		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && desired.Is(manifest.Namespace) && !desired.Implied:
+			transfer.Add(i, managed.Fields(&entry).Intersection(fieldpath.NewSet(managed.Path("metadata", "labels", NameLabel))))
 		case entry.Subresource != "" || !predecessors.Has(entry.Manager):
-		case strings.Contains(entry.Manager, "controller"): // Its finalizers are not from a manifest.
+		case isController(entry.Manager): // Its finalizers are not from a manifest.
 			transfer.Add(i, contentOf(entry))
 		default:
 			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))

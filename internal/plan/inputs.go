@@ -10,6 +10,9 @@ import (
 	"example.com/bootstrap/internal/record"
 )
 
+// NameLabel holds the name of an implied Namespace that this config has created. Helm sets it too, and so charts' network policies select by it.
+const NameLabel = "name"
+
 // Desired is what the config asks of one object: its manifest as it is sent, and the keys that bear on it.
 type Desired struct {
 	*unstructured.Unstructured
@@ -28,8 +31,6 @@ type Desired struct {
 
 	// Implied marks a Namespace that must exist, though no manifest of the run declares it.
 	Implied bool
-	// ForChart marks an implied Namespace that is a chart's.
-	ForChart bool
 	// DeclaredElsewhere marks an implied Namespace that an addon outside the run declares, or may.
 	DeclaredElsewhere bool
 	// FromChart marks an object of a chart's templates or crds/ folder.

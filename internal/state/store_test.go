@@ -112,7 +112,7 @@ func TestRecordsOfOtherConfigsAreKeptApart(t *testing.T) {
 		slices.Sort(names)
 		e.ExpectLines("the other configs", names, want...)
 	}
-	expectOthers("$N-far", "$N-near", "demo")
+	expectOthers("demo", "$N-far", "$N-near")
 	store.Client = userClient(e, ct.Role("Role", "list", ct.Rule(`""`, "secrets", "list")), ct.Binding("Role", "list", "list", "kind: User, name: $N"))
 	expectOthers("$N-near")
 }
