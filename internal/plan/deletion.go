@@ -108,6 +108,26 @@ func whyIrreplaceable(removal *Removal, entry record.Entry, live metav1.Object) 
 	return Decision{}
 }
 
+// lossByRecreation says why an object can't be made again from its manifest, or gives "".
+func lossByRecreation(desired *Desired, recorded record.Entry, live *unstructured.Unstructured) string {
+	switch {
+	case IsMarkedToKeep(live):
+		return "it is marked helm.sh/resource-policy: keep"
+	case !desired.Is(manifest.Secret):
+		return ""
+	case recorded.Generated:
+		return "it may hold generated values"
+	}
+	filler := FilledBy(live)
+	for key, value := range manifest.Map(live.Object, "data") {
+		// A value that the manifest replaces would be lost to an update too.
+		if filler != "" && value != "" && manifest.Text(desired.Object, "data", key) == "" {
+			return "it holds values that " + filler + " put there"
+		}
+	}
+	return ""
+}
+
 // KeepUntilPurge keeps an object of a removal, and says how to delete it all the same.
 func KeepUntilPurge(removal *Removal, reason Reason, why string) Decision {
 	return Decision{Operation: Keep, Reason: reason, Message: why + "; `bootstrap down --purge " + removal.Record.Addon + "` deletes it"}

@@ -64,7 +64,7 @@ func Decide(desired *Desired, recorded record.Entry, live Live, policy Policy) D
 	if decision.Operation != Update {
 		return decision
 	}
-	return checkUpdate(decision, desired, live, policy)
+	return checkUpdate(decision, desired, recorded, live, policy)
 }
 
 func handedOver(live Live, policy Policy) Decision {
@@ -143,7 +143,7 @@ func decideExisting(desired *Desired, recorded record.Entry, live Live, policy P
 }
 
 // checkUpdate returns the update, or what has to happen instead if it would lose data or the server has rejected it.
-func checkUpdate(update Decision, desired *Desired, live Live, policy Policy) Decision {
+func checkUpdate(update Decision, desired *Desired, recorded record.Entry, live Live, policy Policy) Decision {
 	if desired.Is(manifest.CRD) {
 		if live.Whole() == nil {
 			return Decision{Operation: ReadWhole, Reason: NeedsStatus}
@@ -158,7 +158,7 @@ func checkUpdate(update Decision, desired *Desired, live Live, policy Policy) De
 		}
 	}
 	if live.ImmutableField != "" {
-		return decideRecreation(desired, live, policy.Owner)
+		return decideRecreation(desired, recorded, live, policy.Owner)
 	}
 	return update
 }
@@ -176,15 +176,17 @@ func droppedStoredVersion(desired *Desired, crd *unstructured.Unstructured) stri
 }
 
 // decideRecreation says whether an object may be deleted and made anew to change an immutable field.
-func decideRecreation(desired *Desired, live Live, owner Owner) Decision {
+func decideRecreation(desired *Desired, recorded record.Entry, live Live, owner Owner) Decision {
 	kind, field := desired.GroupVersionKind().GroupKind(), live.ImmutableField
 	refusal := Decision{Operation: Refuse, Reason: Immutable, Field: field, Message: field + " can't be changed on an existing " + kind.Kind}
 	address := manifest.Text(desired.Object, "spec", "clusterIP")
-	switch {
+	switch loss := lossByRecreation(desired, recorded, live.Whole()); {
 	case HoldsData(kind):
 		refusal.Advice = "undo the change; bootstrap never recreates a " + kind.Kind + ", as that would lose data"
 	case owner.Name == "" && kind != manifest.Job:
 		refusal.Advice = "undo the change, or delete the object first"
+	case owner.Name != "" && loss != "":
+		refusal.Advice = "undo the change, or delete the object yourself; it is never recreated, as " + loss
 	case owner.Name != "" && !desired.Recreate && (kind != manifest.Job || !owner.Claims(desired, live.Object)):
 		refusal.Advice = fmt.Sprintf("undo the change, or let the addon delete and recreate it: `recreate: [{kind: %s, name: %s}]`", kind.Kind, desired.GetName())
 	case kind == manifest.Service && !slices.Contains([]string{"", corev1.ClusterIPNone, manifest.Text(live.Whole().Object, "spec", "clusterIP")}, address):
