@@ -64,7 +64,8 @@ func (h *history) fateOf(t transition, i id) fate {
 		return mayStay
 	case t.withoutYes && !h.config.isEnabled(w.addon):
 		return mustStay
-	case t.withoutYes && !h.keepsAnObject(t, w.addon):
+	// What an earlier run left for want of a yes still needs one.
+	case t.withoutYes && (!h.keepsAnObject(t, w.addon) || h.settled.wantedByID()[i].addon == ""):
 		return mayStay
 	}
 	return mustGo
