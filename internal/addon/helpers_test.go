@@ -34,9 +34,11 @@ func (tr tree) config(t *testing.T) *config.Config {
 	return cfg
 }
 
+func isEnabled(entry *config.Addon) bool { return entry.Enabled }
+
 func (tr tree) loadFrom(t *testing.T, files source.Files) ([]*Addon, error) {
 	t.Helper()
-	return Loader{Config: tr.config(t), Cache: &download.Cache{Offline: true}, Files: files}.LoadEnabled(t.Context())
+	return Loader{Config: tr.config(t), Cache: &download.Cache{Offline: true}, Files: files}.Load(t.Context(), isEnabled)
 }
 
 func (tr tree) mustLoad(t *testing.T) []*Addon {

@@ -72,11 +72,6 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 	return slices.DeleteFunc(loaded, func(a *Addon) bool { return a == nil }), errors.Join(err, errors.Join(problems...))
 }
 
-// LoadEnabled is Load for every enabled addon.
-func (l Loader) LoadEnabled(ctx context.Context) ([]*Addon, error) {
-	return l.Load(ctx, func(entry *config.Addon) bool { return entry.Enabled })
-}
-
 // LoadOne reads one addon. It gives neither an addon nor an error if the config has reported the addon's chart as invalid.
 func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Addon) (*Addon, error) {
 	if entry.Err != nil && !entry.Enabled {

@@ -22,7 +22,7 @@ func TestKeysOfValuesAreReadAsHelmReadsThem(t *testing.T) {
 		inline["web/values.yaml"], inline["web/templates/NOTES.txt"] = c.defaults, "{{ toJson .Values }}"
 		var warnings []string
 		cache := &download.Cache{Warn: func(text string) { warnings = append(warnings, text) }}
-		addons, err := Loader{Config: inline.config(t), Cache: cache, Files: source.Files{FS: inline.fs()}}.LoadEnabled(t.Context())
+		addons, err := Loader{Config: inline.config(t), Cache: cache, Files: source.Files{FS: inline.fs()}}.Load(t.Context(), isEnabled)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,7 +54,7 @@ func TestValuesFileAtAURLGoesThroughTheCache(t *testing.T) {
 		t.Helper()
 		project := charted("values_files: ["+strings.ReplaceAll(entries, "BASE", base)+"]", configMap("a"))
 		project["web/templates/NOTES.txt"] = "{{ toJson .Values }}"
-		addons, err := Loader{Config: project.config(t), Cache: cache, Files: source.Files{FS: project.fs()}}.LoadEnabled(t.Context())
+		addons, err := Loader{Config: project.config(t), Cache: cache, Files: source.Files{FS: project.fs()}}.Load(t.Context(), isEnabled)
 		got := fmt.Sprint(err)
 		if err == nil {
 			stacks, err := Render(t.Context(), addons, OfflineContext())

@@ -88,7 +88,7 @@ func withSubcharts(c *helm.Chart) []*helm.Chart {
 // load reads a chart from a folder or an archive. depth is 0 for the top chart, and one more for each level of
 // subcharts.
 func load(ctx context.Context, files source.Files, cache *download.Cache, at Location, depth int) (*helm.Chart, error) {
-	if info, err := files.Stat(at.Path); err == nil && info.IsDir() {
+	if info, err := files.Stat(at.Path); at.Path != "" && err == nil && info.IsDir() {
 		if at.SHA256 != "" {
 			return nil, fmt.Errorf("%s is a folder, and only an archive has a sha256", at.Path)
 		}
