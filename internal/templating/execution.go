@@ -32,6 +32,8 @@ type Execution struct {
 	// the outcome doesn't depend on whether a second has ended in between.
 	Later bool
 
+	memoryLimit uint64 // in place of maxMemory, unless it is 0
+
 	// Only the templates' goroutine writes these.
 	depth, printed int
 	drewRandom     bool
@@ -74,11 +76,9 @@ func (e *Execution) Run(ctx context.Context, execute func() error) error {
 		defer cancel()
 	}
 	e.depth = 0 // A template that failed has left none of its levels.
-	_, err := parallel.Abandon(ctx, func() (struct{}, error) { return struct{}{}, execute() })
+	_, err := parallel.Abandon(ctx, func() (struct{}, error) { return struct{}{}, e.watchMemory(execute) })
 	if abandoned, ok := errors.AsType[parallel.AbandonedError](err); ok {
-		e.outside.Lock()
-		defer e.outside.Unlock()
-		e.stop(fmt.Errorf("cannot render it: %w; look for a loop without end", abandoned))
+		return e.abandon(fmt.Errorf("cannot render it: %w; look for a loop without end", abandoned))
 	}
 	if stopped := e.stopped.Load(); stopped != nil {
 		return stopped
@@ -93,6 +93,14 @@ func (e *Execution) Outside(work func()) {
 	defer e.outside.Unlock()
 	e.exitIfStopped()
 	work()
+}
+
+// abandon stops the rendering from another goroutine than its own, and gives the error of Run.
+func (e *Execution) abandon(cause error) error {
+	e.outside.Lock()
+	defer e.outside.Unlock()
+	e.stop(cause)
+	return e.stopped.Load()
 }
 
 func (e *Execution) stop(cause error) {
