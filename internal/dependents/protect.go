@@ -29,7 +29,14 @@ const (
 // To orphan all dependents would leave the owner's pods running.
 //
 // A permanent error means that the object must not be deleted.
-func (v Verdict) Protect(ctx context.Context) error {
+func (v Verdict) Protect(ctx context.Context) error { return v.protect(ctx, nil) }
+
+// DryRunProtect gives the error that Protect would, and writes nothing.
+func (v Verdict) DryRunProtect(ctx context.Context) error {
+	return v.protect(ctx, []string{metav1.DryRunAll})
+}
+
+func (v Verdict) protect(ctx context.Context, dryRun []string) error {
 	for _, dependent := range v.spared {
 		err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 			live, err := dependent.reread(ctx)
@@ -39,7 +46,7 @@ func (v Verdict) Protect(ctx context.Context) error {
 			kind := dependent.resource.Kind
 			self := metav1.OwnerReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: live.Name, UID: live.UID}
 			dependent.pinned = true
-			return dependent.setOwners(ctx, live, append(live.OwnerReferences, self))
+			return dependent.setOwners(ctx, live, append(live.OwnerReferences, self), dryRun)
 		})
 		if kube.IsPermanent(err) {
 			return &kube.PermanentError{
@@ -100,7 +107,7 @@ func (d *spared) release(ctx context.Context, client *kube.Client) (done bool, _
 	if len(others) > 0 && !d.pinned {
 		return true, nil
 	}
-	return true, d.setOwners(ctx, live, others)
+	return true, d.setOwners(ctx, live, others, nil)
 }
 
 func (d *spared) isSelf(ref metav1.OwnerReference) bool { return ref.UID == d.UID }
@@ -115,11 +122,11 @@ func (d *spared) reread(ctx context.Context) (*metav1.PartialObjectMetadata, err
 }
 
 // setOwners replaces the ownerReferences, provided that the object is still as it was read.
-func (d *spared) setOwners(ctx context.Context, live *metav1.PartialObjectMetadata, owners []metav1.OwnerReference) error {
+func (d *spared) setOwners(ctx context.Context, live *metav1.PartialObjectMetadata, owners []metav1.OwnerReference, dryRun []string) error {
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": live.ResourceVersion, "ownerReferences": owners}})
 	if err != nil {
 		return err
 	}
-	_, err = d.resource.Metadata(d.Namespace).Patch(ctx, d.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err = d.resource.Metadata(d.Namespace).Patch(ctx, d.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager, DryRun: dryRun})
 	return err
 }

@@ -2,12 +2,14 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/parallel"
@@ -28,7 +30,7 @@ func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.
 	for _, l := range left {
 		addonPlanOf(result, l.removal).Note = "no longer in the config, but left in place: " + countObjects(l.count) + "; " + l.message
 	}
-	findings, err := r.foreseeDeletions(ctx, waiter.Retry, p, w, removals)
+	findings, err := r.foreseeDeletions(ctx, waiter.Retry, p, w, removals, true)
 	if err != nil {
 		return err
 	}
@@ -47,7 +49,29 @@ func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.
 		}
 		addonPlan.Changes = append(addonPlan.Changes, hooks[manifest.PostDelete]...)
 	}
+	for _, removal := range removals {
+		addRefusals(result, removal, findings[removal])
+	}
 	return nil
+}
+
+// addRefusals adds to a plan, which has all its changes, the dry runs of a removal's deletions that did not pass.
+func addRefusals(result *event.Plan, removal *plan.Removal, findings map[manifest.ID]*prune.Finding) {
+	isNoted := false
+	for _, entry := range removal.Entries {
+		refusal, addonPlan := findings[entry.ID].Refusal, addonPlanOf(result, removal)
+		switch isDenial := kube.IsDenial(refusal); {
+		case isDenial && !plan.MayLiftDenial(result, entry.ID):
+			failed := failure.Of(fmt.Errorf("delete: %w", refusal))
+			failed.Object = entry.Ref()
+			addonPlan.Failures = append(addonPlan.Failures, failed)
+		case isDenial:
+			addonPlan.Notes = append(addonPlan.Notes, event.Note{Object: entry.Ref(), Message: "its deletion is denied now, which this run may change: " + kube.Describe(refusal)})
+		case refusal != nil && !isNoted: // For a user who may only read, it would be every one.
+			isNoted = true
+			addonPlan.Notes = append(addonPlan.Notes, event.Note{Object: entry.Ref(), Message: "its deletion could not be checked, and others may not have been: " + kube.Describe(refusal)})
+		}
+	}
 }
 
 func addFinding(addonPlan *event.AddonPlan, entry record.Entry, finding prune.Finding) {
@@ -89,7 +113,7 @@ func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work)
 		_ = kube.RetryBestEffort(ctx, read) // The finding stays empty.
 		return ctx.Err()
 	}
-	findings, err := r.foreseeDeletions(ctx, bestEffort, p, w, removals)
+	findings, err := r.foreseeDeletions(ctx, bestEffort, p, w, removals, false)
 	pending := map[string]int{}
 	for removal, byID := range findings {
 		for _, finding := range byID {
@@ -105,7 +129,8 @@ func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work)
 type retrier func(ctx context.Context, what string, read func(context.Context) error) error
 
 // foreseeDeletions decides on each entry of the removals as `up` would, once it has written the config's objects.
-func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work, removals []*plan.Removal) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
+// With dryRun it also puts the deletions to the server.
+func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work, removals []*plan.Removal, dryRun bool) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
 	client, policy := r.runner.Client, deletionPolicy(p, w.applier.Owner, w.records, removals)
 	if policy.ConfirmedUIDs, err = r.regroupedUIDs(ctx, retry, removals); err != nil {
 		return nil, err
@@ -121,8 +146,12 @@ func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Pr
 			return retry(ctx, "a look at "+entry.String(), func(ctx context.Context) error {
 				finding, err := prune.Decide(ctx, client, removal, entry, policy)
 				if err == nil {
-					*findings[removal][entry.ID], err = finding.JudgeDependents(ctx, survey, removal, entry)
+					finding, err = finding.JudgeDependents(ctx, survey, removal, entry)
 				}
+				if err == nil && dryRun {
+					finding, err = finding.DryRun(ctx, removal, entry)
+				}
+				*findings[removal][entry.ID] = finding
 				return err
 			})
 		})

@@ -23,6 +23,8 @@ type Finding struct {
 	Decision plan.Decision
 	// Verdict is set by JudgeDependents.
 	Verdict dependents.Verdict
+	// Refusal is set by DryRun, if the deletion did not pass.
+	Refusal error
 
 	resource *kube.Resource
 	live     metav1.Object
