@@ -63,7 +63,7 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 			paths = append(paths, account)
 		}
 	}
-	if sameFields && !slices.ContainsFunc(paths, func(path fieldpath.Path) bool { return !sameAt(live, body, path) }) {
+	if sameFields && managed.HaveSameOrder(live.Object, body.Object, own) && !slices.ContainsFunc(paths, func(path fieldpath.Path) bool { return !sameAt(live, body, path) }) {
 		return plan.Matches, nil
 	}
 
@@ -72,7 +72,7 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 	case isServerFault(err):
 		return plan.NotCompared, err
 	// A webhook that is down, or a user who may only read, must not make drift of a write to status.
-	case err != nil && sameFields && len(diff.Unmet(body, live)) == 0:
+	case err != nil && sameFields && managed.HaveSameOrder(live.Object, body.Object, own) && len(diff.Unmet(body, live)) == 0:
 		return plan.Matches, nil
 	// A field that has our value is still taken back from another manager, or it could never leave with the manifest.
 	case err == nil && len(diff.Between(live, after)) == 0 && managed.Fields(managed.Applied(after, w.manager)).Difference(own).Empty():
@@ -86,9 +86,8 @@ var (
 	listIndex       = regexp.MustCompile(`\[\d+\]`)
 )
 
-// describeDrift says who has changed the object since the last run. changes are those of its repair.
-func (u *update) describeDrift(ctx context.Context, changes []event.FieldChange, hasReturned bool) string {
-	// An apply without force lists in its refusal the managers that hold a field of the manifest with another value.
+// conflictingManagers lists the field managers that hold a field of the manifest with another value. An apply without force names them in its refusal.
+func (u *update) conflictingManagers(ctx context.Context) []string {
 	_, err := u.writer.send(ctx, u.body, metav1.PatchOptions{DryRun: dryRun})
 	var managers []string
 	for _, cause := range kube.Causes(err) {
@@ -96,6 +95,11 @@ func (u *update) describeDrift(ctx context.Context, changes []event.FieldChange,
 			managers = append(managers, match[1])
 		}
 	}
+	return managers
+}
+
+// describeDrift says who has changed the object since the last run. changes are those of its repair, and hasReturned says that the last write was one too.
+func (u *update) describeDrift(managers []string, changes []event.FieldChange, hasReturned bool) string {
 	for _, addition := range u.removing {
 		managers = append(managers, addition.Manager)
 	}

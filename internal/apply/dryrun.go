@@ -136,7 +136,7 @@ func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.De
 	if err := p.judge(ctx, rejection); err != nil {
 		return err
 	}
-	p.Notes = describeAdditions(slices.DeleteFunc(p.applier.Owner.Strays(o.Desired, live.Object), func(addition plan.Addition) bool { return addition.IsIn(u.transfer) }))
+	p.Notes = describeAdditions(u.strays())
 	// Without a dry run's answer no difference may show, though a changed manifest has dropped a field.
 	if len(fields) == 0 && (rejection == nil || o.Recorded.Hash == o.Desired.Hash) {
 		p.Unchecked = ""
@@ -145,7 +145,7 @@ func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.De
 	p.Change = event.Change{Action: event.Update, Fields: fields, Drift: decision.Drift, Note: p.Change.Note}
 	switch {
 	case decision.Drift:
-		p.Change.Note = u.describeDrift(ctx, fields, o.Recorded.Repaired)
+		p.Change.Note = u.describeDrift(u.conflictingManagers(ctx), fields, o.Recorded.Repaired)
 	case decision.Reason == plan.Adopted && decision.Message != "":
 		p.Change.Note = decision.Message
 	case rejection != nil:

@@ -83,16 +83,19 @@ func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o 
 	if err != nil {
 		return nil, err
 	}
+	describe := func() {}
 	switch predecessors := a.Owner.Predecessors(o.Desired, live); {
 	case decision.Message != "":
 		o.note = decision.Message
 	case predecessors.Len() > 0:
 		o.note = "taken over from " + strings.Join(sets.List(predecessors), ", ")
 	case decision.Drift && o.note == "":
-		o.note = "repaired: " + u.describeDrift(ctx, u.declaredChanges(), o.Recorded.Repaired)
+		// Only the update finds out whose fields are in its way.
+		managers := u.conflictingManagers(ctx)
+		describe = func() { o.note = "repaired: " + u.describeDrift(managers, u.declaredChanges(), o.Recorded.Repaired) }
 	}
 	written, err := u.execute(ctx)
-	if err != nil {
+	if describe(); err != nil {
 		return nil, err
 	}
 	if removed := u.removedFields(written); len(removed) > 0 {

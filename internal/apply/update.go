@@ -40,9 +40,12 @@ func (a *Applier) newUpdate(ctx context.Context, resource *kube.Resource, o *Obj
 	if err != nil {
 		return nil, err
 	}
-	lostFields := o.Recorded.Fields != "" && o.Recorded.Fields != fields
+	removing := a.Owner.Reverted(o.Desired, live)
+	if o.Recorded.Fields != "" && o.Recorded.Fields != fields {
+		removing = append(removing, a.Owner.Displaced(o.Desired, live)...)
+	}
 	u := &update{writer: a.writerFor(resource, o.Desired, live), live: live}
-	return u, u.remove(ctx, slices.Concat(a.Owner.Displaced(o.Desired, live, lostFields), a.Owner.Reverted(o.Desired, live)))
+	return u, u.remove(ctx, removing)
 }
 
 // remove adds to the fields of others that the update removes.
@@ -79,7 +82,7 @@ func dropInstallerKeys(u *unstructured.Unstructured) {
 // execute sends the update. A dry run comes first wherever a write that is rejected or only partly heeded
 // would leave fields with the wrong manager, so that the next run could no longer tell what is to go.
 func (u *update) execute(ctx context.Context) (_ *unstructured.Unstructured, err error) {
-	if u.taken != u.live || len(u.droppedFields()) > 0 || len(u.replacements()) > 0 {
+	if u.taken != u.live || len(u.droppedFields()) > 0 || len(u.strays()) > 0 {
 		if _, rejection := u.dryRun(ctx); rejection != nil {
 			return nil, rejection
 		}
@@ -120,40 +123,15 @@ func (u *update) declaredChanges() []event.FieldChange {
 	for _, path := range u.droppedFields() {
 		managed.Remove(rest.Object, path[:managed.Depth(u.body.Object, path)+1])
 	}
-	return append(diff.Between(u.live, rest), diff.Declared(rest, u.body)...)
-}
-
-func (u *update) replacements() []plan.Addition {
-	if owner := u.writer.applier.Owner; owner.Name == "" || owner.Claims(u.writer.desired, u.live) {
-		return owner.Replacements(u.writer.desired, u.live)
+	changes := diff.Between(u.live, rest)
+	for _, change := range diff.Declared(rest, u.body) {
+		if i := slices.IndexFunc(changes, func(removal event.FieldChange) bool { return removal.Path == change.Path }); i >= 0 {
+			changes[i].To = change.To
+		} else {
+			changes = append(changes, change)
+		}
 	}
-	return nil
-}
-
-// removeClashes is for a manifest that is valid alone, but not merged with what someone put in place of its fields, such as
-// tcpSocket for httpGet. It has the update remove those, and reports whether the update may then be expected to pass.
-func (u *update) removeClashes(ctx context.Context, rejection error) (bool, error) {
-	if !kube.IsSchemaError(rejection) || len(kube.Causes(rejection)) == 0 || ImmutableField(rejection) != "" {
-		return false, nil
-	}
-	clashes := slices.DeleteFunc(u.replacements(), func(addition plan.Addition) bool {
-		parent := strings.Join(managed.Keys(addition.Path[:len(addition.Path)-1]), ".")
-		return !slices.ContainsFunc(kube.Causes(rejection), func(cause metav1.StatusCause) bool {
-			field := listIndex.ReplaceAllString(cause.Field, "")
-			return field == parent || field[:max(0, strings.LastIndex(field, "."))] == parent
-		})
-	})
-	// The rejection may also be about the very fields that a transfer removes.
-	if len(clashes)+len(u.transfer) == 0 {
-		return false, nil
-	}
-	switch err := u.writer.checkReplacement(ctx, u.live); {
-	case kube.IsSchemaError(err):
-		return false, nil
-	case isServerFault(err):
-		return false, err
-	}
-	return true, u.remove(ctx, clashes)
+	return changes
 }
 
 // afterTransfer takes the result of a dry-run apply, and removes the fields that would have been transferred before it.

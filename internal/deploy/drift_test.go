@@ -147,24 +147,36 @@ func TestEditInPlaceOfOurFieldGoesWithTheRepair(t *testing.T) {
 		"a renamed container":                     {"kubectl-edit", containers + "/0/name", "other", []string{"name: main", "!name: other"}},
 		"tcpSocket for httpGet":                   {"kubectl-edit", containers + "/0/livenessProbe", "{tcpSocket: {port: 80}}", []string{"httpGet", "!tcpSocket"}},
 		"the same in a dashboard":                 {"dashboard", containers + "/0/livenessProbe", "{tcpSocket: {port: 80}}", []string{"httpGet", "!tcpSocket"}},
+		"a rollout undo that only adds":           {"kubectl", containers + "/0/env", "[{name: A, value: one}, {name: OLD}]", []string{"!OLD"}},
+		"a limit below the request":               {"kubectl-set", containers + "/0/resources", "{requests: {cpu: 100m}, limits: {cpu: 200m}}", []string{"cpu: 500m", "!limits"}},
+		"hostPath for emptyDir":                   {"kubectl-edit", "/spec/template/spec/volumes/0", "{name: v, hostPath: {path: /x}}", []string{"emptyDir", "!hostPath"}},
 		"valueFrom for value": {
 			"kubectl-edit", containers + "/0/env/0", "{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}", []string{"value: one", "!valueFrom"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t)
-			e.WriteStack(webWith("{name: main, image: v2, env: [{name: A, value: one}], livenessProbe: {httpGet: {port: 80}}}", ""))
+			e.WriteStack(webWith("{name: main, image: v2, env: [{name: A, value: one}], livenessProbe: {httpGet: {port: 80}}, resources: {requests: {cpu: 500m}}}", "volumes: [{name: v, emptyDir: {}}]"))
 			e.up()
 			e.Patch("kubectl-patch", webDeployment, "spec: {template: {spec: {nodeSelector: {added: by-hand}}}}")
 			e.replaceAs(c.manager, webDeployment, c.pointer, c.value)
 			generation := e.Get(webDeployment).GetGeneration()
-			e.expectRepair("removed spec.template.spec.containers")
+			e.expectRepair("changed by "+c.manager, "removed spec.template.spec.")
 			e.expectPod(append(c.want, "added: by-hand")...)
 			if rollouts := e.Get(webDeployment).GetGeneration() - generation; rollouts != 1 {
 				t.Errorf("the repair took %d rollouts", rollouts)
 			}
 		})
 	}
+}
+
+func TestReorderedListIsDrift(t *testing.T) {
+	e := newEnv(t)
+	e.WriteStack(webWith(`{name: main, image: v1, env: [{name: A, value: a}, {name: B, value: "$(A)"}]}`, ""))
+	e.up()
+	e.replaceAs("kubectl-edit", webDeployment, "/spec/template/spec/containers/0/env", `[{name: B, value: "$(A)"}, {name: A, value: a}]`)
+	e.expectRepair()
+	e.expectPod("value: a\n    - name: B")
 }
 
 func TestEditedServicePortIsRepaired(t *testing.T) {

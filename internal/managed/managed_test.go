@@ -31,7 +31,7 @@ func TestLookupFindsAnItemWhoseKeyIsPartlyADefault(t *testing.T) {
 	}
 }
 
-func TestLacksEntry(t *testing.T) {
+func TestLacksItem(t *testing.T) {
 	for _, c := range []struct {
 		live, wanted string
 		lacks        bool
@@ -39,10 +39,8 @@ func TestLacksEntry(t *testing.T) {
 		{"[{port: 80, protocol: TCP}, {port: 81, protocol: TCP}]", "[{port: 80}]", false},
 		{"[{port: 81, protocol: TCP}]", "[{port: 80}]", true},
 		{"[{port: 80, protocol: UDP}]", "[{port: 80}]", true},
-		{"{a: 1, b: 2}", "{a: 3, c: false}", false},
-		{"{b: 2}", "{a: 1}", true},
 	} {
-		if got := LacksEntry(parse(t, "it: "+c.live)["it"], parse(t, "it: "+c.wanted)["it"], port(81, "TCP")[1]); got != c.lacks {
+		if got := LacksItem(parse(t, "it: "+c.live)["it"], parse(t, "it: "+c.wanted)["it"], port(81, "TCP")[1]); got != c.lacks {
 			t.Errorf("%s for %s: got %t", c.live, c.wanted, got)
 		}
 	}

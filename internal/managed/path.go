@@ -74,6 +74,50 @@ func Remove(container any, path fieldpath.Path) any {
 	return container
 }
 
+// Set puts a value at a path, and returns the container, which may be a new one. It adds the mappings on the way, and an item that a list lacks.
+func Set(container any, path fieldpath.Path, content any) any {
+	if len(path) == 0 {
+		return content
+	}
+	if name := path[0].FieldName; name != nil {
+		mapping, isMap := container.(map[string]any)
+		if !isMap {
+			mapping = map[string]any{}
+		}
+		mapping[*name] = Set(mapping[*name], path[1:], content)
+		return mapping
+	}
+	list, _ := container.([]any)
+	if i := indexOf(list, path[0]); i >= 0 {
+		list[i] = Set(list[i], path[1:], content)
+		return list
+	}
+	return append(list, Set(nil, path[1:], content))
+}
+
+// HaveSameOrder reports whether the list items of a set come in the same order in two states of an object. managedFields holds
+// no order, though it has meaning for variables and init containers.
+func HaveSameOrder(a, b any, set *fieldpath.Set) bool {
+	positions := map[string][][2]int{}
+	for _, path := range Paths(set) {
+		if parent, item := path[:len(path)-1], path[len(path)-1]; item.Key != nil {
+			indexIn := func(content any) int {
+				found, _ := Lookup(content, parent)
+				list, _ := found.([]any)
+				return indexOf(list, item)
+			}
+			positions[parent.String()] = append(positions[parent.String()], [2]int{indexIn(a), indexIn(b)})
+		}
+	}
+	for _, items := range positions {
+		slices.SortFunc(items, func(x, y [2]int) int { return x[0] - y[0] })
+		if !slices.IsSortedFunc(items, func(x, y [2]int) int { return x[1] - y[1] }) {
+			return false
+		}
+	}
+	return true
+}
+
 // indexOf finds the item of a list that a step picks, or gives -1.
 func indexOf(list []any, step fieldpath.PathElement) int {
 	if step.Value != nil {
@@ -104,17 +148,8 @@ func indexOf(list []any, step fieldpath.PathElement) int {
 	return partial
 }
 
-// LacksEntry reports whether the mapping or list live lacks a key or item of wanted. sibling is the step to any entry of it, and shows how a list's items are told apart.
-func LacksEntry(live, wanted any, sibling fieldpath.PathElement) bool {
-	if mapping, isMap := wanted.(map[string]any); isMap {
-		present, _ := live.(map[string]any)
-		for key, entry := range mapping {
-			if present[key] == nil && !IsZero(entry) {
-				return true
-			}
-		}
-		return false
-	}
+// LacksItem reports whether the list live lacks an item of wanted. sibling is the step to any item of it, and shows how its items are told apart.
+func LacksItem(live, wanted any, sibling fieldpath.PathElement) bool {
 	wantedItems, _ := wanted.([]any)
 	liveItems, _ := live.([]any)
 	matched := map[int]bool{}

@@ -38,7 +38,7 @@ type Addition struct {
 
 	entry  int // in managedFields
 	fields *fieldpath.Set
-	// isUndo says that `kubectl rollout undo` wrote it: the one command that updates a pod template under the bare name kubectl.
+	// isUndo says that `kubectl rollout undo` wrote it.
 	isUndo bool
 }
 
@@ -60,7 +60,7 @@ func (o Owner) Additions(desired *Desired, live metav1.Object) []Addition {
 			}
 			at := slices.IndexFunc(additions[first:], func(other Addition) bool { return managed.HasPrefix(path, other.Path) })
 			if at < 0 {
-				isUndo := entry.Manager == "kubectl" && entry.Operation == metav1.ManagedFieldsOperationUpdate && managed.HasPrefix(path, podTemplate)
+				isUndo := mayBeUndo(entry) && managed.HasPrefix(path, podTemplate)
 				at, additions = len(additions)-first, append(additions, Addition{Manager: entry.Manager, Path: path, entry: i, fields: fieldpath.NewSet(), isUndo: isUndo})
 			}
 			additions[first+at].fields.Insert(held)
@@ -83,9 +83,8 @@ func additionAt(desired *Desired, path fieldpath.Path, manager string) fieldpath
 	keys, depth := managed.Keys(path), managed.Depth(desired.Object, path)
 	parent, _ := managed.Lookup(desired.Object, path[:depth])
 	// These mappings hold entries that have nothing to do with each other, so each entry stands alone.
-	const collections = " metadata labels annotations data binaryData "
 	isCollection := func(step fieldpath.PathElement) bool {
-		return step.FieldName != nil && strings.Contains(collections, " "+*step.FieldName+" ")
+		return step.FieldName != nil && slices.Contains([]string{"metadata", "labels", "annotations", "data", "binaryData"}, *step.FieldName)
 	}
 	for depth < len(path) && isCollection(path[depth]) {
 		depth++
@@ -97,10 +96,17 @@ func additionAt(desired *Desired, path fieldpath.Path, manager string) fieldpath
 		return nil
 	case !IsEditor(manager) && (managed.IsEmpty(parent) || slices.Contains(keys, "annotations")):
 		return nil // A controller has filled a placeholder, or keeps its own books.
+	case keys[len(keys)-1] == "serviceAccount" && manifest.MakesPods(desired.GroupVersionKind().GroupKind()) && hasKey(parent, "serviceAccountName"):
+		return nil // The server keeps that alias equal.
 	case desired.ignores(path):
 		return nil
 	}
 	return path[:depth+1]
+}
+
+func hasKey(content any, key string) bool {
+	_, found := managed.Lookup(content, managed.Path(key))
+	return found
 }
 
 func (d *Desired) ignores(path fieldpath.Path) bool {
@@ -130,43 +136,36 @@ func (o Owner) Strays(desired *Desired, live metav1.Object) []Addition {
 	}
 	// What a controller adds is its job, but a Secret's key may be a credential that was meant to go.
 	return slices.DeleteFunc(o.Additions(desired, live), func(a Addition) bool {
-		return isController(a.Manager) && !(desired.Is(manifest.Secret) && managed.HasPrefix(a.Path, managed.Path("data")))
+		return isController(a.Manager) && (!desired.Is(manifest.Secret) || !managed.HasPrefix(a.Path, managed.Path("data")))
 	})
 }
 
-// Reverted lists the additions that `--revert-edits` removes, if it is given.
+// Reverted lists the additions that are drift: those of a `kubectl rollout undo`, and under `--revert-edits` all of kubectl's.
 func (o Owner) Reverted(desired *Desired, live metav1.Object) []Addition {
-	if !desired.RevertEdits {
+	if !desired.RevertEdits && (!o.Marked(live) || !slices.ContainsFunc(live.GetManagedFields(), mayBeUndo)) {
 		return nil
 	}
 	return slices.DeleteFunc(o.Strays(desired, live), func(a Addition) bool {
-		return !IsEditor(a.Manager) || (desired.Autoscaled && a.Path.Equals(managed.Path("spec", "replicas")))
+		return !a.isUndo && (!desired.RevertEdits || !IsEditor(a.Manager) || (desired.Autoscaled && a.Path.Equals(managed.Path("spec", "replicas"))))
 	})
 }
 
-// Replacements lists the additions that stand beside a field of the manifest which the object lacks, and so may have taken its place.
-func (o Owner) Replacements(desired *Desired, live *unstructured.Unstructured) []Addition {
-	return slices.DeleteFunc(o.Additions(desired, live), func(a Addition) bool {
-		parent := a.Path[:len(a.Path)-1]
-		wanted, _ := managed.Lookup(desired.Object, parent)
-		present, _ := managed.Lookup(live.Object, parent)
-		return !managed.LacksEntry(present, wanted, a.Path[len(parent)])
-	})
+// mayBeUndo picks out the entry of `kubectl rollout undo`, the one command that updates a pod template under the bare name kubectl.
+func mayBeUndo(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == "kubectl" && entry.Operation == metav1.ManagedFieldsOperationUpdate
 }
 
-// Displaced lists the additions that go when an object of ours is written: those of a `kubectl rollout undo` and,
-// if it has lost fields of ours since the last run, the items that an editor put in a list in place of ours.
-func (o Owner) Displaced(desired *Desired, live *unstructured.Unstructured, lostFields bool) []Addition {
-	if !o.Marked(live) {
-		return nil
-	}
-	displaced := slices.DeleteFunc(o.Additions(desired, live), func(a Addition) bool { return !a.isUndo })
-	if lostFields {
-		displaced = append(displaced, slices.DeleteFunc(o.Replacements(desired, live), func(a Addition) bool {
-			return !IsEditor(a.Manager) || a.Path[len(a.Path)-1].FieldName != nil
-		})...)
-	}
-	return displaced
+// Replaces reports whether the addition is an item of a list that lacks an item of the manifest, and so may have taken its place.
+func (a Addition) Replaces(desired *Desired, live *unstructured.Unstructured) bool {
+	list, item := a.Path[:len(a.Path)-1], a.Path[len(a.Path)-1]
+	wanted, _ := managed.Lookup(desired.Object, list)
+	present, _ := managed.Lookup(live.Object, list)
+	return item.FieldName == nil && managed.LacksItem(present, wanted, item)
+}
+
+// Displaced lists the items that an editor has put in the place of ours, in an object that has lost fields of ours since the last run.
+func (o Owner) Displaced(desired *Desired, live *unstructured.Unstructured) []Addition {
+	return slices.DeleteFunc(o.Strays(desired, live), func(a Addition) bool { return !IsEditor(a.Manager) || !a.Replaces(desired, live) })
 }
 
 // Transfer gives the fields that become ours before a write, so that it removes those that the manifest lacks:

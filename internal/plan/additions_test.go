@@ -69,24 +69,23 @@ func TestAdditions(t *testing.T) {
 	}
 }
 
-func TestDisplaced(t *testing.T) {
+func TestWhichAdditionsGo(t *testing.T) {
 	const item = `f:spec: {f:template: {f:l: {'k:{"name":"b"}': {.: {}, f:name: {}}}}}`
 	wanted := desired(widget, content(fromYAML("spec: {template: {l: [{name: a}]}}")))
 	replaced, added := fromYAML("spec: {template: {l: [{name: b}]}}"), fromYAML("spec: {template: {l: [{name: a}, {name: b}]}}")
 	for _, c := range []struct {
-		name             string
-		live             edit
-		lostFields, goes bool
+		name                string
+		live                edit
+		displaced, reverted bool
 	}{
-		{"an item in place of ours", all(ours, replaced, holding("kubectl-edit", item)), true, true},
-		{"an item beside ours", all(ours, added, holding("kubectl-edit", item)), true, false},
-		{"ours is new in the manifest", all(ours, replaced, holding("kubectl-edit", item)), false, false},
-		{"a controller's item", all(ours, replaced, holding("injector", item)), true, false},
-		{"an item in a shared object", all(applied, replaced, holding("kubectl-edit", item)), true, false},
+		{"an item in place of ours", all(ours, replaced, holding("kubectl-edit", item)), true, false},
+		{"an item beside ours", all(ours, added, holding("kubectl-edit", item)), false, false},
+		{"another program's item", all(ours, replaced, holding("injector", item)), false, false},
+		{"an item in a shared object", all(applied, replaced, holding("kubectl", item)), false, false},
 		{"what rollout undo brought back", all(ours, added, holding("kubectl", item)), false, true},
 	} {
-		if got := demo.Displaced(wanted, object(c.live), c.lostFields); (len(got) > 0) != c.goes {
-			t.Errorf("%s: got %q", c.name, pathsOf(got))
+		if displaced, reverted := demo.Displaced(wanted, object(c.live)), demo.Reverted(wanted, object(c.live)); (len(displaced) > 0) != c.displaced || (len(reverted) > 0) != c.reverted {
+			t.Errorf("%s: %q is displaced, and %q reverted", c.name, pathsOf(displaced), pathsOf(reverted))
 		}
 	}
 }

@@ -31,7 +31,7 @@ const (
 	AsRecorded         Reason = "the manifest is as recorded, and nobody has written to the object since"
 	Touched            Reason = "someone may have written to it since the last run"
 	ValuesMatch        Reason = "its values are those of the manifest"
-	Edited             Reason = "fields were added with kubectl, and are to be reverted"
+	Edited             Reason = "fields that kubectl has added are to be reverted"
 	NotJoined          Reason = "only a kubelet makes a Node"
 	ForeignCRD         Reason = "a chart's crds/ folder doesn't replace a CRD that someone else installed"
 	DropsStoredVersion Reason = "the CRD drops a version in which objects may be stored"

@@ -61,7 +61,7 @@ func TestEveryFormOfAValueIsHidden(t *testing.T) {
 			url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value), strings.ReplaceAll(value, "'", "''"),
 			inBase64(value), inBase64(value + "\n"), inBase64(":" + value), inBase64("u:" + value + "@"), inBase64("us:" + value), "x" + inBase64(value),
 			base64.RawURLEncoding.EncodeToString([]byte(value)), url.QueryEscape(inBase64(value)), inBase64(inBase64(value)),
-			hex.EncodeToString([]byte(value)), fmt.Sprint([]byte(value)), strings.TrimPrefix(fmt.Sprintf("%#v", []byte(value)), "[]byte"),
+			hex.EncodeToString([]byte(value)), fmt.Sprintf("%d", []byte(value)), strings.TrimPrefix(fmt.Sprintf("%#v", []byte(value)), "[]byte"),
 		}
 		if !strings.HasPrefix(value, "\xff") {
 			forms = append(forms, inJSON(value), inJSON(inJSON(value)), inBase64(`{"a":"`+inJSON(value)+`"}`), strings.ReplaceAll(inJSON(value), "/", `\/`),
