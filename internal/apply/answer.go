@@ -39,17 +39,20 @@ func sameAt(a, b *unstructured.Unstructured, path fieldpath.Path) bool {
 	return reflect.DeepEqual(first, second) || (first == nil && managed.IsZero(second)) || (second == nil && managed.IsZero(first))
 }
 
-// droppedFields lists the fields of ours that have left the manifest. It leaves out metadata, which the server never refills
-// from the old object, and what the server allocates: any address or port is as good as the one that a new object would get.
+// droppedFields lists the fields of ours that have left the manifest. It leaves out metadata, which the server never refills from the old object.
 func (u *update) droppedFields() []fieldpath.Path {
 	return slices.DeleteFunc(managed.Paths(managed.Fields(managed.Applied(u.live, u.writer.manager)).Leaves()), func(path fieldpath.Path) bool {
-		keys := managed.Keys(path)
 		value, _ := managed.Lookup(u.live.Object, path)
-		isAllocated := u.writer.desired.Is(manifest.Service) && value != corev1.ClusterIPNone &&
-			slices.Contains([]string{"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"}, keys[len(keys)-1])
 		_, isDeclared := managed.Lookup(u.body.Object, path)
-		return isDeclared || isAllocated || managed.IsZero(value) || slices.Contains(keys, "metadata")
+		return isDeclared || isAllocated(u.live, path) || managed.IsZero(value) || slices.Contains(managed.Keys(path), "metadata")
 	})
+}
+
+// isAllocated reports whether a field is an address or port of a Service. The server keeps it, and it is as good as the one that a new Service would get.
+func isAllocated(live *unstructured.Unstructured, path fieldpath.Path) bool {
+	keys := managed.Keys(path)
+	return live.GroupVersionKind().GroupKind() == manifest.Service && manifest.Text(live.Object, "spec", "clusterIP") != corev1.ClusterIPNone &&
+		slices.Contains([]string{"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"}, keys[len(keys)-1])
 }
 
 // checkDropped fails on a field that has left the manifest, and that the server would keep all the same, as it does `clusterIP: None`.

@@ -37,6 +37,7 @@ const (
 	namespaceIsNew = "admission can't see an object whose namespace doesn't exist yet"
 	checksChange   = "an earlier step of this run changes what the server accepts"
 	mayNotDryRun   = "this user may not write, and so may not dry-run a write"
+	quotaIsShared  = "a quota counts the new objects together, and a dry run only one at a time"
 	notAdmittedYet = "admission needs something that is not there or not answering yet"
 )
 
@@ -108,6 +109,9 @@ func (p *previewer) create(ctx context.Context, decision plan.Decision) error {
 		return err
 	}
 	_, rejection := w.send(ctx, body, forcedDryRun())
+	if rejection == nil && p.applier.sharesQuota(ctx, p.object.Node, p.writes) {
+		p.Unchecked = quotaIsShared
+	}
 	if !kube.IsObjectNotFound(rejection) || !p.resource.Namespaced {
 		return p.judge(ctx, rejection)
 	}
@@ -129,17 +133,22 @@ func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.De
 	if err != nil {
 		return err
 	}
-	fields, rejection := u.dryRun(ctx)
+	after, rejection := u.dryRun(ctx)
+	fields := u.changes(after)
 	if live.ImmutableField = ImmutableField(rejection); live.ImmutableField != "" {
 		return p.recreate(ctx, u, fields, o.Decide(live))
 	}
 	if err := p.judge(ctx, rejection); err != nil {
 		return err
 	}
-	p.Notes = describeAdditions(u.strays())
+	p.Notes = describeAdditions(slices.DeleteFunc(u.strays(), func(stray plan.Addition) bool {
+		return after != nil && managed.Depth(after.Object, stray.Path) < len(stray.Path) // It goes with the item that it is in.
+	}))
 	// Without a dry run's answer no difference may show, though a changed manifest has dropped a field.
 	if len(fields) == 0 && (rejection == nil || o.Recorded.Hash == o.Desired.Hash) {
-		p.Unchecked = ""
+		if rejection == nil {
+			p.Unchecked = ""
+		}
 		return nil
 	}
 	p.Change = event.Change{Action: event.Update, Fields: fields, Drift: decision.Drift, Note: p.Change.Note}

@@ -92,7 +92,7 @@ func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o 
 	case decision.Drift && o.note == "":
 		// Only the update finds out whose fields are in its way.
 		managers := u.conflictingManagers(ctx)
-		describe = func() { o.note = "repaired: " + u.describeDrift(managers, u.declaredChanges(), o.Recorded.Repaired) }
+		describe = func() { o.note = "repaired: " + u.describeDrift(managers, u.changes(nil), o.Recorded.Repaired) }
 	}
 	written, err := u.execute(ctx)
 	if describe(); err != nil {
@@ -142,7 +142,7 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
-		Extras: record.Extras{Evidence: evidenceOf(o.Desired, written), Filled: o.filledPaths(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
+		Extras: record.Extras{Evidence: evidenceOf(o.Desired, written), Items: hashItems(a.Owner, written), Filled: o.filledPaths(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
 	})
 	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
@@ -168,6 +168,7 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 	}
 	if decision.Reason == plan.ValuesMatch {
 		entry.Evidence, entry.Fields, entry.Filled = live.Evidence, live.Fields, o.filledPaths(live.Whole())
+		entry.Items = hashItems(o.Policy.Owner, live.Object)
 	}
 	if live.Forbidden || (live.Object != nil && (entry.UID != live.Object.GetUID() || result == event.Skipped)) {
 		entry = record.Entry{} // An entry with no UID is pruned only if its object bears our owner annotation.

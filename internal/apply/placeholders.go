@@ -133,9 +133,14 @@ func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unst
 		}
 	}
 	for _, path := range filledByServer(d, live, held.own) {
-		// A Secret's key that is filled through stringData stays with its first manager.
-		byStringData := d.Is(manifest.Secret) && held.others.Has(append(managed.Path("stringData"), path[1:]...))
-		if byStringData || d.AllFilled || slices.Contains(d.Filled, managed.Format(path)) {
+		if d.AllFilled || slices.Contains(d.Filled, managed.Format(path)) {
+			copyValue(live, body, path)
+		}
+	}
+	// Whoever sets a Secret's key through stringData doesn't take it from us, so it would go with our manifest's.
+	for key := range manifest.Map(live.Object, "data") {
+		path := managed.Path("data", key)
+		if value, _ := managed.Lookup(d.Object, path); managed.IsEmpty(value) && held.own.Has(path) && held.others.Has(managed.Path("stringData", key)) {
 			copyValue(live, body, path)
 		}
 	}
@@ -147,7 +152,7 @@ func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unst
 	}
 	for _, path := range managed.Paths(held.others) {
 		value, isDeclared := managed.Lookup(d.Object, path)
-		isFilled := isDeclared && managed.IsEmpty(value) && held.controllers.Has(path)
+		isFilled := isDeclared && managed.IsEmpty(value) && d.MayHavePlaceholders() && held.controllers.Has(path)
 		if !managed.Reaches(held.own, path) && (isFilled || (len(d.Ignore) > 0 && !sameAt(d.Unstructured, body, path))) {
 			managed.Remove(body.Object, path)
 		}
@@ -182,13 +187,9 @@ func filledByServer(d *plan.Desired, live *unstructured.Unstructured, own *field
 	})
 }
 
-// copyValue copies a mapping's entry from one state of an object to another that has the mapping.
 func copyValue(from, to *unstructured.Unstructured, path fieldpath.Path) {
-	parent, _ := managed.Lookup(to.Object, path[:len(path)-1])
-	if mapping, isMap := parent.(map[string]any); isMap {
-		value, _ := managed.Lookup(from.Object, path)
-		mapping[*path[len(path)-1].FieldName] = runtime.DeepCopyJSONValue(value)
-	}
+	value, _ := managed.Lookup(from.Object, path)
+	managed.Set(to.Object, path, runtime.DeepCopyJSONValue(value))
 }
 
 // isAutoscaled reports whether a HorizontalPodAutoscaler in the cluster targets the object.
@@ -201,6 +202,9 @@ func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, erro
 		return false, err
 	}
 	for _, autoscaler := range list.Items {
+		if d.Prunes && !d.Autoscaled && a.Owner.HasRecorded(&autoscaler) && a.Owner.Marked(&autoscaler) {
+			continue // It has left the config, and goes in this run.
+		}
 		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == d.GetKind() && target.Name == d.GetName() {
 			return true, nil
 		}

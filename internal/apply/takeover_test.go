@@ -21,7 +21,7 @@ func TestTakeoverRemovesListItemsAndItsDryRunForeseesThat(t *testing.T) {
 	change, err := e.dryRun(e.object(document))
 	ct.Must(t, err)
 	e.ExpectWrites("", 0)
-	e.expectResult(e.install(document), event.Configured, "taken over from kubectl-create; removed spec.ports[port=81,protocol=TCP]")
+	e.expectResult(e.install(document), event.Configured, "taken over from kubectl-create; removed metadata.finalizers, spec.ports[port=81,protocol=TCP]")
 	if planned, done := describeFields(change.Fields), describeFields(diff.Between(before, e.Get(ref))); planned != done {
 		t.Errorf("the dry run gives %s, but the takeover %s", planned, done)
 	}

@@ -7,15 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"example.com/bootstrap/internal/diff"
-	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
@@ -41,11 +38,23 @@ func (a *Applier) newUpdate(ctx context.Context, resource *kube.Resource, o *Obj
 		return nil, err
 	}
 	removing := a.Owner.Reverted(o.Desired, live)
-	if o.Recorded.Fields != "" && o.Recorded.Fields != fields {
+	// An item that is only new in the manifest has not been lost. Where the record doesn't say, any that is missing may have been.
+	if a.Owner.Marked(live) && o.Recorded.Fields != fields && o.Recorded.Items != hashItems(a.Owner, live) {
 		removing = append(removing, a.Owner.Displaced(o.Desired, live)...)
 	}
 	u := &update{writer: a.writerFor(resource, o.Desired, live), live: live}
 	return u, u.remove(ctx, removing)
+}
+
+// hashItems hashes the set of list items that an owner holds in an object.
+func hashItems(owner plan.Owner, live metav1.Object) string {
+	var items []byte
+	for _, path := range managed.Paths(managed.Fields(owner.AppliedEntry(live))) {
+		if path[len(path)-1].FieldName == nil {
+			items = append(items, path.String()...)
+		}
+	}
+	return Digest(items)[:8]
 }
 
 // remove adds to the fields of others that the update removes.
@@ -61,14 +70,17 @@ func (u *update) remove(ctx context.Context, additions []plan.Addition) (err err
 			dropInstallerKeys(u.taken)
 		}
 		// The marks change in the same write, so that a kill leaves the object with one owner.
-		if owner.Name != "" {
+		if owner.Name != "" && owner.Claims(d, u.live) {
 			annotations := map[string]string{}
 			maps.Copy(annotations, u.taken.GetAnnotations())
 			maps.Copy(annotations, owner.Marks(u.live))
 			u.taken.SetAnnotations(annotations)
 		}
 	}
-	u.body, err = u.writer.body(ctx, u.taken)
+	body, err := u.writer.body(ctx, u.taken)
+	if err == nil {
+		u.body = body
+	}
 	return err
 }
 
@@ -97,87 +109,6 @@ func (u *update) execute(ctx context.Context) (_ *unstructured.Unstructured, err
 	return written, u.writer.recognizeImmutable(ctx, u.live, rejection)
 }
 
-// dryRun gives what the update would change. If the server rejects it, the changes are those that show without its answer.
-func (u *update) dryRun(ctx context.Context) ([]event.FieldChange, error) {
-	after, rejection := u.writer.send(ctx, u.body, forcedDryRun())
-	if rejection == nil {
-		after, rejection = u.afterTransfer(ctx, after)
-	} else if cured, err := u.removeClashes(ctx, rejection); err != nil || cured {
-		return u.declaredChanges(), err
-	}
-	switch {
-	case rejection == nil:
-		return diff.Between(u.live, after), u.checkDropped(ctx, after)
-	case u.writer.clearingPatch(u.body, u.live, rejection) != nil:
-		return u.declaredChanges(), nil
-	}
-	return u.declaredChanges(), u.writer.recognizeImmutable(ctx, u.live, rejection)
-}
-
-// declaredChanges compares the fields that the manifest sets, and adds the removal of those that are to go.
-func (u *update) declaredChanges() []event.FieldChange {
-	rest := u.live.DeepCopy()
-	for _, addition := range u.removing {
-		managed.Remove(rest.Object, addition.Path)
-	}
-	for _, path := range u.droppedFields() {
-		managed.Remove(rest.Object, path[:managed.Depth(u.body.Object, path)+1])
-	}
-	changes := diff.Between(u.live, rest)
-	for _, change := range diff.Declared(rest, u.body) {
-		if i := slices.IndexFunc(changes, func(removal event.FieldChange) bool { return removal.Path == change.Path }); i >= 0 {
-			changes[i].To = change.To
-		} else {
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
-// afterTransfer takes the result of a dry-run apply, and removes the fields that would have been transferred before it.
-// The server can't dry-run one write on top of another, so a third one, which has the effect of both, stands in for them.
-func (u *update) afterTransfer(ctx context.Context, applied *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if u.taken == u.live {
-		return applied, nil
-	}
-	staying := holdingsOf(u.taken, u.writer.manager).others.Union(managed.Fields(managed.Applied(applied, u.writer.manager)))
-	for _, fields := range u.transfer {
-		for _, path := range managed.Paths(fields) {
-			if !managed.Reaches(staying, path) {
-				managed.Remove(applied.Object, path)
-			}
-		}
-	}
-	if u.writer.applier.Owner.Adopts(u.writer.desired, u.live) {
-		dropInstallerKeys(applied)
-		for _, section := range []string{"labels", "annotations"} { // The manifest may set such a key itself.
-			for key, value := range manifest.Map(u.body.Object, "metadata", section) {
-				_ = unstructured.SetNestedField(applied.Object, value, "metadata", section, key) // The path holds only maps.
-			}
-		}
-	}
-	applied.SetManagedFields(u.live.GetManagedFields())
-	applied.SetResourceVersion(u.live.GetResourceVersion())
-	patch, err := mergePatch(u.live, applied)
-	if err != nil {
-		return nil, err
-	}
-	// The server fills many of the removed fields in again, as defaults.
-	return u.writer.resource.Objects(u.live.GetNamespace()).Patch(ctx, u.live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun, FieldManager: u.writer.manager})
-}
-
-func mergePatch(from, to *unstructured.Unstructured) ([]byte, error) {
-	before, err := from.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	after, err := to.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	return jsonpatch.CreateMergePatch(before, after)
-}
-
 // removedFields names the fields of others that the update has removed or reset, given its result.
 func (u *update) removedFields(written *unstructured.Unstructured) []string {
 	var names []string
@@ -185,6 +116,11 @@ func (u *update) removedFields(written *unstructured.Unstructured) []string {
 		isInstallers := len(addition.Path) == 3 && plan.IsInstallerKey(managed.Keys(addition.Path)[len(managed.Keys(addition.Path))-1])
 		if u.taken != u.live && !isInstallers && !sameAt(u.live, written, addition.Path) {
 			names = append(names, managed.Format(addition.Path))
+		}
+	}
+	for _, list := range []fieldpath.Path{managed.Path("metadata", "finalizers"), managed.Path("metadata", "ownerReferences")} {
+		if _, isDeclared := managed.Lookup(u.body.Object, list); u.taken != u.live && !isDeclared && !sameAt(u.live, written, list) {
+			names = append(names, managed.Format(list))
 		}
 	}
 	slices.Sort(names)

@@ -30,6 +30,7 @@ type Applier struct {
 	Emit event.Sink
 
 	warned sync.Map
+	quotas sync.Map // by namespace, each behind a function that reads them once
 }
 
 func (a *Applier) warn(d *plan.Desired, message string) {

@@ -18,6 +18,7 @@ import (
 func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, options Options) *plan.Desired {
 	d := apply.PrepareNode(n, n.Object)
 	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, options.Adopt || n.Addon.Adopt, options.RevertEdits
+	d.Generated, d.Prunes = n.Generated, !options.NoPrune && len(g.Unread) == 0
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
 	d.FromChart = n.IsTemplated() || d.FromCRDFolder
 	d.DeclaredElsewhere = n.Implied && (len(g.Unread) > 0 || slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {

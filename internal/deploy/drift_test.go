@@ -218,7 +218,8 @@ func TestAddedFieldsStayWithANoteUntilEditsAreReverted(t *testing.T) {
 	e.Patch("mesh", webDeployment, "spec: {template: {metadata: {labels: {mesh: joined}}}}")
 	e.applyAs("vault", ct.Object("v1", "Secret", "login", "data: {leaving: dHdv}"))
 	e.applyAs("kubectl", loginWith("extra: three"), ct.Object("v1", "Secret", "slot", "stringData: {token: filled}"))
-	// The manifest also adds a variable, which must not pass for one that the editor has replaced.
+	// The manifest also adds a variable, which must not pass for one that the editor has replaced, though another field has drifted.
+	e.replaceAs("kubectl-set", webDeployment, "/spec/template/spec/containers/0/image", "v3")
 	e.WriteStack(strings.Replace(web, "{name: A}", "{name: A}, {name: B}", 1), loginWith("kept: one"), ct.Object("v1", "Secret", "slot", `data: {token: ""}`))
 	e.up()
 	e.expectSettled()
@@ -410,4 +411,42 @@ func TestValueThatTheServerDoesNotStoreGetsAWarning(t *testing.T) {
 	e.Create(ct.Namespace("$N"))
 	e.WriteStack(ct.Object("v1", "Namespace", "$N", "spec: {finalizers: [example.test/mine]}"))
 	e.up().expectSuccess("the server did not store the manifest's spec.finalizers")
+}
+
+func TestEmptyRuleOfANetworkPolicyIsNoPlaceholder(t *testing.T) {
+	e := newEnv(t)
+	e.WriteStack(ct.Object("networking.k8s.io/v1", "NetworkPolicy", "it", "spec: {podSelector: {}, ingress: []}"))
+	e.up()
+	e.Patch("dashboard", ct.InNamespace("networking.k8s.io/v1/networkpolicies", "it"), "spec: {ingress: [{}]}")
+	e.expectRepair()
+}
+
+func TestKeysThatOthersSetThroughStringData(t *testing.T) {
+	e := newEnv(t)
+	e.Create(ct.Namespace("$N"))
+	e.applyAs("kubectl", loginWith("kept: one, dropped: two"))
+	e.WriteStack(loginWith("kept: one"))
+	e.up().expectSuccess("removed data.dropped")
+
+	e.WriteStack(loginWith(`kept: one, slot: "", shared: same`))
+	e.up()
+	e.applyAs("kubectl", loginWith("slot: filled, shared: same"))
+	e.WriteStack(loginWith("kept: one"))
+	e.up()
+	e.expectSettled()
+	e.ExpectField(loginSecret, "map[kept:b25l shared:c2FtZQ== slot:ZmlsbGVk]", "data")
+	e.plan().expectSuccess("kubectl has set data.shared, data.slot")
+}
+
+func TestReplicasReturnAsTheirAutoscalerLeaves(t *testing.T) {
+	e := newEnv(t)
+	web := ct.Workload("Deployment", "web", "app", "nodeSelector: {matches: nothing}", "replicas: 1")
+	e.WriteStack(web, ct.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"))
+	e.up(noWait)
+	e.Patch("kube-controller-manager", webDeployment, "spec: {replicas: 3}", "scale")
+	e.WriteStack(web)
+	e.up(noWait, func(o *deploy.Options) { o.NoPrune = true })
+	e.ExpectField(webDeployment, "3", "spec", "replicas")
+	e.up(noWait)
+	e.ExpectField(webDeployment, "1", "spec", "replicas")
 }

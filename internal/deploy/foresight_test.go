@@ -64,6 +64,11 @@ func TestPlanMeetsAFullQuota(t *testing.T) {
 
 	e.WriteStack(quota(1), ct.Service("web", "web", ""))
 	e.plan().expectSuccess("`up` fails unless an earlier step of the run cures this", "could not be checked in full")
+
+	e.WriteStack(quota(1))
+	e.up()
+	e.WriteStack(quota(1), ct.Service("web", "web", ""), ct.Service("second", "web", ""))
+	e.Eventually("a note on the two together", func() bool { return strings.Contains(e.plan().Output(), "a quota counts the new objects together") })
 }
 
 func TestPartialManifestOverKubectlsFailsInBothAndTakesNothing(t *testing.T) {

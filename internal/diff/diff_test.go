@@ -76,6 +76,7 @@ func TestUnmetPassesOverDefaultsAndNotation(t *testing.T) {
 		{"a: false", "", ""},
 		{"a: false", "a: true", "spec.a"},
 		{"cpu: 0.5, memory: 1024Mi, pods: 3", `cpu: 500m, memory: 1Gi, pods: "3"`, ""},
+		{"cpu: 0.0001", "cpu: 1m", ""},
 		{"cpu: 0.5", "cpu: 600m", "spec.cpu"},
 		{`at: "2026-01-01T02:00:00+02:00"`, `at: "2026-01-01T00:00:00Z"`, ""},
 		{`bundle: "YWJj\nZGVm\n"`, "bundle: YWJjZGVm", ""},

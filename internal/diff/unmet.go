@@ -57,7 +57,9 @@ func isStoredAs(asked, stored any) bool {
 	}
 	text, storedText := fmt.Sprint(asked), fmt.Sprint(stored)
 	if quantity, err := resource.ParseQuantity(text); err == nil {
-		return quantity.String() == storedText || text == storedText
+		exact := quantity.String()
+		quantity.RoundUp(resource.Milli)
+		return slices.Contains([]string{text, exact, quantity.String()}, storedText)
 	}
 	if instant, err := time.Parse(time.RFC3339, text); err == nil {
 		return instant.UTC().Format(time.RFC3339) == storedText

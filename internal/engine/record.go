@@ -51,7 +51,7 @@ func (r *addonRun) saveIntent(ctx context.Context) error {
 		if t.isPending() {
 			rec.Entries[t.node.ID] = record.Entry{
 				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles, Fields: t.object.Recorded.Fields,
-				Extras: record.Extras{Filled: t.object.Recorded.Filled, Marks: plan.MarksOf(t.node, t.object.Recorded)},
+				Extras: record.Extras{Items: t.object.Recorded.Items, Filled: t.object.Recorded.Filled, Marks: plan.MarksOf(t.node, t.object.Recorded)},
 			}
 		}
 		for _, edge := range t.node.Edges {

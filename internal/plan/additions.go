@@ -90,14 +90,16 @@ func additionAt(desired *Desired, path fieldpath.Path, manager string) fieldpath
 		depth++
 	}
 	switch {
-	case depth == len(path), path.Equals(restartedAt), path.Equals(lastApplied), slices.Contains(keys, "caBundle"), slices.Contains(keys, "ownerReferences"):
+	case depth == len(path), path.Equals(restartedAt), path.Equals(lastApplied) && !desired.RevertEdits, slices.Contains(keys, "caBundle"), slices.Contains(keys, "ownerReferences"):
 		return nil
 	case keys[0] == "data" && leavesValuesToOthers(desired), keys[0] == "rules" && desired.Object["aggregationRule"] != nil:
 		return nil
-	case !IsEditor(manager) && (managed.IsEmpty(parent) || slices.Contains(keys, "annotations")):
+	case !IsEditor(manager) && ((managed.IsEmpty(parent) && desired.MayHavePlaceholders()) || slices.Contains(keys, "annotations")):
 		return nil // A controller has filled a placeholder, or keeps its own books.
 	case keys[len(keys)-1] == "serviceAccount" && manifest.MakesPods(desired.GroupVersionKind().GroupKind()) && hasKey(parent, "serviceAccountName"):
 		return nil // The server keeps that alias equal.
+	case keys[0] == "type" && desired.Is(manifest.Secret): // It can't change, and kubectl holds even its default.
+		return nil
 	case desired.ignores(path):
 		return nil
 	}
@@ -170,21 +172,44 @@ func (o Owner) Displaced(desired *Desired, live *unstructured.Unstructured) []Ad
 
 // Transfer gives the fields that become ours before a write, so that it removes those that the manifest lacks:
 // all that the object's predecessors hold, the given additions, and the label of a Namespace that was implied and is now declared.
-func (o Owner) Transfer(desired *Desired, live metav1.Object, additions []Addition) managed.Transfer {
+func (o Owner) Transfer(desired *Desired, live *unstructured.Unstructured, additions []Addition) managed.Transfer {
 	transfer, predecessors := managed.Transfer{}, o.Predecessors(desired, live)
 	for i, entry := range live.GetManagedFields() {
 		switch {
 		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && desired.Is(manifest.Namespace) && !desired.Implied:
 			transfer.Add(i, managed.Fields(&entry).Intersection(fieldpath.NewSet(managed.Path("metadata", "labels", NameLabel))))
-		case entry.Subresource != "" || !predecessors.Has(entry.Manager):
+		case entry.Subresource != "":
+		case !predecessors.Has(entry.Manager):
+			transfer.Add(i, overwrittenStringData(desired, live, entry))
 		case isController(entry.Manager): // Its finalizers are not from a manifest.
 			transfer.Add(i, contentOf(entry))
 		default:
 			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))
+			for _, path := range stringDataKeys(desired, entry) {
+				transfer.Add(i, fieldpath.NewSet(storedPath(desired, path)))
+			}
 		}
 	}
 	for _, addition := range additions {
 		transfer.Add(addition.entry, addition.fields)
 	}
 	return transfer
+}
+
+// stringDataKeys lists the keys of a Secret that an entry holds under stringData.
+func stringDataKeys(desired *Desired, entry metav1.ManagedFieldsEntry) []fieldpath.Path {
+	if !desired.Is(manifest.Secret) {
+		return nil
+	}
+	return slices.DeleteFunc(managed.Paths(managed.Fields(&entry)), func(path fieldpath.Path) bool { return len(path) != 2 || path.Equals(storedPath(desired, path)) })
+}
+
+// overwrittenStringData gives those of an entry's stringDataKeys whose values the manifest replaces.
+// The server would leave them with their manager, and the Secret would pass for one that a person has filled.
+func overwrittenStringData(desired *Desired, live *unstructured.Unstructured, entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	return fieldpath.NewSet(slices.DeleteFunc(stringDataKeys(desired, entry), func(path fieldpath.Path) bool {
+		key := managed.Keys(path)[1]
+		wanted := manifest.Text(desired.Object, "data", key)
+		return wanted == "" || wanted == manifest.Text(live.Object, "data", key) || desired.ignores(storedPath(desired, path))
+	})...)
 }

@@ -115,7 +115,7 @@ func lossByRecreation(desired *Desired, recorded record.Entry, live *unstructure
 		return "it is marked helm.sh/resource-policy: keep"
 	case !desired.Is(manifest.Secret):
 		return ""
-	case recorded.Generated:
+	case recorded.Generated, desired.Generated:
 		return "it may hold generated values"
 	}
 	filler := FilledBy(live)

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,12 +52,20 @@ type Desired struct {
 	Ignore []manifest.FieldPath
 	// Autoscaled says that an autoscaler in the config targets it.
 	Autoscaled        bool
+	Generated         bool // it is a Secret with random values
+	Prunes            bool // the run may remove what has left the config
 	RevertEdits       bool // `--revert-edits`
 	DropUnknownFields bool // `validate: warn`
 }
 
 // Is reports whether the object is of the kind.
 func (d *Desired) Is(kind schema.GroupKind) bool { return d.GroupVersionKind().GroupKind() == kind }
+
+// MayHavePlaceholders reports whether an empty value may be waiting to be filled. In a role or a network policy it denies.
+func (d *Desired) MayHavePlaceholders() bool {
+	kind := d.GroupVersionKind()
+	return kind.Group != manifest.Role.Group && !strings.HasSuffix(kind.Kind, manifest.NetworkPolicy.Kind)
+}
 
 // Live is what the cluster showed of one object. The zero value stands for an object that doesn't exist.
 type Live struct {

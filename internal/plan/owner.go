@@ -71,9 +71,12 @@ func NewOwner(name, stateNamespace string, records record.Set, namesakes []*reco
 	return o
 }
 
+// HasRecorded reports whether one of the owner's records lists this very object.
+func (o Owner) HasRecorded(live metav1.Object) bool { return o.recorded.Has(live.GetUID()) }
+
 // MayBeNamesakes reports whether only the records in other namespaces can tell that an object is not this owner's.
 func (o Owner) MayBeNamesakes(live metav1.Object) bool {
-	return o.Marked(live) && live.GetAnnotations()[ScopeAnnotation] == "" && !o.recorded.Has(live.GetUID())
+	return o.Marked(live) && live.GetAnnotations()[ScopeAnnotation] == "" && !o.HasRecorded(live)
 }
 
 // Manager is the owner's field manager for a new object.
@@ -93,7 +96,7 @@ func (o Owner) Manager() string {
 // ManagerOf is the owner's field manager for an existing object.
 func (o Owner) ManagerOf(live metav1.Object) string {
 	unscoped := managerPrefix + o.Name
-	if o.Scope != "" && managed.Applied(live, o.Manager()) == nil && managed.Applied(live, unscoped) != nil && (o.Marked(live) || o.recorded.Has(live.GetUID())) {
+	if o.Scope != "" && managed.Applied(live, o.Manager()) == nil && managed.Applied(live, unscoped) != nil && (o.Marked(live) || o.HasRecorded(live)) {
 		return unscoped
 	}
 	return o.Manager()

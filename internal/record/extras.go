@@ -10,6 +10,8 @@ const extrasKey = "extras"
 type Extras struct {
 	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
 	Evidence string `json:"evidence,omitempty"`
+	// Items is a hash of the set of list items that we held.
+	Items string `json:"items,omitempty"`
 	// Filled has the paths, with spaces between them, of the fields that the manifest left empty and the server filled in.
 	Filled string `json:"filled,omitempty"`
 	// Repaired says that the last write was a repair of drift.

@@ -14,9 +14,9 @@ import (
 func TestExtrasAreStoredBesideAnUnchangedRecord(t *testing.T) {
 	const part = `{"format":1,"name":"demo","addon":"app","part":0,"objects":[{"kind":"Secret","namespace":"ns","name":"a","uid":"1"}]}`
 	sum := string(checksum([]byte(part)))
-	stored := secretData{dataKey: []byte(part), checksumKey: []byte(sum), extrasKey: []byte(`{"sha256":"` + sum + `","objects":[{"evidence":"e","filled":"data.a","repaired":true,` +
+	stored := secretData{dataKey: []byte(part), checksumKey: []byte(sum), extrasKey: []byte(`{"sha256":"` + sum + `","objects":[{"evidence":"e","items":"i","filled":"data.a","repaired":true,` +
 		`"createOnly":true,"templated":true,"generated":true,"repeatable":true,"withheld":true,"displaced":true}]}`)}
-	whole := Extras{Evidence: "e", Filled: "data.a", Repaired: true, Marks: Marks{CreateOnly: true, Templated: true, Generated: true, Repeatable: true, Withheld: true, Displaced: true}}
+	whole := Extras{Evidence: "e", Items: "i", Filled: "data.a", Repaired: true, Marks: Marks{CreateOnly: true, Templated: true, Generated: true, Repeatable: true, Withheld: true, Displaced: true}}
 	for name, c := range map[string]struct {
 		extras string
 		want   Extras
