@@ -83,7 +83,7 @@ linters:
           deny: [*upward]
         observers:
           list-mode: lax
-          files: ["**/internal/{addon,dependents,diff,snapshot,wait}/*.go", "!$test"]
+          files: ["**/internal/{addon,dependents,diff,payload,snapshot,wait}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
@@ -102,6 +102,7 @@ linters:
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             *managed,
             &diff example.com/bootstrap/internal/diff$,
+            &payload example.com/bootstrap/internal/payload$,
             &addon example.com/bootstrap/internal/addon$,
             &dependents example.com/bootstrap/internal/dependents$,
             &snapshot example.com/bootstrap/internal/snapshot$,
@@ -112,7 +113,7 @@ linters:
           list-mode: lax
           files: ["**/internal/hook/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -122,7 +123,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -130,7 +131,7 @@ linters:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *snapshot, *wait, *apply, *project, *state, *hook,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state, *hook,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -175,7 +176,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,diff,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,diff,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 )
 
 // checkAnswer warns if the server has accepted a write, but stored other values. That is no failure:
@@ -31,12 +31,6 @@ func listPaths(paths []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(paths[:limit], ", "), len(paths)-limit)
 	}
 	return strings.Join(paths, ", ")
-}
-
-func sameAt(a, b *unstructured.Unstructured, path fieldpath.Path) bool {
-	first, _ := managed.Lookup(a.Object, path)
-	second, _ := managed.Lookup(b.Object, path)
-	return reflect.DeepEqual(first, second) || (first == nil && managed.IsZero(second)) || (second == nil && managed.IsZero(first))
 }
 
 // droppedFields lists the fields of ours that have left the manifest. It leaves out metadata, which the server never refills from the old object.
@@ -58,8 +52,10 @@ func isAllocated(live *unstructured.Unstructured, path fieldpath.Path) bool {
 // checkDropped fails on a field that has left the manifest, and that the server would keep all the same, as it does `clusterIP: None`.
 // after is the result of the update's dry run.
 func (u *update) checkDropped(ctx context.Context, after *unstructured.Unstructured) error {
-	others := holdingsOf(u.live, u.writer.manager).others
-	staying := slices.DeleteFunc(u.droppedFields(), func(path fieldpath.Path) bool { return others.Has(path) || !sameAt(u.live, after, path) })
+	others := payload.HoldingsOf(u.live, u.writer.manager).Others
+	staying := slices.DeleteFunc(u.droppedFields(), func(path fieldpath.Path) bool {
+		return others.Has(path) || !managed.IsSameAt(u.live.Object, after.Object, path)
+	})
 	if len(staying) == 0 {
 		return nil
 	}
@@ -77,7 +73,7 @@ func (u *update) checkDropped(ctx context.Context, after *unstructured.Unstructu
 	// A custom kind's webhook may derive a default from the name.
 	isBuiltIn := manifest.IsBuiltIn(twin.GroupVersionKind().GroupKind())
 	for _, path := range staying {
-		if _, isDefaulted := managed.Lookup(twin.Object, path); !sameAt(twin, after, path) && (isBuiltIn || !isDefaulted) {
+		if _, isDefaulted := managed.Lookup(twin.Object, path); !managed.IsSameAt(twin.Object, after.Object, path) && (isBuiltIn || !isDefaulted) {
 			return immutableError{managed.Format(path), fmt.Errorf("%s has left the manifest, but the server keeps it", managed.Format(path))}
 		}
 	}

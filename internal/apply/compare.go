@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,36 +20,6 @@ import (
 	"example.com/bootstrap/internal/plan"
 )
 
-// countsGenerations lists the built-in kinds whose generation rises with every change outside metadata and status.
-// Others have none, or, as a PriorityClass, one that stands still.
-var countsGenerations = []string{
-	"CronJob", "CustomResourceDefinition", "DaemonSet", "Deployment", "FlowSchema", "Ingress", "IngressClass", "Job", "MutatingWebhookConfiguration",
-	"NetworkPolicy", "PodDisruptionBudget", "PriorityLevelConfiguration", "ReplicaSet", "ReplicationController", "StatefulSet",
-	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
-}
-
-// evidenceOf hashes what changes with any write to the manifest's fields: the object's generation and the metadata
-// that the manifest sets, or else its resourceVersion. The first is better, as it outlasts the writes of status.
-func evidenceOf(d *plan.Desired, live metav1.Object) string {
-	evidence := []any{d.Ignore, live.GetResourceVersion()}
-	if kind := d.GroupVersionKind().GroupKind(); live.GetGeneration() > 0 && (!manifest.IsBuiltIn(kind) || slices.Contains(countsGenerations, kind.Kind)) {
-		evidence = []any{d.Ignore, live.GetGeneration(), valuesAt(d.GetLabels(), live.GetLabels()), valuesAt(d.GetAnnotations(), live.GetAnnotations())}
-		if len(d.GetOwnerReferences()) > 0 {
-			evidence = append(evidence, live.GetOwnerReferences())
-		}
-	}
-	encoded, _ := json.Marshal(evidence) // It was read from JSON.
-	return Digest(encoded)
-}
-
-// valuesAt sets each key of keys to its value in values, and returns keys.
-func valuesAt(keys, values map[string]string) map[string]string {
-	for key := range keys {
-		keys[key] = values[key]
-	}
-	return keys
-}
-
 // compare finds out whether a write would change an object. sameFields says that we hold the very fields that the record has for this manifest.
 func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sameFields bool) (plan.Comparison, error) {
 	body, err := w.body(ctx, live)
@@ -63,7 +34,7 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 			paths = append(paths, account)
 		}
 	}
-	if sameFields && managed.HaveSameOrder(live.Object, body.Object, own) && !slices.ContainsFunc(paths, func(path fieldpath.Path) bool { return !sameAt(live, body, path) }) {
+	if sameFields && managed.HaveSameOrder(live.Object, body.Object, own) && !slices.ContainsFunc(paths, func(path fieldpath.Path) bool { return !managed.IsSameAt(live.Object, body.Object, path) }) {
 		return plan.Matches, nil
 	}
 
@@ -71,6 +42,8 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 	switch after, err := w.send(ctx, body, forcedDryRun()); {
 	case isServerFault(err):
 		return plan.NotCompared, err
+	case changedMeanwhile(live, after):
+		return plan.NotCompared, errChanged
 	// A webhook that is down, or a user who may only read, must not make drift of a write to status.
 	case err != nil && sameFields && managed.HaveSameOrder(live.Object, body.Object, own) && len(diff.Unmet(body, live)) == 0:
 		return plan.Matches, nil
@@ -79,6 +52,13 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 		return plan.Matches, nil
 	}
 	return plan.Differs, nil
+}
+
+var errChanged = errors.New("it changed while it was being compared")
+
+// changedMeanwhile reports whether someone else's write, between a read and a dry run, may be among their differences. after may be nil.
+func changedMeanwhile(live, after *unstructured.Unstructured) bool {
+	return after != nil && after.GetResourceVersion() != live.GetResourceVersion() && len(diff.Between(live, after)) > 0
 }
 
 var (

@@ -14,6 +14,7 @@ import (
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 )
 
 // staleDefaultsPatch gives a merge patch for a manifest that clashes with a default which the server filled in earlier,
@@ -49,10 +50,10 @@ func (w writer) emptiedMapsPatch(body, live *unstructured.Unstructured, rejectio
 	if !apierrors.IsInvalid(rejection) || !strings.Contains(rejection.Error(), `must be of type object: "null"`) {
 		return nil
 	}
-	held, emptied := holdingsOf(live, w.manager), live.DeepCopy()
-	for _, path := range managed.Paths(held.own) {
+	held, emptied := payload.HoldingsOf(live, w.manager), live.DeepCopy()
+	for _, path := range managed.Paths(held.Own) {
 		depth := managed.Depth(body.Object, path)
-		if parent, _ := managed.Lookup(body.Object, path[:depth]); depth < len(path) && managed.IsEmpty(parent) && !managed.Reaches(held.others, path[:depth+1]) {
+		if parent, _ := managed.Lookup(body.Object, path[:depth]); depth < len(path) && managed.IsEmpty(parent) && !managed.Reaches(held.Others, path[:depth+1]) {
 			managed.Remove(emptied.Object, path[:depth+1])
 		}
 	}

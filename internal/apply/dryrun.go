@@ -134,6 +134,9 @@ func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.De
 		return err
 	}
 	after, rejection := u.dryRun(ctx)
+	if changedMeanwhile(u.live, after) {
+		return errChanged
+	}
 	fields := u.changes(after)
 	if live.ImmutableField = ImmutableField(rejection); live.ImmutableField != "" {
 		return p.recreate(ctx, u, fields, o.Decide(live))

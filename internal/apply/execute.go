@@ -16,8 +16,8 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/health"
 	"example.com/bootstrap/internal/kube"
-	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/wait"
@@ -130,7 +130,8 @@ func (a *Applier) deleteToRecreate(ctx context.Context, resource *kube.Resource,
 }
 
 func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstructured.Unstructured) (Confirmation, error) {
-	fields, err := a.hashFields(ctx, o.Desired, written)
+	sent := a.payloadOf(ctx, o.Desired)
+	fields, err := sent.Fields(written)
 	if err != nil {
 		return Confirmation{}, err
 	}
@@ -142,22 +143,13 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
-		Extras: record.Extras{Evidence: evidenceOf(o.Desired, written), Items: hashItems(a.Owner, written), Filled: o.filledPaths(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
+		Extras: record.Extras{Evidence: sent.Evidence(written), Items: sent.Items(written), Filled: sent.Filled(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
 	})
 	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
 		confirmation.Written.Reply = written
 	}
 	return confirmation, nil
-}
-
-// filledPaths gives record.Extras.Filled, for an object that matches its manifest.
-func (o *Object) filledPaths(live *unstructured.Unstructured) string {
-	var paths []string
-	for _, path := range filledByServer(o.Desired, live, managed.Fields(o.Policy.Owner.AppliedEntry(live))) {
-		paths = append(paths, managed.Format(path))
-	}
-	return strings.Join(paths, " ")
 }
 
 // ConfirmUnwritten carries out a decision that needs no write, and so no request.
@@ -167,8 +159,8 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 		result, o.note = event.Skipped, decision.Message
 	}
 	if decision.Reason == plan.ValuesMatch {
-		entry.Evidence, entry.Fields, entry.Filled = live.Evidence, live.Fields, o.filledPaths(live.Whole())
-		entry.Items = hashItems(o.Policy.Owner, live.Object)
+		matched := payload.Payload{Desired: o.Desired, Owner: o.Policy.Owner}
+		entry.Evidence, entry.Fields, entry.Items, entry.Filled = live.Evidence, live.Fields, matched.Items(live.Object), matched.Filled(live.Whole())
 	}
 	if live.Forbidden || (live.Object != nil && (entry.UID != live.Object.GetUID() || result == event.Skipped)) {
 		entry = record.Entry{} // An entry with no UID is pruned only if its object bears our owner annotation.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 )
@@ -22,6 +24,9 @@ func parse(t *testing.T, document string) *manifest.Object {
 	ct.Must(t, err)
 	return objects[0]
 }
+
+func configMap(metadata, rest string) string { return ct.Object("v1", "ConfigMap", metadata, rest) }
+func secret(metadata, rest string) string    { return ct.Object("v1", "Secret", metadata, rest) }
 
 // describeFields prints changes as "PATH: FROM -> TO", separated by semicolons.
 func describeFields(changes []event.FieldChange) string {
@@ -49,7 +54,7 @@ func newEnv(t *testing.T) *env {
 func (e *env) object(document string) *Object {
 	e.T.Helper()
 	n := e.Graph(e.Stack("app", document)).Nodes()[0]
-	d := Prepare(n.Object)
+	d := payload.Prepare(n.Object)
 	if d.AddonHash, d.RecordedBundles = d.Hash, e.recorded.Bundles; !e.recorded.Shared {
 		d.OwnUID = e.recorded.UID
 	}
@@ -64,8 +69,12 @@ func (e *env) resource(o *Object) *kube.Resource {
 }
 
 // dryRun gives the change that a run with no other write would make.
-func (e *env) dryRun(o *Object) (event.Change, error) {
-	preview, err := e.applier.DryRun(e.T.Context(), o, plan.Writes{})
+func (e *env) dryRun(o *Object) (_ event.Change, err error) {
+	var preview Preview
+	e.Eventually("a dry run that no controller disturbs", func() bool {
+		preview, err = e.applier.DryRun(e.T.Context(), o, plan.Writes{})
+		return !errors.Is(err, errChanged)
+	})
 	return preview.Change, err
 }
 

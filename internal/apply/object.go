@@ -110,8 +110,8 @@ func (a *Applier) observed(ctx context.Context, resource *kube.Resource, o *Obje
 	if o.Desired.CreateOnly || !plan.IsAsRecorded(o.Desired, o.Recorded, object) {
 		return live, nil
 	}
-	live.Evidence = evidenceOf(o.Desired, object)
-	live.Fields, err = a.hashFields(ctx, o.Desired, object)
+	live.Evidence = a.payloadOf(ctx, o.Desired).Evidence(object)
+	live.Fields, err = a.payloadOf(ctx, o.Desired).Fields(object)
 	// Only the decision knows whether the values matter, and comparing them may take a request.
 	if whole := live.Whole(); err == nil && whole != nil && o.Decide(live).Reason == plan.Touched {
 		live.Values, err = a.writerFor(resource, o.Desired, whole).compare(ctx, whole, live.Fields == o.Recorded.Fields)

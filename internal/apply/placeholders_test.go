@@ -1,50 +1,15 @@
 package apply
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	ct "example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/manifest"
 )
-
-func TestPlaceholdersOfAManifest(t *testing.T) {
-	const hookBundle = `.webhooks[name="a"].clientConfig.caBundle`
-	for name, c := range map[string]struct {
-		manifest      string
-		bundleChanged bool
-		want          string
-	}{
-		"a recorded bundle":  {webhooks("a", "caBundle: Y2E="), false, hookBundle},
-		"a changed bundle":   {webhooks("a", "caBundle: Y2E="), true, ""},
-		"an injected bundle": {webhooks("a, annotations: {cert-manager.io/inject-ca-from: a/b}", "caBundle: Y2E="), true, hookBundle},
-		"an APIService":      {ct.Object("apiregistration.k8s.io/v1", "APIService", "a", "spec: {caBundle: Y2E=}"), false, ".spec.caBundle"},
-		"a conversion webhook": {
-			ct.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a", "spec: {conversion: {webhook: {clientConfig: {caBundle: Y2E=}}}}"),
-			false, ".spec.conversion.webhook.clientConfig.caBundle",
-		},
-		"a Secret's empty values":   {secret("a", `data: {a: "", b: null, c: b2xk}`), false, ".data.a .data.b"},
-		"a ConfigMap's empty value": {configMap("a", `data: {a: ""}`), false, ""},
-		"replicas":                  {deployment("replicas: 0"), false, ".spec.replicas"},
-		"no replicas":               {deployment(""), false, ""},
-	} {
-		d := Prepare(parse(t, c.manifest))
-		if !c.bundleChanged {
-			d.RecordedBundles = d.Bundles
-		}
-		var paths []string
-		for _, p := range placeholdersOf(d, d.Unstructured) {
-			paths = append(paths, p.fieldPath().String())
-		}
-		slices.Sort(paths)
-		if got := strings.Join(paths, " "); got != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
 
 func TestFilledSecretValueIsNoDriftAndSurvivesAnUpdate(t *testing.T) {
 	e := newEnv(t)
@@ -64,11 +29,11 @@ func TestBundleMayBeFilledByAControllerButNotByKubectl(t *testing.T) {
 			ref, document := ct.InCluster(ct.WebhookConfigs, "$N"), ct.Webhook("$N", "$N.test", "widgets", "b2xk")
 			e.install(document)
 			live := e.Get(ref)
-			caBundleHolders(live)[0].content["caBundle"] = "bmV3"
+			clientConfigOf(live)["caBundle"] = "bmV3"
 			_, err := e.Client(ref).Update(t.Context(), live, metav1.UpdateOptions{FieldManager: manager})
 			ct.Must(t, err)
 			e.install(document)
-			if got := caBundleHolders(e.Get(ref))[0].content["caBundle"]; got != want {
+			if got := clientConfigOf(e.Get(ref))["caBundle"]; got != want {
 				t.Fatalf("the bundle is %s, want %s", got, want)
 			}
 		})
@@ -88,4 +53,8 @@ func TestReplicasAreLeftOnlyToAnAutoscaler(t *testing.T) {
 			e.ExpectField(ref, want, "spec", "replicas")
 		})
 	}
+}
+
+func clientConfigOf(configuration *unstructured.Unstructured) map[string]any {
+	return manifest.Map(manifest.Maps(configuration.Object, "webhooks")[0], "clientConfig")
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 )
 
 // dryRun gives the object as the update would leave it. The result is nil if the server rejects it, or can't say.
@@ -58,10 +59,10 @@ func (u *update) changes(after *unstructured.Unstructured) []event.FieldChange {
 
 // remainder gives the live object less the fields that are to go.
 func (u *update) remainder() *unstructured.Unstructured {
-	rest, held := u.live.DeepCopy(), holdingsOf(u.taken, u.writer.manager)
-	for _, path := range managed.Paths(held.own) {
+	rest, held := u.live.DeepCopy(), payload.HoldingsOf(u.taken, u.writer.manager)
+	for _, path := range managed.Paths(held.Own) {
 		if !isAllocated(u.live, path) {
-			removeUnheld(rest, path, managed.Depth(u.body.Object, path)+1, held.others)
+			removeUnheld(rest, path, managed.Depth(u.body.Object, path)+1, held.Others)
 		}
 	}
 	return rest
@@ -69,7 +70,7 @@ func (u *update) remainder() *unstructured.Unstructured {
 
 // withoutTransferred takes the result of a dry-run apply, and removes the fields that would have been transferred before it.
 func (u *update) withoutTransferred(applied *unstructured.Unstructured) *unstructured.Unstructured {
-	staying := holdingsOf(u.taken, u.writer.manager).others.Union(managed.Fields(managed.Applied(applied, u.writer.manager)))
+	staying := payload.HoldingsOf(u.taken, u.writer.manager).Others.Union(managed.Fields(managed.Applied(applied, u.writer.manager)))
 	for _, fields := range u.transfer {
 		for _, path := range managed.Paths(fields) {
 			removeUnheld(applied, path, managed.Depth(u.body.Object, path)+1, staying)

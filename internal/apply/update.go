@@ -33,28 +33,17 @@ type update struct {
 
 // newUpdate works out the update of a live object, without a dry run.
 func (a *Applier) newUpdate(ctx context.Context, resource *kube.Resource, o *Object, live *unstructured.Unstructured) (*update, error) {
-	fields, err := a.hashFields(ctx, o.Desired, live)
+	fields, err := a.payloadOf(ctx, o.Desired).Fields(live)
 	if err != nil {
 		return nil, err
 	}
 	removing := a.Owner.Reverted(o.Desired, live)
 	// An item that is only new in the manifest has not been lost. Where the record doesn't say, any that is missing may have been.
-	if a.Owner.Marked(live) && o.Recorded.Fields != fields && o.Recorded.Items != hashItems(a.Owner, live) {
+	if a.Owner.Marked(live) && o.Recorded.Fields != fields && o.Recorded.Items != a.payloadOf(ctx, o.Desired).Items(live) {
 		removing = append(removing, a.Owner.Displaced(o.Desired, live)...)
 	}
 	u := &update{writer: a.writerFor(resource, o.Desired, live), live: live}
 	return u, u.remove(ctx, removing)
-}
-
-// hashItems hashes the set of list items that an owner holds in an object.
-func hashItems(owner plan.Owner, live metav1.Object) string {
-	var items []byte
-	for _, path := range managed.Paths(managed.Fields(owner.AppliedEntry(live))) {
-		if path[len(path)-1].FieldName == nil {
-			items = append(items, path.String()...)
-		}
-	}
-	return Digest(items)[:8]
 }
 
 // remove adds to the fields of others that the update removes.
@@ -114,12 +103,12 @@ func (u *update) removedFields(written *unstructured.Unstructured) []string {
 	var names []string
 	for _, addition := range u.writer.applier.Owner.Additions(u.writer.desired, u.live) {
 		isInstallers := len(addition.Path) == 3 && plan.IsInstallerKey(managed.Keys(addition.Path)[len(managed.Keys(addition.Path))-1])
-		if u.taken != u.live && !isInstallers && !sameAt(u.live, written, addition.Path) {
+		if u.taken != u.live && !isInstallers && !managed.IsSameAt(u.live.Object, written.Object, addition.Path) {
 			names = append(names, managed.Format(addition.Path))
 		}
 	}
 	for _, list := range []fieldpath.Path{managed.Path("metadata", "finalizers"), managed.Path("metadata", "ownerReferences")} {
-		if _, isDeclared := managed.Lookup(u.body.Object, list); u.taken != u.live && !isDeclared && !sameAt(u.live, written, list) {
+		if _, isDeclared := managed.Lookup(u.body.Object, list); u.taken != u.live && !isDeclared && !managed.IsSameAt(u.live.Object, written.Object, list) {
 			names = append(names, managed.Format(list))
 		}
 	}

@@ -10,13 +10,14 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 )
 
 // desiredOf gathers what the config, the flags and the record ask of one node's object.
 func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, options Options) *plan.Desired {
-	d := apply.PrepareNode(n, n.Object)
+	d := payload.PrepareNode(n, n.Object)
 	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, options.Adopt || n.Addon.Adopt, options.RevertEdits
 	d.Generated, d.Prunes = n.Generated, !options.NoPrune && len(g.Unread) == 0
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
@@ -54,5 +55,5 @@ func addonHash(objects []*apply.Object) string {
 			hashes = append(hashes, o.Desired.Hash...)
 		}
 	}
-	return apply.Digest(hashes)
+	return payload.Digest(hashes)
 }

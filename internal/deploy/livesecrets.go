@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/parallel"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/redact"
 )
 
@@ -131,7 +131,7 @@ func secretsThatMayDiffer(w *work) []manifest.ID {
 	for _, other := range w.graph.Others {
 		for _, n := range other.Nodes {
 			if rec := w.records[other.Name]; rec != nil && n.ID.GroupKind() == manifest.Secret && !n.CreateOnly {
-				desired := apply.Prepare(n.Object)
+				desired := payload.Prepare(n.Object)
 				rendered[n.ID] = rendered[n.ID] || (rec.Entries[n.ID].Hash == desired.Hash && !isFilledByOthers(desired.Object))
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/hook"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 )
@@ -47,7 +48,7 @@ func (e env) prepare(stacks ...*graph.Stack) *execution {
 		rec, policy := x.records.Ensure(owner.Name, addon.Name), plan.Policy{Owner: owner, Addon: addon.Name}
 		a := &Addon{Graph: addon, Record: rec, Round: hook.NewRound(addon, rec.Chart), Unwritten: map[*apply.Object]apply.Confirmation{}}
 		for _, n := range addon.Nodes {
-			desired := apply.Prepare(n.Object)
+			desired := payload.Prepare(n.Object)
 			desired.AddonHash = "addon hash"
 			a.Objects = append(a.Objects, &apply.Object{Node: n, Desired: desired, Recorded: rec.Entries[n.ID], Policy: policy})
 		}

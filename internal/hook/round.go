@@ -9,6 +9,7 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/wait"
@@ -39,9 +40,9 @@ func NewRound(addon *graph.Addon, recorded record.Chart) *Round {
 		for _, n := range nodes {
 			o := n.CopyMetadata()
 			annotations := o.GetAnnotations()
-			annotations[plan.RoundAnnotation] = apply.Digest(fmt.Append(nil, addon.Release.Inputs, recorded.Rounds, n.Phase))
+			annotations[plan.RoundAnnotation] = payload.Digest(fmt.Append(nil, addon.Release.Inputs, recorded.Rounds, n.Phase))
 			o.SetAnnotations(annotations)
-			desired := apply.PrepareNode(n, o)
+			desired := payload.PrepareNode(n, o)
 			// A hook that Helm left behind becomes ours. DecideHook refuses any other object of that name.
 			desired.Hook, desired.Adopt = plan.HookSettings(n.Object), true
 			hooks = append(hooks, &Hook{Node: n, Desired: desired})

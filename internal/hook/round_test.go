@@ -12,6 +12,7 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/snapshot"
@@ -81,7 +82,7 @@ func TestDecideGoesByTheSnapshotOfTheChartsObjects(t *testing.T) {
 			if rec.Chart.Inputs = install.Inputs; c.recorded != nil {
 				rec.Entries[n.ID] = *c.recorded
 			}
-			o := &apply.Object{Node: n, Desired: apply.Prepare(n.Object), Recorded: rec.Entries[n.ID], Policy: policy, Snapshot: c.seen}
+			o := &apply.Object{Node: n, Desired: payload.Prepare(n.Object), Recorded: rec.Entries[n.ID], Policy: policy, Snapshot: c.seen}
 			o.Desired.AddonHash = "addon hash"
 
 			round := NewRound(addon, rec.Chart)

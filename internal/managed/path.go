@@ -2,6 +2,7 @@ package managed
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -165,6 +166,13 @@ func LacksItem(live, wanted any, sibling fieldpath.PathElement) bool {
 	}
 	delete(matched, -1)
 	return len(matched) < len(wantedItems)
+}
+
+// IsSameAt reports whether two states of an object have the same value at a path. A zero value is the same as none.
+func IsSameAt(a, b any, path fieldpath.Path) bool {
+	first, _ := Lookup(a, path)
+	second, _ := Lookup(b, path)
+	return reflect.DeepEqual(first, second) || (first == nil && IsZero(second)) || (second == nil && IsZero(first))
 }
 
 // IsEmpty reports whether a value is null, or an empty text, list or mapping.

@@ -1,7 +1,6 @@
-package apply
+package payload
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
@@ -59,8 +57,8 @@ const (
 	anAutoscaler
 )
 
-func (p placeholder) fieldPath() fieldpath.Path {
-	return fieldpath.MakePathOrDie(append(slices.Clone(p.path), p.key)...)
+func (slot placeholder) fieldPath() fieldpath.Path {
+	return fieldpath.MakePathOrDie(append(slices.Clone(slot.path), slot.key)...)
 }
 
 // placeholdersOf lists the placeholders in u, which is the desired manifest or a copy of it.
@@ -98,22 +96,23 @@ func asksForInjection(u *unstructured.Unstructured) bool {
 }
 
 // filledPlaceholders gives the placeholders that someone who may do so has filled in the live object.
-func (a *Applier) filledPlaceholders(ctx context.Context, d *plan.Desired, live metav1.Object) (*fieldpath.Set, error) {
+func (p Payload) filledPlaceholders(live metav1.Object) (*fieldpath.Set, error) {
+	d := p.Desired
 	set := fieldpath.NewSet()
-	for _, p := range placeholdersOf(d, d.Unstructured) {
-		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !managed.Fields(&entry).Has(p.fieldPath()) })
+	for _, slot := range placeholdersOf(d, d.Unstructured) {
+		owners := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool { return !managed.Fields(&entry).Has(slot.fieldPath()) })
 		// While we share the field it has our value, and the manifest may change it.
 		filled := len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.ManagedFieldsEntry) bool {
-			return owner.Manager == a.Owner.ManagerOf(live) || (p.filler == aController && plan.IsEditor(owner.Manager))
+			return owner.Manager == p.Owner.ManagerOf(live) || (slot.filler == aController && plan.IsEditor(owner.Manager))
 		})
-		if filled && p.filler == anAutoscaler {
+		if filled && slot.filler == anAutoscaler {
 			var err error
-			if filled, err = a.isAutoscaled(ctx, d); err != nil {
+			if filled, err = p.IsAutoscaled(); err != nil {
 				return nil, err
 			}
 		}
 		if filled {
-			set.Insert(p.fieldPath())
+			set.Insert(slot.fieldPath())
 		}
 	}
 	return set, nil
@@ -121,18 +120,18 @@ func (a *Applier) filledPlaceholders(ctx context.Context, d *plan.Desired, live 
 
 // leaveToOthers edits body so that it leaves alone what others have set in placeholders and under `ignore`.
 // A field that another manager holds is left out. One that we still hold would then be removed, so it gets its live value.
-func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unstructured, held holdings) error {
-	d := w.desired
-	filled, err := w.applier.filledPlaceholders(ctx, d, live)
+func (p Payload) leaveToOthers(body, live *unstructured.Unstructured, held Holdings) error {
+	d := p.Desired
+	filled, err := p.filledPlaceholders(live)
 	if err != nil {
 		return err
 	}
-	for _, p := range placeholdersOf(d, body) {
-		if filled.Has(p.fieldPath()) {
-			delete(p.content, p.key)
+	for _, slot := range placeholdersOf(d, body) {
+		if filled.Has(slot.fieldPath()) {
+			delete(slot.content, slot.key)
 		}
 	}
-	for _, path := range filledByServer(d, live, held.own) {
+	for _, path := range filledByServer(d, live, held.Own) {
 		if d.AllFilled || slices.Contains(d.Filled, managed.Format(path)) {
 			copyValue(live, body, path)
 		}
@@ -140,7 +139,7 @@ func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unst
 	// Whoever sets a Secret's key through stringData doesn't take it from us, so it would go with our manifest's.
 	for key := range manifest.Map(live.Object, "data") {
 		path := managed.Path("data", key)
-		if value, _ := managed.Lookup(d.Object, path); managed.IsEmpty(value) && held.own.Has(path) && held.others.Has(managed.Path("stringData", key)) {
+		if value, _ := managed.Lookup(d.Object, path); managed.IsEmpty(value) && held.Own.Has(path) && held.Others.Has(managed.Path("stringData", key)) {
 			copyValue(live, body, path)
 		}
 	}
@@ -150,22 +149,22 @@ func (w writer) leaveToOthers(ctx context.Context, body, live *unstructured.Unst
 			path.Copy(source.Object, body.Object)
 		}
 	}
-	for _, path := range managed.Paths(held.others) {
+	for _, path := range managed.Paths(held.Others) {
 		value, isDeclared := managed.Lookup(d.Object, path)
-		isFilled := isDeclared && managed.IsEmpty(value) && d.MayHavePlaceholders() && held.controllers.Has(path)
-		if !managed.Reaches(held.own, path) && (isFilled || (len(d.Ignore) > 0 && !sameAt(d.Unstructured, body, path))) {
+		isFilled := isDeclared && managed.IsEmpty(value) && d.MayHavePlaceholders() && held.programs.Has(path)
+		if !managed.Reaches(held.Own, path) && (isFilled || (len(d.Ignore) > 0 && !managed.IsSameAt(d.Object, body.Object, path))) {
 			managed.Remove(body.Object, path)
 		}
 	}
 
 	// Without its replicas a workload would shrink to 1, until the autoscaler has grown it again.
 	replicas := managed.Path("spec", "replicas")
-	if value, _ := managed.Lookup(d.Object, replicas); value != nil || !held.own.Has(replicas) {
+	if value, _ := managed.Lookup(d.Object, replicas); value != nil || !held.Own.Has(replicas) {
 		return nil
 	}
 	isAutoscaled := d.Autoscaled
 	if !isAutoscaled {
-		isAutoscaled, err = w.applier.isAutoscaled(ctx, d)
+		isAutoscaled, err = p.IsAutoscaled()
 	}
 	if isAutoscaled {
 		copyValue(live, body, replicas)
@@ -190,35 +189,4 @@ func filledByServer(d *plan.Desired, live *unstructured.Unstructured, own *field
 func copyValue(from, to *unstructured.Unstructured, path fieldpath.Path) {
 	value, _ := managed.Lookup(from.Object, path)
 	managed.Set(to.Object, path, runtime.DeepCopyJSONValue(value))
-}
-
-// isAutoscaled reports whether a HorizontalPodAutoscaler in the cluster targets the object.
-func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, error) {
-	list, err := a.Client.Typed.AutoscalingV2().HorizontalPodAutoscalers(d.GetNamespace()).List(ctx, metav1.ListOptions{})
-	if kube.IsPermanent(err) {
-		return false, nil // A user who may not see autoscalers gets what the manifest says.
-	}
-	if err != nil {
-		return false, err
-	}
-	for _, autoscaler := range list.Items {
-		if d.Prunes && !d.Autoscaled && a.Owner.HasRecorded(&autoscaler) && a.Owner.Marked(&autoscaler) {
-			continue // It has left the config, and goes in this run.
-		}
-		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == d.GetKind() && target.Name == d.GetName() {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// hashFields hashes the set of fields that we own. Most writers take a field that they change out of
-// that set, so a new hash is a sign of drift. A filled placeholder still counts as ours.
-func (a *Applier) hashFields(ctx context.Context, d *plan.Desired, live metav1.Object) (string, error) {
-	set, err := a.filledPlaceholders(ctx, d, live)
-	if err != nil {
-		return "", err
-	}
-	encoded, err := set.Union(managed.Fields(a.Owner.AppliedEntry(live))).ToJSON()
-	return Digest(encoded), err
 }

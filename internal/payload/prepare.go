@@ -1,4 +1,4 @@
-package apply
+package payload
 
 import (
 	"crypto/sha256"

@@ -1,11 +1,21 @@
-package apply
+package payload
 
 import (
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	ct "example.com/bootstrap/e2e/clustertest"
+	"example.com/bootstrap/internal/manifest"
 )
+
+func parse(t *testing.T, document string) *manifest.Object {
+	t.Helper()
+	objects, err := manifest.Parse("app.yml", []byte(document))
+	ct.Must(t, err)
+	return objects[0]
+}
 
 func configMap(metadata, rest string) string { return ct.Object("v1", "ConfigMap", metadata, rest) }
 func secret(metadata, rest string) string    { return ct.Object("v1", "Secret", metadata, rest) }
@@ -69,6 +79,41 @@ func TestPrepareKeepsTheReleasedHashes(t *testing.T) {
 	} {
 		if d := Prepare(parse(t, c.manifest)); d.Hash != c.hash || d.Bundles != c.bundles {
 			t.Errorf("the %s has the hashes %q and %q, want %q and %q", d.GetKind(), d.Hash, d.Bundles, c.hash, c.bundles)
+		}
+	}
+}
+
+func TestPlaceholdersOfAManifest(t *testing.T) {
+	const hookBundle = `.webhooks[name="a"].clientConfig.caBundle`
+	for name, c := range map[string]struct {
+		manifest      string
+		bundleChanged bool
+		want          string
+	}{
+		"a recorded bundle":  {webhooks("a", "caBundle: Y2E="), false, hookBundle},
+		"a changed bundle":   {webhooks("a", "caBundle: Y2E="), true, ""},
+		"an injected bundle": {webhooks("a, annotations: {cert-manager.io/inject-ca-from: a/b}", "caBundle: Y2E="), true, hookBundle},
+		"an APIService":      {ct.Object("apiregistration.k8s.io/v1", "APIService", "a", "spec: {caBundle: Y2E=}"), false, ".spec.caBundle"},
+		"a conversion webhook": {
+			ct.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a", "spec: {conversion: {webhook: {clientConfig: {caBundle: Y2E=}}}}"),
+			false, ".spec.conversion.webhook.clientConfig.caBundle",
+		},
+		"a Secret's empty values":   {secret("a", `data: {a: "", b: null, c: b2xk}`), false, ".data.a .data.b"},
+		"a ConfigMap's empty value": {configMap("a", `data: {a: ""}`), false, ""},
+		"replicas":                  {deployment("replicas: 0"), false, ".spec.replicas"},
+		"no replicas":               {deployment(""), false, ""},
+	} {
+		d := Prepare(parse(t, c.manifest))
+		if !c.bundleChanged {
+			d.RecordedBundles = d.Bundles
+		}
+		var paths []string
+		for _, p := range placeholdersOf(d, d.Unstructured) {
+			paths = append(paths, p.fieldPath().String())
+		}
+		slices.Sort(paths)
+		if got := strings.Join(paths, " "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -1,7 +1,7 @@
-package apply
+// Package payload works out what is sent for a manifest, and the hashes by which a later run knows it. It does no I/O.
+package payload
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -15,14 +15,22 @@ import (
 	"example.com/bootstrap/internal/plan"
 )
 
-// body gives what is sent to make live, which may be nil, what the manifest says.
-func (w writer) body(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	owner, d := w.applier.Owner, w.desired
+// Payload is one manifest, as one owner writes it.
+type Payload struct {
+	Desired *plan.Desired
+	Owner   plan.Owner
+	// IsAutoscaled reports whether an autoscaler in the cluster targets the object. It is called only where that matters.
+	IsAutoscaled func() (bool, error)
+}
+
+// Body gives what is sent to make live, which may be nil, what the manifest says.
+func (p Payload) Body(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	owner, d := p.Owner, p.Desired
 	body := (&manifest.Object{Unstructured: d.Unstructured}).CopyMetadata().Unstructured
 	if live != nil {
 		body = body.DeepCopy()
-		held := holdingsOf(live, w.manager)
-		if err := w.leaveToOthers(ctx, body, live, held); err != nil {
+		held := HoldingsOf(live, owner.ManagerOf(live))
+		if err := p.leaveToOthers(body, live, held); err != nil {
 			return nil, err
 		}
 		resetDerived(body, live, held, owner.Marked(live))
@@ -30,7 +38,6 @@ func (w writer) body(ctx context.Context, live *unstructured.Unstructured) (*uns
 			body.SetUID(live.GetUID()) // With a UID, an apply never creates.
 		}
 	}
-	body.SetNamespace(w.resource.Scope(body.GetNamespace()))
 	if owner.Name != "" && (live == nil || owner.Claims(d, live)) {
 		annotations := owner.Marks(live)
 		maps.Copy(annotations, body.GetAnnotations())
@@ -42,22 +49,23 @@ func (w writer) body(ctx context.Context, live *unstructured.Unstructured) (*uns
 	return body, nil
 }
 
-// holdings says who holds the fields of a live object.
-type holdings struct {
-	own, others *fieldpath.Set
-	controllers *fieldpath.Set // those of others that are not a person's at kubectl
+// Holdings says who holds the fields of a live object.
+type Holdings struct {
+	Own, Others *fieldpath.Set
+	programs    *fieldpath.Set // those of Others that are not a person's at kubectl
 }
 
-func holdingsOf(live *unstructured.Unstructured, manager string) holdings {
-	held := holdings{fieldpath.NewSet(), fieldpath.NewSet(), fieldpath.NewSet()}
+// HoldingsOf parts an object's managed fields into those of one field manager and the rest.
+func HoldingsOf(live *unstructured.Unstructured, manager string) Holdings {
+	held := Holdings{fieldpath.NewSet(), fieldpath.NewSet(), fieldpath.NewSet()}
 	for _, entry := range live.GetManagedFields() {
 		fields := managed.Fields(&entry)
 		if entry.Manager == manager {
-			held.own = held.own.Union(fields)
+			held.Own = held.Own.Union(fields)
 			continue
 		}
-		if held.others = held.others.Union(fields); !plan.IsEditor(entry.Manager) {
-			held.controllers = held.controllers.Union(fields)
+		if held.Others = held.Others.Union(fields); !plan.IsEditor(entry.Manager) {
+			held.programs = held.programs.Union(fields)
 		}
 	}
 	return held
@@ -65,7 +73,7 @@ func holdingsOf(live *unstructured.Unstructured, manager string) holdings {
 
 // resetDerived is for the fields that the server derives from others, and then keeps. No manager holds such a field,
 // so no apply removes it. Sent empty, it is derived anew, in the same write as the change that outdates it.
-func resetDerived(body, live *unstructured.Unstructured, held holdings, isOurs bool) {
+func resetDerived(body, live *unstructured.Unstructured, held Holdings, isOurs bool) {
 	kind := body.GroupVersionKind().GroupKind()
 	spec, liveSpec := manifest.Map(body.Object, "spec"), manifest.Map(live.Object, "spec")
 	switch {
@@ -82,12 +90,12 @@ func resetDerived(body, live *unstructured.Unstructured, held holdings, isOurs b
 		}
 	case kind == manifest.NetworkPolicy:
 		// Egress rules have no effect while policyTypes is as it was derived without them.
-		if managed.IsEmpty(spec["policyTypes"]) && managed.IsEmpty(spec["egress"]) != managed.IsEmpty(liveSpec["egress"]) && !held.others.Has(managed.Path("spec", "policyTypes")) {
+		if managed.IsEmpty(spec["policyTypes"]) && managed.IsEmpty(spec["egress"]) != managed.IsEmpty(liveSpec["egress"]) && !held.Others.Has(managed.Path("spec", "policyTypes")) {
 			spec["policyTypes"] = []any{}
 		}
 	case kind == manifest.Service:
 		path := managed.Path("spec", "ipFamilyPolicy")
-		if spec["ipFamilyPolicy"] == nil && held.own.Has(path) && !held.others.Has(path) && spec["type"] != string(corev1.ServiceTypeExternalName) &&
+		if spec["ipFamilyPolicy"] == nil && held.Own.Has(path) && !held.Others.Has(path) && spec["type"] != string(corev1.ServiceTypeExternalName) &&
 			len(manifest.Map(spec, "selector")) > 0 {
 			spec["ipFamilyPolicy"] = string(corev1.IPFamilyPolicySingleStack)
 		}
@@ -96,7 +104,7 @@ func resetDerived(body, live *unstructured.Unstructured, held holdings, isOurs b
 
 // resetAccount handles serviceAccountName and its deprecated alias, each of which the server refills from the other.
 // clearsUnheld also clears an account that nobody holds.
-func resetAccount(pod, livePod map[string]any, podPath []string, held holdings, clearsUnheld bool) {
+func resetAccount(pod, livePod map[string]any, podPath []string, held Holdings, clearsUnheld bool) {
 	const name, alias = "serviceAccountName", "serviceAccount"
 	holds := func(set *fieldpath.Set) bool {
 		return set.Has(managed.Path(append(slices.Clone(podPath), name)...)) || set.Has(managed.Path(append(slices.Clone(podPath), alias)...))
@@ -105,19 +113,19 @@ func resetAccount(pod, livePod map[string]any, podPath []string, held holdings, 
 	case manifest.Text(pod, name) != "", manifest.Text(pod, alias) == current:
 	case manifest.Text(pod, alias) != "":
 		pod[name] = pod[alias]
-	case !holds(held.others) && (clearsUnheld || holds(held.own)):
+	case !holds(held.Others) && (clearsUnheld || holds(held.Own)):
 		pod[name], pod[alias] = "", ""
 	}
 }
 
 // resetPullPolicies has the server derive anew the imagePullPolicy of each container whose image changes.
-func resetPullPolicies(pod map[string]any, live *unstructured.Unstructured, podPath []string, held holdings) {
+func resetPullPolicies(pod map[string]any, live *unstructured.Unstructured, podPath []string, held Holdings) {
 	for _, list := range []string{"initContainers", "containers"} {
 		for _, container := range manifest.Maps(pod, list) {
 			path := append(managed.Path(append(slices.Clone(podPath), list)...), fieldpath.KeyElementByFields("name", manifest.Text(container, "name")))
 			current, _ := managed.Lookup(live.Object, slices.Concat(path, managed.Path("image")))
 			if current != nil && container["image"] != nil && !reflect.DeepEqual(current, container["image"]) && container["imagePullPolicy"] == nil &&
-				!held.others.Has(slices.Concat(path, managed.Path("imagePullPolicy"))) {
+				!held.Others.Has(slices.Concat(path, managed.Path("imagePullPolicy"))) {
 				container["imagePullPolicy"] = ""
 			}
 		}
