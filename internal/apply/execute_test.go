@@ -217,7 +217,7 @@ func TestStaleDefaultIsClearedForANewStrategy(t *testing.T) {
 	ref, recreating := ct.InNamespace(ct.Deployments, "web"), ct.Workload("Deployment", "web", "web", "", "replicas: 0, strategy: {type: Recreate}")
 	e.install(ct.Workload("Deployment", "web", "web", "", "replicas: 0"))
 	change, err := e.dryRun(e.object(recreating))
-	if got := describeFields(change.Fields); err != nil || got != `spec.strategy.type: "RollingUpdate" -> "Recreate"` {
+	if got := describeFields(change.Fields); err != nil || got != `spec.strategy.rollingUpdate.maxSurge: "25%" ->; spec.strategy.rollingUpdate.maxUnavailable: "25%" ->; spec.strategy.type: "RollingUpdate" -> "Recreate"` {
 		t.Fatalf("the dry run gives %s, %v", got, err)
 	}
 	e.install(recreating)

@@ -83,6 +83,9 @@ func (e *env) attempt(o *Object, immutableField string) (Confirmation, error) {
 	e.T.Helper()
 	resource := e.resource(o)
 	live, err := e.applier.Observe(e.T.Context(), resource, o)
+	if errors.Is(err, errChanged) {
+		return Confirmation{}, err
+	}
 	ct.Must(e.T, err)
 	live.ImmutableField = immutableField
 	return e.applier.Execute(e.T.Context(), resource, o, live, o.Decide(live))
