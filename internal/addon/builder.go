@@ -67,6 +67,8 @@ func (b *stackBuilder) start(ctx context.Context, cluster ClusterInfo) error {
 		problems = append(problems, err)
 	}
 	var err error
+	stack.Edits, err = b.renderEdits(ctx, data)
+	problems = append(problems, err)
 	stack.Message, err = b.renderText(ctx, "message", definition.message, data)
 	problems = append(problems, err)
 	for _, image := range definition.images {
@@ -109,7 +111,7 @@ func (b *stackBuilder) applyDefinitionPatches(ctx context.Context, objects []*ma
 	}
 	var entries []config.Patch
 	config.PatchesTo(r, &entries)("patches", root)
-	patches, err := resolvePatches(b.files.Until(ctx), entries, b.definition.path)
+	patches, err := resolvePatches(b.files.Until(ctx), entries)
 	if err = errors.Join(r.Err(), err); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 	}
 	problems := []error{err}
 	for _, entry := range cfg.AddonPaths {
-		dir := cfg.Path(entry.Text)
+		dir := config.Path(entry)
 		found, err := c.definitionsIn(files, dir, filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))

@@ -18,7 +18,6 @@ import (
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
-	"example.com/bootstrap/internal/yamltree"
 )
 
 // chartSource is an addon's chart, and the values that cluster.yml gives it.
@@ -33,9 +32,8 @@ type chartSource struct {
 // HasChart reports whether the addon has a chart, which can be rendered only with the cluster and its record at hand.
 func (a *Addon) HasChart() bool { return a.chart != nil }
 
-// loadChart loads the addon's chart, if entry names one, and the values that cluster.yml gives it. resolve turns a
-// path in entry into one for l.Files.
-func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, resolve func(string) string) (err error) {
+// loadChart loads the addon's chart, if entry names one, and the values that cluster.yml gives it.
+func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (err error) {
 	if entry == nil {
 		if a.entry.Values != nil || len(a.entry.ValuesFiles) > 0 {
 			return a.entry.Position.Errorf("addon %q has values, but no chart to give them to", a.Name())
@@ -47,19 +45,19 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart, re
 	for _, file := range a.entry.ValuesFiles {
 		path := file.Text
 		if !download.IsURL(path) {
-			path = l.Config.Path(path)
+			path = config.Path(file.Word)
 		}
 		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, withPosition(file.Position, err))
 	}
-	location := chart.Location{Path: entry.Path, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
-	if entry.Path != "" && !download.IsURL(entry.Path) {
-		location.Path = resolve(entry.Path)
+	location := chart.Location{Path: entry.Path.Text, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
+	if location.Path != "" && !download.IsURL(location.Path) {
+		location.Path = config.Path(entry.Path)
 	}
 	if entry.IsValid() {
 		a.chart.Chart, err = chart.Load(ctx, l.Files, l.Cache, location)
 	}
-	if r := (&yamltree.Reader{File: l.Config.File}); a.entry.Values != nil {
+	if r := l.Config.Reader(); a.entry.Values != nil {
 		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, r.Err())
 	}
@@ -78,9 +76,9 @@ func (b *stackBuilder) configureChart(ctx context.Context, data templateData) (*
 		defaults = b.chart.inlineValues(own, root, func(string) {}) // The user of a definition can't act on a warning.
 	}
 	configured, violations, err := b.chart.Configure(append([]map[string]any{defaults}, b.chart.values...))
-	r := &yamltree.Reader{File: b.entry.Position.File}
+	r := b.config.Reader()
 	for _, violation := range violations {
-		written := cmp.Or(b.entry.Values, &yaml.Node{Line: b.entry.Position.Line})
+		written := cmp.Or(b.entry.Values, &yaml.Node{Line: b.entry.Options.Line})
 		reportViolations(r, nodeAt(written, violation.Path), strings.Join(append([]string{"values"}, violation.Path...), "."), violation.ValidationError)
 	}
 	return configured, errors.Join(withPosition(b.chart.position, err), r.Err())

@@ -23,6 +23,7 @@ const (
 	resourcesDir   = "resources"
 	templateSuffix = ".tmpl"
 	patchesFile    = "patches.yml.tmpl"
+	editsFile      = "edits.yml.tmpl"
 	valuesFile     = "values.yml.tmpl"
 )
 
@@ -41,6 +42,7 @@ type Definition struct {
 	schema        *jsonschema.Schema
 	objectOptions []yamltree.Word
 	sources       config.Sources
+	edits         []config.Edit
 	images        []yamltree.Word
 	message       string
 	folder        folder
@@ -67,6 +69,7 @@ func (d *Definition) read() error {
 		"wait_for":       config.ConditionsTo(r, &d.waitFor),
 		"options":        func(_ string, node *yaml.Node) { options = node },
 		"object_options": r.WordsTo(&d.objectOptions),
+		"edits":          config.EditsTo(r, &d.edits),
 		"images":         r.WordsTo(&d.images),
 		"message":        r.TextTo(&d.message),
 	}))
@@ -86,11 +89,6 @@ func (d *Definition) read() error {
 		}
 	}
 	return r.Err()
-}
-
-// path resolves a path that the definition names.
-func (d *Definition) path(name string) string {
-	return source.Resolve(d.Dir, name)
 }
 
 // resources is the manifests and templates in a definition's folder.
@@ -123,7 +121,7 @@ func (d *Definition) readResources() (*resources, error) {
 			}
 		}
 	}
-	for _, name := range []string{patchesFile, valuesFile} {
+	for _, name := range []string{patchesFile, editsFile, valuesFile} {
 		found, err := d.folder.has(name)
 		if found {
 			err = d.addTemplate(res, name)

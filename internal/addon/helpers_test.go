@@ -27,7 +27,7 @@ func (tr tree) fs() fstest.MapFS {
 
 func (tr tree) config(t *testing.T) *config.Config {
 	t.Helper()
-	cfg, err := config.Parse("cluster.yml", ".", []byte(tr["cluster.yml"]), func(string) (string, bool) { return "", false })
+	cfg, err := config.Parse("cluster.yml", []byte(tr["cluster.yml"]), func(string) (string, bool) { return "", false })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,6 +25,7 @@ import (
 // Addon is an addon whose files have been read. Only its templates remain to be rendered, as they depend on the
 // cluster. An Addon never changes once loaded, so it can be rendered for many clusters at once.
 type Addon struct {
+	config          *config.Config
 	entry           *config.Addon
 	definition      *Definition  // empty for an addon that cluster.yml defines inline
 	files           source.Files // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
@@ -36,6 +37,7 @@ type Addon struct {
 	objects         []*manifest.Object
 	chart           *chartSource
 	patches         []manifest.Patch
+	edits           []manifest.Edit
 	imageRepository string
 }
 
@@ -77,7 +79,7 @@ func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Add
 	if entry.Err != nil && !entry.Enabled {
 		return nil, entry.Err
 	}
-	a := &Addon{entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
+	a := &Addon{config: l.Config, entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
 	l.Files = l.Files.Until(ctx) // The addon outlives ctx, and so keeps the plain ones.
 	err := a.load(ctx, l, catalog)
 	if _, undefined := errors.AsType[UndefinedError](err); undefined && entry.Err != nil {
@@ -106,6 +108,9 @@ func (a *Addon) Teach(secrets *redact.Redactor) {
 	for _, patch := range a.patches {
 		secrets.LearnSettings(patch.Body)
 	}
+	for _, edit := range a.edits {
+		secrets.LearnSettings(edit.Body)
+	}
 	for _, o := range a.objects {
 		secrets.LearnObject(o.Object)
 	}
@@ -116,7 +121,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 	if a.definition, err = catalog.definitionFor(a.entry); err != nil {
 		return err
 	}
-	r := &yamltree.Reader{File: l.Config.File}
+	r := l.Config.Reader()
 	var problems []error
 	if a.definition != nil {
 		problems = append(problems, a.loadDefined(ctx, l, r))
@@ -125,14 +130,16 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 		problems = append(problems, a.loadInline(ctx, l, r, catalog))
 	}
 	for _, node := range a.entry.Objects {
-		objects, err := manifest.FromValue(r.File, node, r.Value(node))
+		objects, err := r.Objects(node, r.Value(node))
 		for _, o := range objects {
 			o.Origin = manifest.Inline
 		}
 		problems = append(problems, a.add(objects, err))
 	}
 	a.imageRepository = cmp.Or(a.entry.ImageRepository, l.Config.ImageRepository)
-	a.patches, err = resolvePatches(l.Files, a.entry.Patches, l.Config.Path)
+	a.patches, err = resolvePatches(l.Files, a.entry.Patches)
+	problems = append(problems, err)
+	a.edits, err = resolveEdits(l.Files, a.fieldRules.Edits)
 	return errors.Join(append(problems, err, r.Err())...)
 }
 
@@ -145,23 +152,23 @@ func (e UndefinedError) Unwrap() error { return e.error }
 // loadInline loads an addon that has no definition, from the sources that its entry in cluster.yml names.
 func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
 	entry := a.entry
-	if _, hasSource := entry.First(); !hasSource && len(entry.Objects) == 0 {
+	var unknown *yaml.Node
+	a.fieldRules, unknown = entry.ReadFieldRules(r, func(string) bool { return false })
+	if _, hasSource := entry.First(); !hasSource && len(entry.Objects)+len(a.fieldRules.Edits) == 0 && r.Err() == nil {
 		// A misspelt source is the better explanation, where there is one.
 		misspelt := false
-		for key := range yamltree.Pairs(entry.Options) {
-			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects"}) != ""
+		for key := range yamltree.Pairs(unknown) {
+			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects", "edits"}) != ""
 		}
 		if !misspelt || spelling.Nearest(entry.Name, catalog.Names()) != "" {
 			return UndefinedError{entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize, chart or objects of its own%s",
 				entry.Name, spelling.Hint(entry.Name, catalog.Names()))}
 		}
 	}
-	var unknown *yaml.Node
-	a.fieldRules, unknown = entry.ReadFieldRules(r, func(string) bool { return false })
 	for key := range yamltree.Pairs(unknown) {
 		unknownAddonKey(r, entry.Name, key, nil)
 	}
-	return a.loadSources(ctx, l, entry.Sources, l.Config.Path)
+	return a.loadSources(ctx, l, entry.Sources)
 }
 
 // loadDefined loads the files and sources of the addon's definition, and reads the user's options. Problems with
@@ -178,7 +185,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 	a.resources, err = d.readResources()
 	problems := []error{err}
 	a.objects = a.resources.plain
-	problems = append(problems, a.loadSources(ctx, l, d.sources, d.path))
+	problems = append(problems, a.loadSources(ctx, l, d.sources))
 	var options *yaml.Node
 	a.fieldRules, options = a.entry.ReadFieldRules(r, func(key string) bool { return takesOption(d.schema, key) })
 	a.options = readOptions(r, d.Name, options, d.schema)
@@ -186,27 +193,27 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 		list, _ := a.options[name.Text].([]any)
 		for i := 0; i < len(list) && r.Err() == nil; i++ {
 			node := nodeAt(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
-			problems = append(problems, a.add(manifest.FromValue(r.File, node, runtime.DeepCopyJSONValue(list[i]))))
+			problems = append(problems, a.add(r.Objects(node, runtime.DeepCopyJSONValue(list[i]))))
 		}
 	}
 	declareAbsent(a.options, d.schema, 0)
 	return errors.Join(problems...)
 }
 
-// loadSources loads manifests, kustomizations and a chart. resolve turns a path in sources into one for l.Files.
-func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources, resolve func(string) string) error {
+// loadSources loads manifests, kustomizations and a chart.
+func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources) error {
 	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) (objects []*manifest.Object, err error) {
 		if download.IsURL(m.Text) {
 			objects, err = source.URL(ctx, l.Cache, m.Text, m.SHA256)
 		} else {
-			objects, err = l.Files.Manifests(resolve(m.Text), true)
+			objects, err = l.Files.Manifests(config.Path(m.Word), true)
 		}
 		return objects, withPosition(m.Position, err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, withPosition(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, resolve(dir.Text)))))
+		problems = append(problems, withPosition(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
 	}
-	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart, resolve))...)
+	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart))...)
 }
 
 // add appends objects to the addon, and passes err through.

@@ -10,13 +10,12 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// resolvePatches parses the patches that are given as files or as text, and gives each patch a target. resolve
-// turns the path of a patch file into one for files.
-func resolvePatches(files source.Files, entries []config.Patch, resolve func(path string) string) ([]manifest.Patch, error) {
+// resolvePatches parses the patches that are given as files or as text, and gives each patch a target.
+func resolvePatches(files source.Files, entries []config.Patch) ([]manifest.Patch, error) {
 	var patches []manifest.Patch
 	var problems []error
 	for _, entry := range entries {
-		body, err := patchBody(files, entry, resolve)
+		body, err := patchBody(files, entry)
 		patch := manifest.Patch{Body: body}
 		if err == nil {
 			patch.Target, err = patchTarget(entry, body)
@@ -27,15 +26,15 @@ func resolvePatches(files source.Files, entries []config.Patch, resolve func(pat
 }
 
 // patchBody returns a patch's content, which may be in a file, in a string or written as YAML in place.
-func patchBody(files source.Files, entry config.Patch, resolve func(string) string) (any, error) {
+func patchBody(files source.Files, entry config.Patch) (any, error) {
 	text, isText := entry.Body.(string)
 	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
-	if entry.Path != "" {
-		data, err := files.ReadFile(resolve(entry.Path))
+	if entry.Path.Text != "" {
+		data, err := files.ReadFile(config.Path(entry.Path))
 		if err != nil {
 			return nil, err
 		}
-		text, r.File = string(data), resolve(entry.Path)
+		text, r.File = string(data), config.Path(entry.Path)
 	} else if !isText {
 		return entry.Body, nil
 	}

@@ -27,7 +27,7 @@ func (a *Addon) transform(stack *graph.Stack) error {
 	for i, image := range stack.Images {
 		stack.Images[i] = images.In(a.imageRepository, image)
 	}
-	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || len(objects) > 0 {
+	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || len(objects)+len(stack.Edits) > 0 {
 		return err
 	}
 	return a.entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", a.Name())

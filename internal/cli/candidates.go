@@ -131,7 +131,7 @@ func (l *partialLine) config() *config.Config {
 	if err != nil {
 		return nil
 	}
-	cfg, _ := config.Parse(file, filepath.Dir(file), data, os.LookupEnv)
+	cfg, _ := config.Parse(file, data, os.LookupEnv)
 	return cfg
 }
 

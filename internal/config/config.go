@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,7 +32,6 @@ type Config struct {
 	Warnings        []string
 	Variables       []Variable
 
-	dir  string     // the directory that relative paths start from
 	root *yaml.Node // the expanded file, or nil
 	err  error      // the problems that are no one addon's Err
 }
@@ -43,10 +43,10 @@ var HostKeys = []string{
 	"kube_proxy", "kubelet", "pod_security_policy", "admission_plugins", "telemetry",
 }
 
-// Parse reads a cluster.yml whose paths are relative to dir. Even with an error it returns whatever could be read,
+// Parse reads a cluster.yml. Even with an error it returns whatever could be read,
 // so that the caller can report the addons' own problems together with the file's.
-func Parse(file, dir string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
-	c := &Config{File: file, dir: dir, Name: "default", StateNamespace: "kube-system"}
+func Parse(file string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
+	c := &Config{File: file, Name: "default", StateNamespace: "kube-system"}
 	r := &yamltree.Reader{File: file}
 	if root := r.Parse(data); root != nil {
 		c.read(r, c.withoutHostKeys(r, root), lookupEnv)
@@ -100,8 +100,13 @@ func (c *Config) read(r *yamltree.Reader, root *yaml.Node, lookupEnv func(string
 	}
 }
 
-// Path resolves a path written in the file against the config's directory.
-func (c *Config) Path(path string) string { return source.Resolve(c.dir, path) }
+// Path gives the file that a word names. A relative path starts from the file that wrote the word.
+func Path(word yamltree.Word) string {
+	return source.Resolve(filepath.Dir(word.Position.File), word.Text)
+}
+
+// Reader gives a new reader for the config's nodes, which knows where each was written.
+func (c *Config) Reader() *yamltree.Reader { return &yamltree.Reader{File: c.File} }
 
 // Addon returns the addon with that name, or nil.
 func (c *Config) Addon(name string) *Addon {

@@ -13,7 +13,7 @@ import (
 var variables = map[string]string{"TEXT": "a: b\n- c", "N": "3", "ZIP": "007", "V": "1.10", "F": "0.5", "YES": "yes", "T": "true", "EMPTY": "", "AGAIN": "${N}"}
 
 func parse(text string) (*Config, error) {
-	return Parse("cluster.yml", "dir", []byte(text), func(name string) (string, bool) { value, ok := variables[name]; return value, ok })
+	return Parse("cluster.yml", []byte(text), func(name string) (string, bool) { value, ok := variables[name]; return value, ok })
 }
 
 func TestParseFillsInDefaults(t *testing.T) {
@@ -29,8 +29,8 @@ addons:
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprint(c.Name, " ", c.StateNamespace, " ", c.PodCIDRs, c.AddonNames(), c.Addon("bare").Enabled, c.Addon("off").Enabled, " ", c.Path("a"), c.Warnings)
-	if want := "default kube-system [10.1.0.0/16 fd00::/56] [bare flannel off web] true false dir/a" +
+	got := fmt.Sprint(c.Name, " ", c.StateNamespace, " ", c.PodCIDRs, c.AddonNames(), c.Addon("bare").Enabled, c.Addon("off").Enabled, " ", Path(c.Addon("web").Manifests[0].Word), c.Warnings)
+	if want := "default kube-system [10.1.0.0/16 fd00::/56] [bare flannel off web] true false a" +
 		"[cluster.yml:2: ignoring hosts, etcd: hosts are not managed here, only addons]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

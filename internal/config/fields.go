@@ -15,6 +15,7 @@ type FieldRules struct {
 	Ignore []manifest.Ignore
 	// DropUnknown is `validate: warn`.
 	DropUnknown bool
+	Edits       []Edit
 }
 
 // FieldRuleKeys lists the keys of FieldRules.
@@ -32,6 +33,7 @@ func (a *Addon) ReadFieldRules(r *yamltree.Reader, isOption func(key string) boo
 func (f *FieldRules) fields(r *yamltree.Reader) yamltree.Fields {
 	return yamltree.Fields{
 		"ignore": yamltree.Each(func(key string, item *yaml.Node) { f.Ignore = append(f.Ignore, readIgnore(r, key, item)) }),
+		"edits":  EditsTo(r, &f.Edits),
 		"validate": func(key string, node *yaml.Node) {
 			level := r.Text(key, node)
 			if f.DropUnknown = level == "warn"; !f.DropUnknown && level != "strict" {

@@ -18,7 +18,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		cfg, err := Parse("cluster.yml", ".", data, func(name string) (string, bool) { return "a: [b", name != "UNSET" })
+		cfg, err := Parse("cluster.yml", data, func(name string) (string, bool) { return "a: [b", name != "UNSET" })
 		if problem, placed := errors.AsType[*manifest.Problem](err); err != nil && (!placed || problem.File != "cluster.yml") {
 			t.Fatalf("an error that names no place: %v", err)
 		}

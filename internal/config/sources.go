@@ -26,7 +26,7 @@ type Manifest struct {
 // Chart locates a Helm chart, either at the local Path or in the repository Repo.
 type Chart struct {
 	Position            manifest.Position
-	Path                string
+	Path                yamltree.Word
 	Repo, Name, Version string
 	SHA256              string
 	PlainHTTP           bool
@@ -94,14 +94,14 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 		return c
 	}
 	r.Mapping("chart", node, yamltree.Fields{
-		"path": r.TextTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
+		"path": r.WordTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
 		"sha256": sha256To(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release), "hooks_wait": r.BoolTo(&c.HooksWait),
 	})
 	isOCI := strings.HasPrefix(c.Repo, "oci://")
 	switch {
-	case c.Path != "" && c.Repo+c.Name+c.Version != "":
+	case c.Path.Text != "" && c.Repo+c.Name+c.Version != "":
 		r.Errorf(node, "a chart with a path takes no repo, name or version")
-	case c.Path != "":
+	case c.Path.Text != "":
 		return c
 	case c.Repo == "" || (c.Name == "" && !isOCI):
 		r.Errorf(node, "chart must be %s", forms)
@@ -114,7 +114,7 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 }
 
 // IsValid reports whether the chart can be loaded. If not, the reason has already been reported.
-func (c *Chart) IsValid() bool { return c.Path != "" || c.Repo != "" }
+func (c *Chart) IsValid() bool { return c.Path.Text != "" || c.Repo != "" }
 
 // valuesFilesTo returns a field reader that appends to *to each entry: a path, or a mapping of `path` and `key`.
 func valuesFilesTo(r *yamltree.Reader, to *[]ValuesFile) func(string, *yaml.Node) {

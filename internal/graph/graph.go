@@ -21,6 +21,7 @@ type Stack struct {
 	Version  string
 	Position manifest.Position
 	Objects  []*manifest.Object
+	Edits    []manifest.Edit
 	Images   []string // images that the addon's definition declares, because they appear outside `containers`
 	Message  string   // printed after a run that changed the addon
 	Warning  string   // a problem found while rendering that does not stop the run

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/semaphore"
@@ -43,7 +42,6 @@ const stdinName = "(standard input)"
 func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*Project, error) {
 	var data []byte
 	var err error
-	dir := filepath.Dir(path)
 	if path == Stdin && stdin != nil {
 		path = stdinName
 		data, err = source.ReadAll(path, stdin)
@@ -53,7 +51,7 @@ func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*P
 	if err != nil {
 		return nil, err
 	}
-	cfg, _ := config.Parse(path, dir, data, os.LookupEnv)
+	cfg, _ := config.Parse(path, data, os.LookupEnv)
 	for _, warning := range cfg.Warnings {
 		emit.Warnf("", nil, "%s", warning)
 	}

@@ -16,7 +16,7 @@ var commentedOut = regexp.MustCompile(`(?m)^( *)# ( *[a-z_-]+:| +- )`)
 
 func parseConfig(t *testing.T, text []byte) *config.Config {
 	t.Helper()
-	parsed, err := config.Parse("cluster.yml", ".", text, func(string) (string, bool) { return "", false })
+	parsed, err := config.Parse("cluster.yml", text, func(string) (string, bool) { return "", false })
 	if err != nil || len(parsed.Warnings) > 0 {
 		t.Fatalf("got %v and the warnings %q for\n%s", err, parsed.Warnings, text)
 	}

@@ -143,6 +143,11 @@ func (r *Reader) Word(key string, node *yaml.Node) Word {
 	return Word{text, r.At(node)}
 }
 
+// WordTo returns a field reader that stores a scalar's text, which may be empty, and its position in *to.
+func (r *Reader) WordTo(to *Word) func(string, *yaml.Node) {
+	return func(key string, node *yaml.Node) { *to = Word{r.Text(key, node), r.At(node)} }
+}
+
 // WordsTo returns a field reader that appends a list of non-empty strings to *to.
 func (r *Reader) WordsTo(to *[]Word) func(string, *yaml.Node) {
 	return Each(func(key string, item *yaml.Node) {
@@ -179,4 +184,9 @@ func (r *Reader) Value(node *yaml.Node) any {
 		r.Errorf(node, "this value has no JSON form; put it in quotes")
 	}
 	return value
+}
+
+// Objects gives the objects that value holds, which was decoded from node.
+func (r *Reader) Objects(node *yaml.Node, value any) ([]*manifest.Object, error) {
+	return manifest.FromValue(r.At(node).File, node, value)
 }

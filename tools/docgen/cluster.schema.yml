@@ -117,6 +117,21 @@ $defs:
             paths:
               description: 'Paths such as spec.replicas, webhooks[*].rules or /webhooks/0/rules.'
               $ref: '#/$defs/words'
+      edits:
+        description: Patches to objects that others own. The earlier values come back when an edit leaves the config.
+        type: array
+        lone: true
+        items:
+          type: object
+          required: [target]
+          properties:
+            target: {$ref: '#/$defs/target', description: The objects to edit. It needs a kind.}
+            patch: {description: 'The patch, as YAML or as text.'}
+            path: {type: string, description: A file that holds the patch.}
+            in: {type: string, description: The key of a ConfigMap or Secret whose YAML or JSON text is patched.}
+            restart:
+              description: Workloads whose pods are replaced whenever the edit changes an object.
+              $ref: '#/$defs/targets'
       validate:
         description: With warn, a field that doesn't exist is dropped with a warning, and not refused.
         type: string

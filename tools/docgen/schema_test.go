@@ -97,7 +97,7 @@ func TestSchemaHasExactlyTheParsersKeys(t *testing.T) {
 		for _, key := range slices.Backward(strings.Fields(path)) {
 			text = fmt.Sprintf("{%s: %s}", key, text)
 		}
-		_, err := config.Parse("cluster.yml", ".", []byte(text), os.LookupEnv)
+		_, err := config.Parse("cluster.yml", []byte(text), os.LookupEnv)
 		_, list, _ := strings.Cut(fmt.Sprint(err), "; choose from ")
 		list, _, _ = strings.Cut(list, "\n")
 		expectKeys(path, strings.Split(list, ", "))
