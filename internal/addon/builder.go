@@ -7,13 +7,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"text/template"
 
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/bootstrap/internal/chart"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/templating"
@@ -24,9 +24,9 @@ import (
 // with a chart, finish may run several times.
 type stackBuilder struct {
 	*Addon
-	templates   *template.Template // this rendering's clone of the addon's templates
+	templates   definition.Templates // this rendering's clone of the addon's templates
 	execution   templating.Execution
-	data        templateData
+	data        definition.TemplateData
 	base        graph.Stack // without the chart's objects, and not yet transformed
 	configured  *chart.Configured
 	rendering   *chart.Rendering             // the chart's latest output
@@ -38,27 +38,28 @@ type stackBuilder struct {
 }
 
 // start renders everything except the chart, and gives the chart its values.
-func (b *stackBuilder) start(ctx context.Context, cluster ClusterInfo) error {
-	entry, definition := b.entry, b.definition
+func (b *stackBuilder) start(ctx context.Context, cluster definition.ClusterInfo) error {
+	entry, d := b.entry, b.definition
 	stack := &b.base
 	*stack = graph.Stack{
-		Name: entry.Name, Version: definition.Version, Position: entry.Position,
+		Name: entry.Name, Version: d.Version, Position: entry.Position,
 		Namespace: b.namespace(), CreateNamespace: true,
 		Objects: slices.Clone(b.objects), IsProvider: b.isProvider,
-		Timeout: entry.Timeout, WaitFor: slices.Concat(definition.waitFor, entry.WaitFor),
+		Timeout: entry.Timeout, WaitFor: slices.Concat(d.WaitFor, entry.WaitFor),
 		Adopt: entry.Adopt, Handover: entry.Handover, CreateOnly: entry.CreateOnly, Recreate: entry.Recreate,
-		StrictReadiness: b.strictReadiness, Ignore: b.fieldRules.Ignore, DropUnknownFields: b.fieldRules.DropUnknown,
+		StrictReadiness: b.strictReadiness, Ignore: b.unreserved.Ignore, DropUnknownFields: b.unreserved.DropUnknown,
+		RestartOnChange: b.unreserved.RestartOnChange,
 	}
 	for _, need := range entry.Needs {
 		stack.Needs = append(stack.Needs, need.Text)
 	}
 	// A template can change its data with sprig's set, merge and sortAlpha, so each rendering gets a copy.
 	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
-	b.templates = cloneTemplates(b.resources.templates, &b.execution)
-	data := templateData{Name: entry.Name, Namespace: stack.Namespace, Version: definition.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
+	b.templates = b.resources.Templates(&b.execution)
+	data := definition.TemplateData{Name: entry.Name, Namespace: stack.Namespace, Version: d.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
 	var problems []error
-	for _, name := range b.resources.manifestTemplates {
-		text, err := b.execute(ctx, name, data)
+	for _, name := range b.resources.ManifestTemplates {
+		text, err := b.templates.Execute(ctx, name, data)
 		if err == nil {
 			var objects []*manifest.Object
 			objects, err = manifest.Parse(name+" (rendered)", text)
@@ -69,9 +70,9 @@ func (b *stackBuilder) start(ctx context.Context, cluster ClusterInfo) error {
 	var err error
 	stack.Edits, err = b.renderEdits(ctx, data)
 	problems = append(problems, err)
-	stack.Message, err = b.renderText(ctx, "message", definition.message, data)
+	stack.Message, err = b.renderText(ctx, "message", d.Message, data)
 	problems = append(problems, err)
-	for _, image := range definition.images {
+	for _, image := range d.Images {
 		text, err := b.renderText(ctx, "images", image.Text, data)
 		if problems = append(problems, err); text != "" {
 			stack.Images = append(stack.Images, text)
@@ -79,7 +80,7 @@ func (b *stackBuilder) start(ctx context.Context, cluster ClusterInfo) error {
 	}
 	if b.data = data; b.chart != nil {
 		b.configured, err = b.configureChart(ctx, data)
-		stack.Version, problems = cmp.Or(definition.Version, b.chart.Version), append(problems, err)
+		stack.Version, problems = cmp.Or(d.Version, b.chart.Version), append(problems, err)
 	}
 	// Once a template has gone past a limit, all later ones give its error.
 	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
@@ -104,8 +105,8 @@ func (b *stackBuilder) finish(ctx context.Context, fromChart []*manifest.Object,
 
 // applyDefinitionPatches applies patches.yml.tmpl, which is how a definition's options reach objects that are not
 // templates.
-func (b *stackBuilder) applyDefinitionPatches(ctx context.Context, objects []*manifest.Object, data templateData) ([]*manifest.Object, error) {
-	r, root, err := b.renderYAML(ctx, patchesFile, data)
+func (b *stackBuilder) applyDefinitionPatches(ctx context.Context, objects []*manifest.Object, data definition.TemplateData) ([]*manifest.Object, error) {
+	r, root, err := b.renderYAML(ctx, definition.PatchesFile, data)
 	if yamltree.IsNull(root) {
 		return objects, err
 	}
@@ -120,13 +121,13 @@ func (b *stackBuilder) applyDefinitionPatches(ctx context.Context, objects []*ma
 
 // renderYAML renders and parses a template file that lies beside addon.yml. The node is nil if there is no such
 // file.
-func (b *stackBuilder) renderYAML(ctx context.Context, file string, data templateData) (*yamltree.Reader, *yaml.Node, error) {
+func (b *stackBuilder) renderYAML(ctx context.Context, file string, data definition.TemplateData) (*yamltree.Reader, *yaml.Node, error) {
 	name := path.Join(b.definition.Dir, file)
 	r := &yamltree.Reader{File: name + " (rendered)"}
-	if b.templates.Lookup(name) == nil {
+	if !b.templates.Has(name) {
 		return r, nil, nil
 	}
-	text, err := b.execute(ctx, name, data)
+	text, err := b.templates.Execute(ctx, name, data)
 	if err != nil {
 		return r, nil, err
 	}
@@ -135,14 +136,14 @@ func (b *stackBuilder) renderYAML(ctx context.Context, file string, data templat
 }
 
 // renderText renders a template that is written in addon.yml under key.
-func (b *stackBuilder) renderText(ctx context.Context, key, text string, data templateData) (string, error) {
+func (b *stackBuilder) renderText(ctx context.Context, key, text string, data definition.TemplateData) (string, error) {
 	if text == "" {
 		return "", nil
 	}
-	name := path.Join(b.definition.Dir, definitionFile) + " (" + key + ")"
-	if err := parseTemplate(b.templates, name, text); err != nil {
+	name := path.Join(b.definition.Dir, definition.File) + " (" + key + ")"
+	if err := b.templates.Add(name, text); err != nil {
 		return "", err
 	}
-	rendered, err := b.execute(ctx, name, data)
+	rendered, err := b.templates.Execute(ctx, name, data)
 	return strings.TrimSpace(string(rendered)), err
 }

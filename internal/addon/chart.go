@@ -15,6 +15,7 @@ import (
 
 	"example.com/bootstrap/internal/chart"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
@@ -48,7 +49,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 			path = config.Path(file.Word)
 		}
 		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
-		a.chart.values, problems = append(a.chart.values, values), append(problems, withPosition(file.Position, err))
+		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Position.Place(err))
 	}
 	location := chart.Location{Path: entry.Path.Text, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
 	if location.Path != "" && !download.IsURL(location.Path) {
@@ -61,13 +62,13 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, r.Err())
 	}
-	return errors.Join(append(problems, withPosition(entry.Position, err))...)
+	return errors.Join(append(problems, entry.Position.Place(err))...)
 }
 
 // configureChart merges the user's values over the definition's, and reports each violation of the chart's schema
 // at its line in cluster.yml.
-func (b *stackBuilder) configureChart(ctx context.Context, data templateData) (*chart.Configured, error) {
-	own, root, err := b.renderYAML(ctx, valuesFile, data)
+func (b *stackBuilder) configureChart(ctx context.Context, data definition.TemplateData) (*chart.Configured, error) {
+	own, root, err := b.renderYAML(ctx, definition.ValuesFile, data)
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +80,9 @@ func (b *stackBuilder) configureChart(ctx context.Context, data templateData) (*
 	r := b.config.Reader()
 	for _, violation := range violations {
 		written := cmp.Or(b.entry.Values, &yaml.Node{Line: b.entry.Options.Line})
-		reportViolations(r, nodeAt(written, violation.Path), strings.Join(append([]string{"values"}, violation.Path...), "."), violation.ValidationError)
+		definition.ReportViolations(r, definition.NodeAt(written, violation.Path), strings.Join(append([]string{"values"}, violation.Path...), "."), violation.ValidationError)
 	}
-	return configured, errors.Join(withPosition(b.chart.position, err), r.Err())
+	return configured, errors.Join(b.chart.position.Place(err), r.Err())
 }
 
 // newRelease hashes the inputs of the chart's rendering, and finds out whether this run is an install or an
@@ -157,7 +158,7 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 		return nil, ClusterError{fmt.Errorf("addon %s: its chart's lookup: %w", b.Name(), lookupErr)}
 	} else if err != nil {
 		b.rendering = previous
-		return nil, withPosition(b.chart.position, err)
+		return nil, b.chart.position.Place(err)
 	}
 	// A chart may render a CRD only while the cluster lacks it. This pass counted the CRD as present, so the earlier one is kept.
 	if previous != nil {

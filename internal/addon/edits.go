@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
@@ -27,9 +28,9 @@ func resolveEdits(files source.Files, entries []config.Edit) ([]manifest.Edit, e
 }
 
 // renderEdits gives the edits of the definition's addon.yml, those of its edits.yml.tmpl, and then the user's.
-func (b *stackBuilder) renderEdits(ctx context.Context, data templateData) ([]manifest.Edit, error) {
-	r, root, err := b.renderYAML(ctx, editsFile, data)
-	entries := slices.Clone(b.definition.edits)
+func (b *stackBuilder) renderEdits(ctx context.Context, data definition.TemplateData) ([]manifest.Edit, error) {
+	r, root, err := b.renderYAML(ctx, definition.EditsFile, data)
+	entries := slices.Clone(b.definition.Edits)
 	if !yamltree.IsNull(root) {
 		config.EditsTo(r, &entries)("edits", root)
 		err = r.Err()

@@ -1,3 +1,4 @@
+// Package addon loads the addons of a cluster.yml, and renders them to stacks.
 package addon
 
 import (
@@ -7,12 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"text/template"
 
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
@@ -27,13 +28,13 @@ import (
 type Addon struct {
 	config          *config.Config
 	entry           *config.Addon
-	definition      *Definition  // empty for an addon that cluster.yml defines inline
-	files           source.Files // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
+	definition      *definition.Definition // empty for an addon that cluster.yml defines inline
+	files           source.Files           // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
 	isProvider      bool
 	strictReadiness bool
-	fieldRules      config.FieldRules
+	unreserved      config.Unreserved
 	options         map[string]any
-	resources       *resources
+	resources       *definition.Resources
 	objects         []*manifest.Object
 	chart           *chartSource
 	patches         []manifest.Patch
@@ -45,12 +46,12 @@ type Addon struct {
 func (a *Addon) Name() string { return a.entry.Name }
 
 // NeedsPodCIDR reports whether the addon works only where each node is given a pod CIDR.
-func (a *Addon) NeedsPodCIDR() bool { return a.definition.needsPodCIDR }
+func (a *Addon) NeedsPodCIDR() bool { return a.definition.NeedsPodCIDR }
 
 // UsesPodCIDRs reports whether the cluster's pod network can matter to the addon, which takes needs_pod_cidr or a
 // template.
 func (a *Addon) UsesPodCIDRs() bool {
-	return a.NeedsPodCIDR() || len(a.resources.templates.Templates()) > 0 || a.definition.message != "" || len(a.definition.images) > 0
+	return a.NeedsPodCIDR() || a.resources.HasTemplates() || a.definition.Message != "" || len(a.definition.Images) > 0
 }
 
 // Loader reads the addons of one config.
@@ -62,7 +63,7 @@ type Loader struct {
 
 // Load reads the addons that wanted accepts. It returns those that are valid, and the problems of the rest.
 func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*Addon, error) {
-	catalog, err := NewCatalog(l.Files, l.Config)
+	catalog, err := definition.NewCatalog(l.Files, l.Config)
 	loaded, problems := make([]*Addon, len(l.Config.Addons)), make([]error, len(l.Config.Addons))
 	var loading sync.WaitGroup
 	for i, entry := range l.Config.Addons {
@@ -75,7 +76,7 @@ func (l Loader) Load(ctx context.Context, wanted func(*config.Addon) bool) ([]*A
 }
 
 // LoadOne reads one addon. It gives neither an addon nor an error if the config has reported the addon's chart as invalid.
-func (l Loader) LoadOne(ctx context.Context, catalog *Catalog, entry *config.Addon) (*Addon, error) {
+func (l Loader) LoadOne(ctx context.Context, catalog *definition.Catalog, entry *config.Addon) (*Addon, error) {
 	if entry.Err != nil && !entry.Enabled {
 		return nil, entry.Err
 	}
@@ -117,8 +118,8 @@ func (a *Addon) Teach(secrets *redact.Redactor) {
 }
 
 // load fills in the addon from its entry in cluster.yml and its definition, if it has one.
-func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error) {
-	if a.definition, err = catalog.definitionFor(a.entry); err != nil {
+func (a *Addon) load(ctx context.Context, l Loader, catalog *definition.Catalog) (err error) {
+	if a.definition, err = catalog.For(a.entry); err != nil {
 		return err
 	}
 	r := l.Config.Reader()
@@ -126,7 +127,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 	if a.definition != nil {
 		problems = append(problems, a.loadDefined(ctx, l, r))
 	} else {
-		a.definition, a.resources = &Definition{}, &resources{templates: template.New("")}
+		a.definition, a.resources = &definition.Definition{}, definition.NoResources()
 		problems = append(problems, a.loadInline(ctx, l, r, catalog))
 	}
 	for _, node := range a.entry.Objects {
@@ -139,7 +140,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *Catalog) (err error
 	a.imageRepository = cmp.Or(a.entry.ImageRepository, l.Config.ImageRepository)
 	a.patches, err = resolvePatches(l.Files, a.entry.Patches)
 	problems = append(problems, err)
-	a.edits, err = resolveEdits(l.Files, a.fieldRules.Edits)
+	a.edits, err = resolveEdits(l.Files, a.unreserved.Edits)
 	return errors.Join(append(problems, err, r.Err())...)
 }
 
@@ -150,11 +151,11 @@ type UndefinedError struct{ error }
 func (e UndefinedError) Unwrap() error { return e.error }
 
 // loadInline loads an addon that has no definition, from the sources that its entry in cluster.yml names.
-func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, catalog *Catalog) error {
+func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, catalog *definition.Catalog) error {
 	entry := a.entry
 	var unknown *yaml.Node
-	a.fieldRules, unknown = entry.ReadFieldRules(r, func(string) bool { return false })
-	if _, hasSource := entry.First(); !hasSource && len(entry.Objects)+len(a.fieldRules.Edits) == 0 && r.Err() == nil {
+	a.unreserved, unknown = entry.ReadUnreserved(r, func(string) bool { return false })
+	if _, hasSource := entry.First(); !hasSource && len(entry.Objects)+len(a.unreserved.Edits) == 0 && r.Err() == nil {
 		// A misspelt source is the better explanation, where there is one.
 		misspelt := false
 		for key := range yamltree.Pairs(unknown) {
@@ -166,7 +167,7 @@ func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, ca
 		}
 	}
 	for key := range yamltree.Pairs(unknown) {
-		unknownAddonKey(r, entry.Name, key, nil)
+		definition.UnknownAddonKey(r, entry.Name, key, nil)
 	}
 	return a.loadSources(ctx, l, entry.Sources)
 }
@@ -179,24 +180,24 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 		return position.Errorf("addon %q is defined in %s, so it takes no manifests, kustomize or chart; "+
 			"extend it with `objects`, or give your addon another name", d.Name, d.Dir)
 	}
-	if a.isProvider && d.BuiltIn && !d.cni {
+	if a.isProvider && d.BuiltIn && !d.IsCNI {
 		return a.entry.Position.Errorf("network.provider names %q, which is not a CNI", d.Name)
 	}
-	a.resources, err = d.readResources()
+	a.resources, err = d.ReadResources()
 	problems := []error{err}
-	a.objects = a.resources.plain
-	problems = append(problems, a.loadSources(ctx, l, d.sources))
+	a.objects = a.resources.Objects
+	problems = append(problems, a.loadSources(ctx, l, d.Sources))
 	var options *yaml.Node
-	a.fieldRules, options = a.entry.ReadFieldRules(r, func(key string) bool { return takesOption(d.schema, key) })
-	a.options = readOptions(r, d.Name, options, d.schema)
-	for _, name := range d.objectOptions {
+	a.unreserved, options = a.entry.ReadUnreserved(r, d.TakesOption)
+	a.options = d.ReadOptions(r, d.Name, options)
+	for _, name := range d.ObjectOptions {
 		list, _ := a.options[name.Text].([]any)
 		for i := 0; i < len(list) && r.Err() == nil; i++ {
-			node := nodeAt(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
+			node := definition.NodeAt(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
 			problems = append(problems, a.add(r.Objects(node, runtime.DeepCopyJSONValue(list[i]))))
 		}
 	}
-	declareAbsent(a.options, d.schema, 0)
+	d.DeclareAbsent(a.options)
 	return errors.Join(problems...)
 }
 
@@ -208,10 +209,10 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		} else {
 			objects, err = l.Files.Manifests(config.Path(m.Word), true)
 		}
-		return objects, withPosition(m.Position, err)
+		return objects, m.Position.Place(err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, withPosition(dir.Position, a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
+		problems = append(problems, dir.Position.Place(a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
 	}
 	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart))...)
 }
@@ -224,12 +225,4 @@ func (a *Addon) add(objects []*manifest.Object, err error) error {
 
 func (a *Addon) namespace() string {
 	return cmp.Or(a.entry.Namespace, a.definition.Namespace, "default")
-}
-
-// withPosition gives an error the position of the line that led to it, unless the error already has a position.
-func withPosition(position manifest.Position, err error) error {
-	if _, placed := errors.AsType[*manifest.Problem](err); placed || err == nil {
-		return err
-	}
-	return position.Errorf("%v", err)
 }

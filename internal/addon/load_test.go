@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -108,7 +109,7 @@ func TestValidAddonsLoadBesideAFaultyOne(t *testing.T) {
 
 func TestUsersDefinitionHidesABuiltInOne(t *testing.T) {
 	project := tree{"cluster.yml": "{addon_paths: [own, own], addons: {flannel: {}}}", "own/flannel/addon.yml": "description: mine", "own/notes/a.txt": ""}
-	catalog, err := NewCatalog(source.Files{FS: project.fs()}, project.config(t))
+	catalog, err := definition.NewCatalog(source.Files{FS: project.fs()}, project.config(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -76,7 +77,7 @@ func TestObjectOptionsBecomeObjects(t *testing.T) {
 
 func TestOptionsAreListedFlatAndSorted(t *testing.T) {
 	project := defined("", "options: {properties: {mode: {enum: [x, z], default: x}, image: {properties: {tag: {type: string, description: ' Its tag. '}}}}}")
-	catalog, err := NewCatalog(source.Files{FS: project.fs()}, project.config(t))
+	catalog, err := definition.NewCatalog(source.Files{FS: project.fs()}, project.config(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ func resolvePatches(files source.Files, entries []config.Patch) ([]manifest.Patc
 		if err == nil {
 			patch.Target, err = patchTarget(entry, body)
 		}
-		patches, problems = append(patches, patch), append(problems, withPosition(entry.Position, err))
+		patches, problems = append(patches, patch), append(problems, entry.Position.Place(err))
 	}
 	return patches, errors.Join(problems...)
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/templating"
@@ -17,7 +18,7 @@ import (
 
 // RenderContext is all that rendering depends on besides the files.
 type RenderContext struct {
-	ClusterInfo
+	definition.ClusterInfo
 	APIVersions []string                // GROUP/VERSION and GROUP/VERSION/KIND
 	Chosen      func(addon string) bool // whether the addon is part of this run
 	Timeout     time.Duration           // for each execution of an addon's templates; 0 means none
@@ -37,7 +38,7 @@ type ClusterReader interface {
 // OfflineContext returns a RenderContext for rendering without a cluster.
 func OfflineContext() RenderContext {
 	return RenderContext{
-		ClusterInfo: ClusterInfo{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
+		ClusterInfo: definition.ClusterInfo{Version: "v1.37.0", PodCIDRs: []string{"10.244.0.0/16"}},
 		APIVersions: chart.BuiltInAPIVersions(), Chosen: func(string) bool { return true },
 	}
 }

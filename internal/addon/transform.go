@@ -36,7 +36,7 @@ func (a *Addon) transform(stack *graph.Stack) error {
 // checkIgnore reports each target of `ignore` that matches no object.
 func (a *Addon) checkIgnore(objects []*manifest.Object) error {
 	var problems []error
-	for _, ignore := range a.fieldRules.Ignore {
+	for _, ignore := range a.unreserved.Ignore {
 		if !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return ignore.Target.Matches(o, a.namespace()) }) {
 			problems = append(problems, ignore.Target.Unmatched("ignore", a.Name()))
 		}

@@ -5,20 +5,20 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/spelling"
 )
 
 // addonInfo is an addon's definition as `bootstrap addons` prints it.
 type addonInfo struct {
-	Name        string         `json:"name"`
-	Version     string         `json:"version,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Namespace   string         `json:"namespace,omitempty"`
-	BuiltIn     bool           `json:"builtIn"`
-	Options     []addon.Option `json:"options,omitempty"`
+	Name        string              `json:"name"`
+	Version     string              `json:"version,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Namespace   string              `json:"namespace,omitempty"`
+	BuiltIn     bool                `json:"builtIn"`
+	Options     []definition.Option `json:"options,omitempty"`
 }
 
 func addonsCommand(s *session) *cli.Command {
@@ -67,7 +67,7 @@ func (s *session) describeAddons(c *cli.Context) ([]addonInfo, error) {
 		}
 		cfg = p.Config
 	}
-	catalog, err := addon.NewCatalog(source.Files{}, cfg)
+	catalog, err := definition.NewCatalog(source.Files{}, cfg)
 	if err != nil {
 		return nil, err
 	}

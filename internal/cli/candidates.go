@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/source"
 )
@@ -111,7 +111,7 @@ func (l *partialLine) arguments() []string {
 		return without([]string{"api", "nodes"}, l.args)
 	case len(l.args) > 0:
 	case name == "addons":
-		catalog, _ := addon.NewCatalog(source.Files{}, l.config())
+		catalog, _ := definition.NewCatalog(source.Files{}, l.config())
 		return catalog.Names()
 	case name == "completion":
 		return slices.Sorted(maps.Keys(shells))

@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/profile"
@@ -159,7 +159,7 @@ func (s *session) initAddon(name, configFile string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	if catalog, err := addon.NewCatalog(source.Files{}, nil); err == nil && slices.Contains(catalog.Names(), name) {
+	if catalog, err := definition.NewCatalog(source.Files{}, nil); err == nil && slices.Contains(catalog.Names(), name) {
 		s.emit.Warnf("", nil, "this folder will hide the built-in addon %s", name)
 	}
 	if s.printer.JSON {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/scaffold"
 	"example.com/bootstrap/internal/source"
@@ -47,7 +47,7 @@ func TestInitAddonWorksAsItSays(t *testing.T) {
 
 func TestEveryFormOfInitsFileIsValidWithAllUncommented(t *testing.T) {
 	inFolder(t, nil)
-	catalog, err := addon.NewCatalog(source.Files{}, nil)
+	catalog, err := definition.NewCatalog(source.Files{}, nil)
 	check(t, err)
 	offered := regexp.MustCompile(`(?m)^( *)# ( *[a-z_-]+:| +- )`)
 	for name, cluster := range map[string]*profile.Profile{

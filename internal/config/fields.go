@@ -9,34 +9,36 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// FieldRules are an addon's keys about single fields of its objects. Unlike the common keys they are not reserved:
-// an addon folder may have an option of the same name, which then wins. So they are read only once the definition is known.
-type FieldRules struct {
+// Unreserved holds the keys that every addon takes, but that are not reserved as the common keys are: an addon folder
+// may have an option of the same name, which then wins. So they are read only once the definition is known.
+type Unreserved struct {
 	Ignore []manifest.Ignore
 	// DropUnknown is `validate: warn`.
-	DropUnknown bool
-	Edits       []Edit
+	DropUnknown     bool
+	Edits           []Edit
+	RestartOnChange bool
 }
 
-// FieldRuleKeys lists the keys of FieldRules.
-func FieldRuleKeys() []string { return new(FieldRules).fields(&yamltree.Reader{}).Keys() }
+// UnreservedKeys lists the keys of Unreserved.
+func UnreservedKeys() []string { return new(Unreserved).fields(&yamltree.Reader{}).Keys() }
 
-// ReadFieldRules takes the keys of FieldRules out of the addon's Options, except those that isOption claims. It returns the remaining options.
-func (a *Addon) ReadFieldRules(r *yamltree.Reader, isOption func(key string) bool) (rules FieldRules, options *yaml.Node) {
-	fields := rules.fields(r)
+// ReadUnreserved takes the keys of Unreserved out of the addon's Options, except those that isOption claims. It returns the remaining options.
+func (a *Addon) ReadUnreserved(r *yamltree.Reader, isOption func(key string) bool) (keys Unreserved, options *yaml.Node) {
+	fields := keys.fields(r)
 	maps.DeleteFunc(fields, func(key string, _ func(string, *yaml.Node)) bool { return isOption(key) })
 	options = r.OpenMapping("addon "+a.Name, a.Options, fields)
 	options.Line = a.Options.Line
-	return rules, options
+	return keys, options
 }
 
-func (f *FieldRules) fields(r *yamltree.Reader) yamltree.Fields {
+func (u *Unreserved) fields(r *yamltree.Reader) yamltree.Fields {
 	return yamltree.Fields{
-		"ignore": yamltree.Each(func(key string, item *yaml.Node) { f.Ignore = append(f.Ignore, readIgnore(r, key, item)) }),
-		"edits":  EditsTo(r, &f.Edits),
+		"ignore":            yamltree.Each(func(key string, item *yaml.Node) { u.Ignore = append(u.Ignore, readIgnore(r, key, item)) }),
+		"edits":             EditsTo(r, &u.Edits),
+		"restart_on_change": r.BoolTo(&u.RestartOnChange),
 		"validate": func(key string, node *yaml.Node) {
 			level := r.Text(key, node)
-			if f.DropUnknown = level == "warn"; !f.DropUnknown && level != "strict" {
+			if u.DropUnknown = level == "warn"; !u.DropUnknown && level != "strict" {
 				r.Errorf(node, "%s must be strict or warn", key)
 			}
 		},

@@ -8,7 +8,7 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-func TestFieldRules(t *testing.T) {
+func TestUnreserved(t *testing.T) {
 	for _, c := range []struct{ keys, option, want, err string }{
 		{keys: "other: 1", want: "[] false [other]"},
 		{keys: "validate: warn", want: "[] true []"},
@@ -28,7 +28,7 @@ func TestFieldRules(t *testing.T) {
 				t.Fatal(err)
 			}
 			r := &yamltree.Reader{File: cfg.File}
-			rules, options := cfg.Addon("a").ReadFieldRules(r, func(key string) bool { return key == c.option })
+			rules, options := cfg.Addon("a").ReadUnreserved(r, func(key string) bool { return key == c.option })
 			if err := r.Err(); (err == nil) != (c.err == "") || !strings.Contains(fmt.Sprint(err), c.err) {
 				t.Fatalf("the error is %v, want %q", err, c.err)
 			}

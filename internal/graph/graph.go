@@ -42,6 +42,7 @@ type Stack struct {
 
 	StrictReadiness   bool // custom objects and load balancers are awaited too
 	DropUnknownFields bool // `validate: warn`
+	RestartOnChange   bool // workloads roll when a ConfigMap or Secret that they use changes
 }
 
 // Kind holds the properties of a Kubernetes kind that ordering depends on.

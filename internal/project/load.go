@@ -11,6 +11,7 @@ import (
 
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -79,7 +80,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 		use.Choice = Choice{} // Which addons were meant is unknown, so the problems of all are reported.
 	}
 	loader := p.Loader(use.Cache)
-	catalog := sync.OnceValues(func() (*addon.Catalog, error) { return addon.NewCatalog(p.files, p.Config) })
+	catalog := sync.OnceValues(func() (*definition.Catalog, error) { return definition.NewCatalog(p.files, p.Config) })
 	entries := slices.DeleteFunc(slices.Clone(p.Config.Addons), func(entry *config.Addon) bool { return !entry.Enabled })
 	loaded, problems := make([]*addon.Addon, len(entries)), make([]error, len(entries))
 	othersCtx, abandonOthers := context.WithCancelCause(ctx)
@@ -90,7 +91,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 		if loaded[i] = known[entry.Name]; loaded[i] != nil {
 			continue
 		}
-		var definitions *addon.Catalog
+		var definitions *definition.Catalog
 		switch definitions, catalogErr = catalog(); {
 		case use.Choice.Has(entry.Name):
 			chosen.Go(func() { loaded[i], problems[i] = loader.LoadOne(ctx, definitions, entry) })

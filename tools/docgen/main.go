@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -44,12 +44,12 @@ func generate() (map[string][]byte, error) {
 	return map[string][]byte{schemaFile: schema, optionsFile: optionsPage(builtIn)}, err
 }
 
-func builtInAddons() ([]*addon.Definition, error) {
-	catalog, err := addon.NewCatalog(source.Files{}, nil)
+func builtInAddons() ([]*definition.Definition, error) {
+	catalog, err := definition.NewCatalog(source.Files{}, nil)
 	if err != nil {
 		return nil, err
 	}
-	var all []*addon.Definition
+	var all []*definition.Definition
 	for _, name := range catalog.Names() {
 		d, err := catalog.Definition(name)
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/definition"
 )
 
 const pageHead = `<!-- Generated from addons/*/addon.yml by make generate-docs. DO NOT EDIT. -->
@@ -17,7 +17,7 @@ They stand under the addon's name, beside the [keys of every addon](configuratio
 
 `
 
-func optionsPage(builtIn []*addon.Definition) []byte {
+func optionsPage(builtIn []*definition.Definition) []byte {
 	page := bytes.NewBufferString(pageHead)
 	var links []string
 	for _, d := range builtIn {

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/bootstrap/addons"
-	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/definition"
 )
 
 //go:embed cluster.schema.yml
@@ -28,7 +28,7 @@ func child(s schema, keyword string) schema {
 func reference(name string) schema { return schema{"$ref": "#/definitions/" + name} }
 
 // clusterSchema is of draft 7, which every editor knows.
-func clusterSchema(builtIn []*addon.Definition) ([]byte, error) {
+func clusterSchema(builtIn []*definition.Definition) ([]byte, error) {
 	var source schema
 	if err := yaml.UnmarshalStrict(frame, &source); err != nil {
 		return nil, err

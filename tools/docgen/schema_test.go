@@ -86,7 +86,7 @@ func TestSchemaHasExactlyTheParsersKeys(t *testing.T) {
 			t.Errorf("at %q the schema has %v, and the parser %v", path, got, want)
 		}
 	}
-	expectKeys("addons own", append(config.CommonKeys(), config.FieldRuleKeys()...))
+	expectKeys("addons own", append(config.CommonKeys(), config.UnreservedKeys()...))
 
 	// The parser lists its keys when it meets one that is like none of them.
 	for _, path := range []string{

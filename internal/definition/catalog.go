@@ -1,4 +1,4 @@
-package addon
+package definition
 
 import (
 	"errors"
@@ -39,7 +39,7 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 		found, err := c.definitionsIn(files, dir, filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
-		} else if _, err := files.Stat(filepath.Join(dir, definitionFile)); err == nil {
+		} else if _, err := files.Stat(filepath.Join(dir, File)); err == nil {
 			problems = append(problems, entry.Position.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
 		}
 		for _, d := range found {
@@ -62,7 +62,7 @@ func (c *Catalog) definitionsIn(files source.Files, dir, shown string) ([]Defini
 		if info, err := files.Stat(f.dir); err == nil && !info.IsDir() {
 			continue
 		}
-		if isDefinition, err := f.has(definitionFile); err != nil {
+		if isDefinition, err := f.has(File); err != nil {
 			c.unreadable[entry.Name()] = err
 		} else if isDefinition {
 			found = append(found, Definition{Name: entry.Name(), Dir: path.Join(shown, entry.Name()), folder: f})
@@ -89,13 +89,13 @@ func (c *Catalog) Definition(name string) (*Definition, error) {
 	return &d, nil
 }
 
-// definitionFor is Definition for an addon of cluster.yml. An addon that names its own sources needs no definition,
+// For is Definition for an addon of cluster.yml. An addon that names its own sources needs no definition,
 // so an unreadable folder of the same name is no error.
-func (c *Catalog) definitionFor(entry *config.Addon) (*Definition, error) {
+func (c *Catalog) For(entry *config.Addon) (*Definition, error) {
 	_, hasSource := entry.First()
 	if _, isDefined := c.found[entry.Name]; hasSource && !isDefined {
 		return nil, nil
 	}
 	d, err := c.Definition(entry.Name)
-	return d, withPosition(entry.Position, err)
+	return d, entry.Position.Place(err)
 }

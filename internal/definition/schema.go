@@ -1,4 +1,4 @@
-package addon
+package definition
 
 import (
 	"encoding/json"
@@ -45,7 +45,7 @@ func compileSchema(r *yamltree.Reader, node *yaml.Node) *jsonschema.Schema {
 		schema, err = compiler.Compile(url)
 	}
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		reportViolations(r, node, "options", invalid.Err)
+		ReportViolations(r, node, "options", invalid.Err)
 	} else if err != nil {
 		r.Errorf(node, "options: %v", err)
 	}

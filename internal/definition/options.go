@@ -1,4 +1,4 @@
-package addon
+package definition
 
 import (
 	"cmp"
@@ -23,33 +23,37 @@ import (
 // maxOptionDepth is the limit on nested options, which ends the recursion under a schema that includes itself.
 const maxOptionDepth = 8
 
-// readOptions returns the options of the addon called name, validated and with defaults. Problems go to r.
-func readOptions(r *yamltree.Reader, name string, node *yaml.Node, schema *jsonschema.Schema) map[string]any {
+// ReadOptions returns the options of the addon called name, validated and with defaults. Problems go to r.
+func (d *Definition) ReadOptions(r *yamltree.Reader, name string, node *yaml.Node) map[string]any {
+	schema := d.schema
 	declared := slices.Collect(maps.Keys(properties(schema)))
 	known := &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
 	for key, value := range yamltree.Pairs(node) {
-		if takesOption(schema, key.Value) {
+		if d.TakesOption(key.Value) {
 			known.Content = append(known.Content, key, value)
 		} else {
-			unknownAddonKey(r, name, key, declared)
+			UnknownAddonKey(r, name, key, declared)
 		}
 	}
 	options, _ := readValue(r, name, known, schema).(map[string]any)
 	fillDefaults(options, schema, 0)
-	reportViolations(r, known, name, schema.Validate(options))
+	ReportViolations(r, known, name, schema.Validate(options))
 	return options
 }
 
-// takesOption reports whether a definition with this schema of options accepts the key.
-func takesOption(schema *jsonschema.Schema, key string) bool {
-	declared := properties(schema)
-	_, open := otherKeysOf(schema)
+// DeclareAbsent gives each unset option a nil value, for templates to test.
+func (d *Definition) DeclareAbsent(options map[string]any) { declareAbsent(options, d.schema, 0) }
+
+// TakesOption reports whether the definition accepts the key as an option.
+func (d *Definition) TakesOption(key string) bool {
+	declared := properties(d.schema)
+	_, open := otherKeysOf(d.schema)
 	return declared[key] != nil || (open && len(declared) > 0)
 }
 
-// unknownAddonKey reports a key that is neither common to all addons nor one of this addon's options.
-func unknownAddonKey(r *yamltree.Reader, addon string, key *yaml.Node, options []string) {
-	r.UnknownKey("addon "+addon, key, slices.Concat(config.CommonKeys(), config.FieldRuleKeys(), options))
+// UnknownAddonKey reports a key that is neither common to all addons nor one of this addon's options.
+func UnknownAddonKey(r *yamltree.Reader, addon string, key *yaml.Node, options []string) {
+	r.UnknownKey("addon "+addon, key, slices.Concat(config.CommonKeys(), config.UnreservedKeys(), options))
 }
 
 // readValue reads a node as the type that its schema asks for, so that `version: 1.10` stays "1.10".
@@ -152,9 +156,9 @@ func declareAbsent(value any, schema *jsonschema.Schema, depth int) {
 	}
 }
 
-// reportViolations reports each cause of a schema validation error at its line below root. name is what messages
+// ReportViolations reports each cause of a schema validation error at its line below root. name is what messages
 // call root.
-func reportViolations(r *yamltree.Reader, root *yaml.Node, name string, err error) {
+func ReportViolations(r *yamltree.Reader, root *yaml.Node, name string, err error) {
 	violation, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return
@@ -171,11 +175,11 @@ func reportViolations(r *yamltree.Reader, root *yaml.Node, name string, err erro
 		causes = causes[:min(1, len(causes))] // Every alternative fails, so one is explanation enough.
 	}
 	for _, cause := range causes {
-		reportViolations(r, root, name, cause)
+		ReportViolations(r, root, name, cause)
 	}
 	if len(causes) == 0 {
 		path := strings.Join(append([]string{name}, violation.InstanceLocation...), ".")
-		r.Errorf(nodeAt(root, violation.InstanceLocation), "%s: %s", path, describeViolation(violation.ErrorKind))
+		r.Errorf(NodeAt(root, violation.InstanceLocation), "%s: %s", path, describeViolation(violation.ErrorKind))
 	}
 }
 
@@ -217,18 +221,18 @@ func findKey(node *yaml.Node, name string) *yaml.Node {
 	return nil
 }
 
-// nodeAt follows a path of keys and indexes as far as the user wrote it, and returns the last node on the way.
-func nodeAt(node *yaml.Node, path []string) *yaml.Node {
+// NodeAt follows a path of keys and indexes as far as the user wrote it, and returns the last node on the way.
+func NodeAt(node *yaml.Node, path []string) *yaml.Node {
 	if len(path) == 0 {
 		return node
 	}
 	for key, value := range yamltree.Pairs(node) {
 		if key.Value == path[0] {
-			return nodeAt(value, path[1:])
+			return NodeAt(value, path[1:])
 		}
 	}
 	if i, err := strconv.Atoi(path[0]); err == nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
-		return nodeAt(node.Content[i], path[1:])
+		return NodeAt(node.Content[i], path[1:])
 	}
 	return node
 }

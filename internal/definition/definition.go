@@ -1,5 +1,5 @@
-// Package addon reads addon definitions, and renders the addons of a cluster.yml to stacks.
-package addon
+// Package definition finds and reads addon folders, built in or a user's: their settings, options and templates.
+package definition
 
 import (
 	"errors"
@@ -18,13 +18,17 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
+// The files at the top of a definition's folder.
 const (
-	definitionFile = "addon.yml"
+	File        = "addon.yml"
+	PatchesFile = "patches.yml.tmpl"
+	EditsFile   = "edits.yml.tmpl"
+	ValuesFile  = "values.yml.tmpl"
+)
+
+const (
 	resourcesDir   = "resources"
 	templateSuffix = ".tmpl"
-	patchesFile    = "patches.yml.tmpl"
-	editsFile      = "edits.yml.tmpl"
-	valuesFile     = "values.yml.tmpl"
 )
 
 // Definition is an addon folder, built in or a user's.
@@ -36,22 +40,23 @@ type Definition struct {
 	Dir         string // as shown in messages
 	BuiltIn     bool
 
-	cni           bool
-	needsPodCIDR  bool
-	waitFor       []condition.Condition
-	schema        *jsonschema.Schema
-	objectOptions []yamltree.Word
-	sources       config.Sources
-	edits         []config.Edit
-	images        []yamltree.Word
-	message       string
-	folder        folder
+	IsCNI         bool
+	NeedsPodCIDR  bool
+	WaitFor       []condition.Condition
+	ObjectOptions []yamltree.Word
+	Sources       config.Sources
+	Edits         []config.Edit
+	Images        []yamltree.Word
+	Message       string
+
+	schema *jsonschema.Schema
+	folder folder
 }
 
 // read fills in the definition from its addon.yml.
 func (d *Definition) read() error {
-	r := &yamltree.Reader{File: path.Join(d.Dir, definitionFile)}
-	data, err := d.readFile(definitionFile)
+	r := &yamltree.Reader{File: path.Join(d.Dir, File)}
+	data, err := d.readFile(File)
 	if err != nil {
 		return err
 	}
@@ -60,18 +65,18 @@ func (d *Definition) read() error {
 		return r.Err()
 	}
 	options := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
-	r.Mapping(definitionFile, root, d.sources.With(r, yamltree.Fields{
+	r.Mapping(File, root, d.Sources.With(r, yamltree.Fields{
 		"description":    r.TextTo(&d.Description),
 		"version":        r.TextTo(&d.Version),
 		"namespace":      r.NameTo(&d.Namespace),
-		"cni":            r.BoolTo(&d.cni),
-		"needs_pod_cidr": r.BoolTo(&d.needsPodCIDR),
-		"wait_for":       config.ConditionsTo(r, &d.waitFor),
+		"cni":            r.BoolTo(&d.IsCNI),
+		"needs_pod_cidr": r.BoolTo(&d.NeedsPodCIDR),
+		"wait_for":       config.ConditionsTo(r, &d.WaitFor),
 		"options":        func(_ string, node *yaml.Node) { options = node },
-		"object_options": r.WordsTo(&d.objectOptions),
-		"edits":          config.EditsTo(r, &d.edits),
-		"images":         r.WordsTo(&d.images),
-		"message":        r.TextTo(&d.message),
+		"object_options": r.WordsTo(&d.ObjectOptions),
+		"edits":          config.EditsTo(r, &d.Edits),
+		"images":         r.WordsTo(&d.Images),
+		"message":        r.TextTo(&d.Message),
 	}))
 	d.Description = strings.TrimSpace(d.Description)
 	if d.schema = compileSchema(r, options); d.schema == nil {
@@ -83,7 +88,7 @@ func (d *Definition) read() error {
 			r.Errorf(options, "an option can't be named %q: cluster.yml keeps that key for every addon", key)
 		}
 	}
-	for _, name := range d.objectOptions {
+	for _, name := range d.ObjectOptions {
 		if declared[name.Text] == nil {
 			r.Errorf(&yaml.Node{Line: name.Position.Line}, "object_options names %q, which is not an option", name.Text)
 		}
@@ -91,17 +96,23 @@ func (d *Definition) read() error {
 	return r.Err()
 }
 
-// resources is the manifests and templates in a definition's folder.
-type resources struct {
-	plain             []*manifest.Object // from the files that are not templates
+// Resources is the manifests and templates in a definition's folder.
+type Resources struct {
+	Objects           []*manifest.Object // from the files that are not templates
+	ManifestTemplates []string           // the names of the templates that render to manifests, as opposed to helpers
 	templates         *template.Template
-	manifestTemplates []string // the names of the templates that render to manifests, as opposed to helpers
 }
 
-// readResources parses the manifests and templates in resources/, and the templates beside addon.yml. It skips
+// NoResources returns the Resources of an addon without a definition.
+func NoResources() *Resources { return &Resources{templates: template.New("")} }
+
+// HasTemplates reports whether the folder has any template file.
+func (res *Resources) HasTemplates() bool { return len(res.templates.Templates()) > 0 }
+
+// ReadResources parses the manifests and templates in resources/, and the templates beside addon.yml. It skips
 // hidden files and folders.
-func (d *Definition) readResources() (*resources, error) {
-	res := &resources{templates: newTemplateSet()}
+func (d *Definition) ReadResources() (*Resources, error) {
+	res := &Resources{templates: newTemplateSet()}
 	var plain []string
 	var problems []error
 	var names []string
@@ -109,7 +120,7 @@ func (d *Definition) readResources() (*resources, error) {
 	if found {
 		names, err = d.folder.filesBelow(resourcesDir)
 	}
-	problems = append(problems, withPosition(manifest.Position{File: d.Dir}, err))
+	problems = append(problems, manifest.Position{File: d.Dir}.Place(err))
 	for _, name := range names {
 		switch {
 		case source.IsManifestName(name):
@@ -117,18 +128,18 @@ func (d *Definition) readResources() (*resources, error) {
 		case strings.HasSuffix(name, templateSuffix):
 			problems = append(problems, d.addTemplate(res, name))
 			if !strings.HasPrefix(path.Base(name), "_") {
-				res.manifestTemplates = append(res.manifestTemplates, path.Join(d.Dir, name))
+				res.ManifestTemplates = append(res.ManifestTemplates, path.Join(d.Dir, name))
 			}
 		}
 	}
-	for _, name := range []string{patchesFile, editsFile, valuesFile} {
+	for _, name := range []string{PatchesFile, EditsFile, ValuesFile} {
 		found, err := d.folder.has(name)
 		if found {
 			err = d.addTemplate(res, name)
 		}
-		problems = append(problems, withPosition(manifest.Position{File: d.Dir}, err))
+		problems = append(problems, manifest.Position{File: d.Dir}.Place(err))
 	}
-	res.plain, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
+	res.Objects, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
 		data, err := d.readFile(name)
 		if err != nil {
 			return nil, err
@@ -139,7 +150,7 @@ func (d *Definition) readResources() (*resources, error) {
 }
 
 // addTemplate parses a template file into res, under the path that messages show.
-func (d *Definition) addTemplate(res *resources, name string) error {
+func (d *Definition) addTemplate(res *Resources, name string) error {
 	shown := path.Join(d.Dir, name)
 	data, err := d.readFile(name)
 	if err != nil {

@@ -1,4 +1,4 @@
-package addon
+package definition
 
 import (
 	"bytes"
@@ -25,8 +25,8 @@ type ClusterInfo struct {
 	PodCIDRs []string
 }
 
-// templateData is the value of dot in every template.
-type templateData struct {
+// TemplateData is the value of dot in every template.
+type TemplateData struct {
 	Name, Namespace, Version string
 	Options                  map[string]any
 	Cluster                  ClusterInfo
@@ -40,7 +40,7 @@ func newTemplateSet() *template.Template {
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(functions, name)
 	}
-	functions["include"] = includeFrom(set) // Parsing needs the name. Each rendering binds its own; see cloneTemplates.
+	functions["include"] = includeFrom(set) // Parsing needs the name. Each rendering binds its own; see Resources.Templates.
 	functions["toYaml"] = func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
@@ -55,11 +55,23 @@ func newTemplateSet() *template.Template {
 	return set.Funcs(functions).Funcs(new(templating.Execution).Funcs())
 }
 
-// cloneTemplates returns a set for one rendering, which may add templates. The parsed templates stay shared.
-func cloneTemplates(set *template.Template, execution *templating.Execution) *template.Template {
-	clone := template.Must(set.Clone()) // Only html/template's Clone can fail.
-	return clone.Funcs(execution.Funcs()).Funcs(template.FuncMap{"include": includeFrom(clone)})
+// Templates is a definition's templates for one rendering, which may add more. They go by the paths that messages show.
+type Templates struct {
+	set       *template.Template
+	execution *templating.Execution
 }
+
+// Templates returns the templates for one rendering. The parsed templates stay shared.
+func (res *Resources) Templates(execution *templating.Execution) Templates {
+	clone := template.Must(res.templates.Clone()) // Only html/template's Clone can fail.
+	return Templates{clone.Funcs(execution.Funcs()).Funcs(template.FuncMap{"include": includeFrom(clone)}), execution}
+}
+
+// Has reports whether there is a template of that name.
+func (t Templates) Has(name string) bool { return t.set.Lookup(name) != nil }
+
+// Add parses one more template.
+func (t Templates) Add(name, text string) error { return parseTemplate(t.set, name, text) }
 
 // includeFrom returns the template function `include` for a set.
 func includeFrom(set *template.Template) func(name string, data any) (string, error) {
@@ -91,10 +103,10 @@ func toJSON(value any) (string, error) {
 	return unsafeInYAML.ReplaceAllStringFunc(string(text), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }), err
 }
 
-// execute renders one template. Printing an option that has no value is an error.
-func (b *stackBuilder) execute(ctx context.Context, name string, data templateData) ([]byte, error) {
+// Execute renders one template. Printing an option that has no value is an error.
+func (t Templates) Execute(ctx context.Context, name string, data TemplateData) ([]byte, error) {
 	var out bytes.Buffer
-	err := b.execution.Run(ctx, func() error { return b.templates.ExecuteTemplate(&out, name, data) })
+	err := t.execution.Run(ctx, func() error { return t.set.ExecuteTemplate(&out, name, data) })
 	if stopped, ok := errors.AsType[*templating.StopError](err); ok {
 		return nil, manifest.Position{File: cmp.Or(stopped.File, name)}.Errorf("%v", stopped.Cause)
 	} else if err != nil {
