@@ -3,6 +3,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"example.com/bootstrap/internal/parallel"
+	"example.com/bootstrap/internal/sops"
 )
 
 // MaxFileSize is far above the size of any real manifest, and keeps a wrong path from filling the memory.
@@ -29,11 +31,17 @@ var ErrOutsideFS = errors.New("the path is outside the file system that the conf
 // Either way, paths are written as package filepath writes them. In FS they are relative to its root.
 type Files struct {
 	FS fs.FS
+	// Sops decrypts the files that sops has encrypted. They are decrypted even if it is nil, but then each time
+	// they are read, and no redactor can learn their values.
+	Sops *sops.Decrypter
 
 	ctx context.Context // see Until
 }
 
-// Until returns Files whose ReadFile gives up on a pipe once ctx has ended. A pipe with no writer never opens.
+// File is the plain text of a file, and its stored form if sops had encrypted it.
+type File = sops.File
+
+// Until returns Files whose reads give up on a pipe, and on sops, once ctx has ended. A pipe with no writer never opens.
 func (f Files) Until(ctx context.Context) Files {
 	f.ctx = ctx
 	return f
@@ -144,8 +152,28 @@ func (f Files) glob(pattern string) ([]string, error) {
 	return fs.Glob(f.Sub("."), filepath.ToSlash(filepath.Clean(pattern)))
 }
 
-// ReadFile reads a file of at most MaxFileSize.
+// ReadFile returns the plain text of a file of at most MaxFileSize.
 func (f Files) ReadFile(name string) ([]byte, error) {
+	file, err := f.Read(name)
+	return file.Data, err
+}
+
+// Read reads a file of at most MaxFileSize, and decrypts it if sops has encrypted it.
+func (f Files) Read(name string) (File, error) {
+	data, err := f.ReadStored(name)
+	if err != nil {
+		return File{}, err
+	}
+	return f.Decrypt(name, data)
+}
+
+// Decrypt is Read for data that is at hand, such as that of standard input or a URL. name is for errors.
+func (f Files) Decrypt(name string, data []byte) (File, error) {
+	return f.Sops.Decrypt(cmp.Or(f.ctx, context.Background()), name, data)
+}
+
+// ReadStored reads a file of at most MaxFileSize as it is stored, which may be encrypted.
+func (f Files) ReadStored(name string) ([]byte, error) {
 	if f.ctx == nil {
 		return f.readFile(name)
 	}

@@ -21,32 +21,50 @@ func (f Files) Manifests(path string, recursive bool) ([]*manifest.Object, error
 		return nil, err
 	}
 	objects, err := manifest.ParseEach(files, func(file string) ([]*manifest.Object, error) {
-		data, err := f.ReadFile(file)
+		data, err := f.ReadStored(file)
 		if err != nil {
 			return nil, err
 		}
-		return manifest.Parse(file, data)
+		return f.Parse(file, data)
 	})
 	return nonEmpty(path, objects, err)
 }
 
+// Parse returns the objects in the stored content of a file, which it decrypts if sops has encrypted it.
+func (f Files) Parse(name string, data []byte) ([]*manifest.Object, error) {
+	file, err := f.Decrypt(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Parse(name, file.Data)
+}
+
+// Stream is Files.Stream with no Decrypter.
+func Stream(name string, in io.Reader) ([]*manifest.Object, error) { return Files{}.Stream(name, in) }
+
+// URL is Files.URL with no Decrypter.
+func URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
+	return Files{}.URL(ctx, cache, address, sum)
+}
+
 // Stream reads the manifests in a stream, such as standard input.
-func Stream(name string, in io.Reader) ([]*manifest.Object, error) {
+func (f Files) Stream(name string, in io.Reader) ([]*manifest.Object, error) {
 	data, err := ReadAll(name, in)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := manifest.Parse(name, data)
+	objects, err := f.Parse(name, data)
 	return nonEmpty(name, objects, err)
 }
 
 // URL downloads the manifests at an address, and checks them against sum, their sha256, unless that is empty.
-func URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
+// The cache and the sum are of what the address serves, so both see only the ciphertext of an encrypted file.
+func (f Files) URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
 	data, err := cache.Pinned(ctx, address, sum)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := manifest.Parse(download.Redact(address), data)
+	objects, err := f.Until(ctx).Parse(download.Redact(address), data)
 	return nonEmpty(download.Redact(address), objects, err)
 }
 

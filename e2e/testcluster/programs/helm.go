@@ -2,9 +2,7 @@ package programs
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 )
 
@@ -15,12 +13,7 @@ func FindHelm(ctx context.Context) (string, error) {
 	}
 	const version = "v4.3.2"
 	folder, err := cached(ctx, "helm-"+version, func(folder string) error {
-		install := exec.CommandContext(ctx, "go", "install", "helm.sh/helm/v4/cmd/helm@"+version)
-		install.Env = append(install.Environ(), "GOBIN="+folder, "CGO_ENABLED=0")
-		if output, err := install.CombinedOutput(); err != nil {
-			return fmt.Errorf("build helm: %w\n%s", err, output)
-		}
-		return nil
+		return goInstall(ctx, folder, "helm.sh/helm/v4/cmd/helm@"+version)
 	})
 	return filepath.Join(folder, "helm"), err
 }

@@ -103,3 +103,13 @@ func installFromConda(ctx context.Context, folder string, names []string, packag
 	}
 	return os.RemoveAll(prefix)
 }
+
+// goInstall builds a program from source into folder. target is its package and version, as `go install` takes them.
+func goInstall(ctx context.Context, folder, target string) error {
+	install := exec.CommandContext(ctx, "go", "install", target)
+	install.Env = append(install.Environ(), "GOBIN="+folder, "CGO_ENABLED=0")
+	if output, err := install.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", target, err, output)
+	}
+	return nil
+}
