@@ -29,6 +29,7 @@ type Configured struct {
 	instrumented *helm.Chart // enabled, with the templates that are executed
 	defaults     *helm.Chart // what Helm merges values with; see usableDefaults
 	values       map[string]any
+	undecrypted  []*common.File // see withPlainFiles
 }
 
 // Configure merges the layers of values, later over earlier, and checks them against the chart's schemas.

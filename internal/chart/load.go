@@ -41,7 +41,8 @@ type Chart struct {
 	loaded     *helm.Chart
 	dir        string                        // replaces the chart's name at the start of a file's name in messages
 	schemas    map[string]*jsonschema.Schema // by the text of values.schema.json
-	crdParsers sync.Map                      // see crdsOf
+	encrypted  map[*common.File]encryptedFile
+	crdParsers sync.Map // see crdsOf
 }
 
 // maxNesting is the limit on the depth of subcharts within subcharts.
@@ -58,7 +59,10 @@ func Load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 	}
 	c := &Chart{
 		Version: loaded.Metadata.Version, loaded: loaded, dir: cmp.Or(at.Path, loaded.Name()),
-		schemas: map[string]*jsonschema.Schema{},
+		schemas: map[string]*jsonschema.Schema{}, encrypted: map[*common.File]encryptedFile{},
+	}
+	if err := c.decrypt(files.Until(ctx)); err != nil {
+		return nil, err
 	}
 	var sums []string
 	for _, part := range withSubcharts(loaded) {
@@ -128,7 +132,7 @@ func readArchive(ctx context.Context, files source.Files, cache *download.Cache,
 	case download.IsURL(at.Path):
 		return cache.Pinned(ctx, at.Path, at.SHA256)
 	}
-	data, err := files.ReadFile(at.Path)
+	data, err := files.ReadStored(at.Path)
 	if err == nil && at.SHA256 != "" && download.Sum(data) != at.SHA256 {
 		return nil, fmt.Errorf("%s has sha256 %s, not %s", at.Path, download.Sum(data), at.SHA256)
 	}

@@ -48,6 +48,7 @@ func BuiltInAPIVersions() []string { return slices.Clone(common.DefaultVersionSe
 // Render renders the templates. A chart with Secrets that draws random values or looks Secrets up is rendered more
 // than once; renderWithOwnSecrets and markGenerated say why.
 func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Rendering, error) {
+	c = c.withPlainFiles(ctx, release)
 	recording, found := release, map[lookupCall]bool{}
 	if release.Lookup != nil {
 		recording.Lookup = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
@@ -70,7 +71,7 @@ func (c *Configured) Render(ctx context.Context, release RenderOptions) (*Render
 
 // Preview renders the templates once. That is enough to tell which objects there are, but not what they hold.
 func (c *Configured) Preview(ctx context.Context, release RenderOptions) ([]*manifest.Object, error) {
-	rendering, err := c.renderOnce(ctx, release)
+	rendering, err := c.withPlainFiles(ctx, release).renderOnce(ctx, release)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (c *Configured) Preview(ctx context.Context, release RenderOptions) ([]*man
 // renderOnce executes the templates and parses their output.
 func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	rendering, err := c.execute(ctx, release)
-	if err != nil {
+	if err := c.checkNoCiphertext(rendering, err); err != nil {
 		return nil, err
 	}
 	rendering.Notes = strings.TrimSpace(rendering.files[path.Join(c.enabled.Name(), "templates", notesFile)])

@@ -28,12 +28,16 @@ func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, 
 			cache.Warn(fmt.Sprintf("the values at %s can change between runs; to pin them, keep a copy beside cluster.yml", path))
 		}
 	} else {
-		data, err = files.Until(ctx).ReadFile(path)
-	}
-	if err == nil {
-		data, err = manifest.ToUTF8(path, data)
+		data, err = files.Until(ctx).ReadStored(path)
 	}
 	if err != nil {
+		return nil, err
+	}
+	file, err := files.Until(ctx).Decrypt(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = manifest.ToUTF8(path, file.Data); err != nil {
 		return nil, err
 	}
 	if key == "" {
@@ -74,7 +78,7 @@ func parseValues(path string, data []byte) (map[string]any, error) {
 		return nil, manifest.SyntaxError(manifest.Position{File: path, Line: 1}, errors.New(message[max(0, strings.LastIndex(message, "yaml: ")):]))
 	}
 	if manifest.Map(values, "sops")["mac"] != nil {
-		return nil, fmt.Errorf("%s is still encrypted with sops; decrypt it first (sops --decrypt)", path)
+		return nil, fmt.Errorf("%s is still encrypted with sops, but its MAC is damaged; restore the file as sops wrote it", path)
 	}
 	return values, nil
 }

@@ -117,8 +117,8 @@ func flatten(value any, at Position, source func() (*yaml.Node, int)) ([]*Object
 		return nil, at.Errorf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", describeType(value))
 	}
 	o := &Object{Unstructured: &unstructured.Unstructured{Object: fields}, Position: at, source: source}
-	if Map(fields, "sops")["mac"] != nil {
-		return nil, at.Errorf("this document is still encrypted with sops; decrypt it first (sops --decrypt)")
+	if Map(fields, "sops")["mac"] != nil && !IsSopsSecret(o.GetAPIVersion(), o.GetKind()) {
+		return nil, at.Errorf("this document is still encrypted with sops; it can be decrypted only as a whole file, just as sops wrote it")
 	}
 	items, hasItems := fields["items"]
 	if !hasItems || (!strings.HasSuffix(o.GetKind(), "List") && !o.IsList()) {

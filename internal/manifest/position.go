@@ -1,10 +1,14 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+
+	"gopkg.in/yaml.v3"
 
 	"example.com/bootstrap/internal/event"
 )
@@ -57,4 +61,40 @@ func SyntaxError(start Position, err error) error {
 	}
 	// Some of the parser's messages quote the input, which may be a secret.
 	return start.Errorf("invalid YAML: %s", quotedValue.ReplaceAllString(message, "..."))
+}
+
+// Relocate changes the lines of what Parse has returned, for a file whose stored lines are not those that were parsed.
+func Relocate(objects []*Object, err error, storedLine func(parsed int) int) {
+	relocateProblems(err, storedLine)
+	for _, o := range objects {
+		o.Position.Line = storedLine(o.Position.Line)
+		parsed := o.source
+		o.source = sync.OnceValues(func() (*yaml.Node, int) {
+			root, offset := parsed()
+			return relocateNode(root, func(line int) int { return storedLine(offset + line) }), 0
+		})
+	}
+}
+
+func relocateProblems(err error, storedLine func(int) int) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // This walks the tree itself.
+		for _, inner := range joined.Unwrap() {
+			relocateProblems(inner, storedLine)
+		}
+	} else if problem, ok := errors.AsType[*Problem](err); ok {
+		problem.Line = storedLine(problem.Line)
+	}
+}
+
+// relocateNode returns a copy, because the items of a List share their nodes.
+func relocateNode(node *yaml.Node, storedLine func(int) int) *yaml.Node {
+	if node == nil {
+		return nil
+	}
+	copied := *node
+	copied.Line, copied.Content = storedLine(node.Line), nil
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, relocateNode(child, storedLine))
+	}
+	return &copied
 }

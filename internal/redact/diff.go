@@ -14,10 +14,11 @@ import (
 // fieldChange hides the secret values in one field of a diff. Both sides stay valid JSON.
 func (r *Redactor) fieldChange(f event.FieldChange) event.FieldChange {
 	from, to := decodeJSON(f.From), decodeJSON(f.To)
-	hiddenFrom, hiddenTo := r.value(from), r.value(to)
+	hiddenFrom, hiddenTo := r.withoutDecrypted(f.Path, from, to)
+	hiddenFrom, hiddenTo = r.value(hiddenFrom), r.value(hiddenTo)
 	if before, isText := hiddenFrom.(string); isText {
 		if after, isText := hiddenTo.(string); isText {
-			hiddenFrom = hidePredecessors(before, after)
+			hiddenFrom = hidePredecessors(before, after, r.knowsDecrypted())
 		}
 	}
 	if !reflect.DeepEqual(from, hiddenFrom) {
@@ -34,7 +35,7 @@ func (r *Redactor) fieldChange(f event.FieldChange) event.FieldChange {
 func (r *Redactor) value(value any) any {
 	switch value := value.(type) {
 	case string:
-		return r.Text(value)
+		return r.withoutShort(r.Text(value))
 	case json.Number:
 		if r.Text(string(value)) == Hidden {
 			return Hidden
@@ -53,7 +54,8 @@ func (r *Redactor) value(value any) any {
 
 // hidePredecessors hides what stood in before where after has a secret value. That was most likely the
 // value before a rotation, which no Secret holds any more if an earlier run got only as far as the Secret.
-func hidePredecessors(before, after string) string {
+// A commonplace value stays, unless mayBeCommonplace says that secret values can be of that sort.
+func hidePredecessors(before, after string, mayBeCommonplace bool) string {
 	if !strings.Contains(after, Hidden) {
 		return before
 	}
@@ -70,7 +72,7 @@ func hidePredecessors(before, after string) string {
 		end := newLine[strings.LastIndex(newLine, Hidden)+len(Hidden):]
 		for i, line := range lines {
 			rest, starts := strings.CutPrefix(line, start)
-			if old, ends := strings.CutSuffix(rest, end); starts && ends && !stays[line] && !isCommonplace(old) && !strings.Contains(old, Hidden) {
+			if old, ends := strings.CutSuffix(rest, end); starts && ends && !stays[line] && (mayBeCommonplace || !isCommonplace(old)) && !strings.Contains(old, Hidden) {
 				lines[i] = start + Hidden + end
 			}
 		}

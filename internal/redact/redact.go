@@ -22,6 +22,9 @@ type Redactor struct {
 	secrets index
 	// variables holds the values that become secret once a Secret turns out to contain them.
 	variables index
+	// decrypted has the keys that each decrypted value stood under, and short lists those too short for the index.
+	decrypted map[string][]string
+	short     []string
 	// names are those of objects, namespaces and addons. The output shows them anyway.
 	names map[string]bool
 	// mayHoldNames says that a key such as tlsSecret was taken for a credential, though it may only name a Secret.
@@ -45,7 +48,13 @@ func (r *Redactor) hide(text string, wanted func(value string) bool) string {
 	r.mu.RLock()
 	found := r.secrets.find(text, func(text string, m match) bool { return wanted(m.value) && !r.isInName(text, m) })
 	found = append(found, r.findCut(text)...)
+	found = append(found, r.findDecrypted(text)...)
 	r.mu.RUnlock()
+	return replace(text, found)
+}
+
+// replace puts Hidden in the place of each match. Matches may overlap.
+func replace(text string, found []match) string {
 	if len(found) == 0 {
 		return text
 	}

@@ -51,6 +51,25 @@ var (
 // HasCiphertext reports whether data holds a value that sops has encrypted, in any place.
 func HasCiphertext(data []byte) bool { return bytes.Contains(normalize(data), []byte(marker)) }
 
+var (
+	anyCiphertext = regexp.MustCompile(`ENC\[AES256_GCM,[^\]\s]*\]`)
+	anyMAC        = regexp.MustCompile(`(?m)^(?:sops_|\s*"?)mac"?\s*[:=]\s*"?(` + anyCiphertext.String() + `)`)
+)
+
+// Ciphertexts lists the encrypted values of a stored file, with its MAC.
+func Ciphertexts(data []byte) []string {
+	return anyCiphertext.FindAllString(string(normalize(data)), -1)
+}
+
+// MAC returns the encrypted MAC of a stored file, or "" if it has none.
+func MAC(data []byte) string {
+	found := anyMAC.FindAllSubmatch(normalize(data), -1)
+	if found == nil {
+		return ""
+	}
+	return string(found[len(found)-1][1]) // sops writes its metadata last.
+}
+
 // normalize undoes what an editor, a shell's redirection or git may have done to a text file on Windows.
 func normalize(data []byte) []byte {
 	for _, byteOrderMark := range []string{"\ufeff", "\xff\xfe", "\xfe\xff"} {

@@ -46,7 +46,10 @@ func (f Files) Kustomize(ctx context.Context, cache *download.Cache, dir string)
 func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir string) ([]byte, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	files := &cachingFS{FileSystem: filesys.MakeFsOnDisk(), read: f.ReadFile, stat: f.Stat, ctx: ctx, cache: cache, downloaded: map[string][]byte{}}
+	files := &cachingFS{
+		FileSystem: filesys.MakeFsOnDisk(), read: f.ReadStored, stat: f.Stat, decrypt: f.Decrypt,
+		ctx: ctx, cache: cache, downloaded: map[string][]byte{},
+	}
 	var mounted *mountedFS
 	if f.FS != nil {
 		if _, err := f.Stat(dir); err != nil {
@@ -54,6 +57,10 @@ func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir stri
 		}
 		mounted = mount(f)
 		files.FileSystem, files.read, files.stat, dir = mounted, mounted.ReadFile, mounted.stat, filepath.Join(mounted.root, dir)
+		files.decrypt = func(path string, stored []byte) (File, error) {
+			_, name := mounted.locate(path)
+			return f.Decrypt(name, stored)
+		}
 	}
 	kustomizeMu.Lock()
 	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
@@ -69,11 +76,14 @@ func (f Files) runKustomize(ctx context.Context, cache *download.Cache, dir stri
 	return nil, cmp.Or(files.err, err)
 }
 
-// cachingFS shows kustomize the remote files of a kustomization as local ones, so that they go through the cache.
+// cachingFS shows kustomize the remote files of a kustomization as local ones, so that they go through the cache,
+// and encrypted files as plain text.
 type cachingFS struct {
 	filesys.FileSystem
 	read       func(path string) ([]byte, error) // reads a local file, up to MaxFileSize
 	stat       func(path string) (os.FileInfo, error)
+	decrypt    func(path string, stored []byte) (File, error)
+	verbatim   []string        // the paths in downloaded that are not to be decrypted
 	ctx        context.Context // kept here because kustomize passes none
 	cache      *download.Cache
 	downloaded map[string][]byte // by the local path that stands for the URL
@@ -95,19 +105,8 @@ func (f *cachingFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error
 
 // ReadFile reads a local or a downloaded file. It returns a kustomization with local paths in place of URLs.
 func (f *cachingFS) ReadFile(path string) ([]byte, error) {
-	if data := f.downloaded[path]; data != nil {
-		return data, f.checkAliases(path, data)
-	}
-	if isKustomization(path) {
-		if err := f.checkRegular(path); err != nil {
-			return nil, err
-		}
-	}
-	data, err := f.read(path)
-	if err == nil {
-		err = f.checkAliases(path, data)
-	}
-	if err != nil || !isKustomization(path) {
+	data, err := f.readPlain(path)
+	if err != nil || f.downloaded[path] != nil || !isKustomization(path) {
 		return data, err
 	}
 	dir := filepath.Dir(path)
@@ -116,6 +115,24 @@ func (f *cachingFS) ReadFile(path string) ([]byte, error) {
 		data, f.entered = withoutRenamedFields(data), ""
 	}
 	return data, err
+}
+
+// readPlain returns the plain text of a local or a downloaded file.
+func (f *cachingFS) readPlain(path string) (data []byte, err error) {
+	if data = f.downloaded[path]; data == nil {
+		if isKustomization(path) {
+			if err := f.checkRegular(path); err != nil {
+				return nil, err
+			}
+		}
+		if data, err = f.read(path); err != nil {
+			return nil, err
+		}
+	}
+	if data, err = f.plainText(path, data); err != nil {
+		return nil, err
+	}
+	return data, f.checkAliases(path, data)
 }
 
 func isKustomization(path string) bool {
@@ -150,7 +167,8 @@ func (f *cachingFS) checkAliases(path string, data []byte) error {
 	return err
 }
 
-// localizeAll calls localize for each remote reference in the kustomization of dir, and returns the changed text.
+// localizeAll calls localize for each remote reference in the kustomization of dir, and then keepEncrypted. It
+// returns the changed text.
 func (f *cachingFS) localizeAll(dir string, kustomization []byte) ([]byte, error) {
 	root, err := yaml.Parse(string(kustomization))
 	if err != nil {
@@ -164,7 +182,7 @@ func (f *cachingFS) localizeAll(dir string, kustomization []byte) ([]byte, error
 			}
 		}
 	}
-	if !changed {
+	if kept := dir == f.entered && f.keepEncrypted(dir, root); !kept && !changed {
 		return kustomization, nil
 	}
 	text, err := root.String()

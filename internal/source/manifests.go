@@ -36,7 +36,11 @@ func (f Files) Parse(name string, data []byte) ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return manifest.Parse(name, file.Data)
+	objects, err := manifest.Parse(name, file.Data)
+	if file.Stored != nil {
+		manifest.Relocate(objects, err, file.StoredLine)
+	}
+	return objects, err
 }
 
 // Stream is Files.Stream with no Decrypter.

@@ -62,7 +62,7 @@ func (m *mountedFS) Exists(path string) bool {
 
 func (m *mountedFS) ReadFile(path string) ([]byte, error) {
 	files, name := m.locate(path)
-	return files.ReadFile(name)
+	return files.ReadStored(name)
 }
 
 func (m *mountedFS) stat(path string) (os.FileInfo, error) {

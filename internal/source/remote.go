@@ -9,6 +9,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/sops"
 )
 
 // localize downloads the file that ref names, and points ref at a path below dir that only cachingFS knows.
@@ -50,7 +51,7 @@ func namesRepository(address *url.URL) bool {
 
 func holdsManifests(data []byte) bool {
 	objects, err := manifest.Parse("", data)
-	return err == nil && len(objects) > 0
+	return (err == nil && len(objects) > 0) || sops.MAC(data) != ""
 }
 
 // checkClone fails if kustomize may not clone the repository that ref names. downloadErr, unless nil, is why the
