@@ -205,7 +205,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources) error {
 	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) (objects []*manifest.Object, err error) {
 		if download.IsURL(m.Text) {
-			objects, err = source.URL(ctx, l.Cache, m.Text, m.SHA256)
+			objects, err = l.Files.URL(ctx, l.Cache, m.Text, m.SHA256)
 		} else {
 			objects, err = l.Files.Manifests(config.Path(m.Word), true)
 		}

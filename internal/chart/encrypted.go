@@ -107,19 +107,27 @@ func (c *Configured) withPlainFiles(ctx context.Context, release RenderOptions) 
 	return &plain
 }
 
-// checkNoCiphertext returns the errors of those files that could not be decrypted, and that the templates have read.
-// A failure of the templates may be for want of any of them.
-func (c *Configured) checkNoCiphertext(rendering *Rendering, renderErr error) error {
+// CheckEncrypted fails if the templates read a file that could not be decrypted. It tells that before there is a
+// cluster, from a trial rendering. Render has the last word, as templates may fail or differ without a cluster.
+func (c *Configured) CheckEncrypted(ctx context.Context, release RenderOptions) error {
+	if c = c.withPlainFiles(ctx, release); len(c.undecrypted) > 0 {
+		if trial, err := c.execute(ctx, release); err == nil {
+			return c.checkNoCiphertext(trial)
+		}
+	}
+	return nil
+}
+
+// checkNoCiphertext returns the errors of those files that could not be decrypted, and whose ciphertext is in the
+// templates' output. For a failed rendering, which is nil, it returns them all, since any may be the cause.
+func (c *Configured) checkNoCiphertext(rendering *Rendering) error {
 	var problems []error
 	for _, file := range c.undecrypted {
-		if renderErr != nil || holdsAny(strings.Join(slices.Collect(maps.Values(rendering.files)), "\n"), sops.Ciphertexts(file.Data)...) {
+		if rendering == nil || holdsAny(strings.Join(slices.Collect(maps.Values(rendering.files)), "\n"), sops.Ciphertexts(file.Data)...) {
 			problems = append(problems, c.encrypted[file].err)
 		}
 	}
-	if len(problems) == 0 {
-		return renderErr
-	}
-	return errors.Join(append(problems, renderErr)...)
+	return errors.Join(problems...)
 }
 
 // holdsAny reports whether a text holds one of the values, even in base64 or with escapes, as a redactor would find it.

@@ -3,6 +3,7 @@ package chart
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -81,7 +82,10 @@ func (c *Configured) Preview(ctx context.Context, release RenderOptions) ([]*man
 // renderOnce executes the templates and parses their output.
 func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Rendering, error) {
 	rendering, err := c.execute(ctx, release)
-	if err := c.checkNoCiphertext(rendering, err); err != nil {
+	if undecrypted := c.checkNoCiphertext(rendering); undecrypted != nil {
+		return nil, errors.Join(undecrypted, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	rendering.Notes = strings.TrimSpace(rendering.files[path.Join(c.enabled.Name(), "templates", notesFile)])

@@ -140,11 +140,11 @@ func (d *Definition) ReadResources() (*Resources, error) {
 		problems = append(problems, manifest.Position{File: d.Dir}.Place(err))
 	}
 	res.Objects, err = manifest.ParseEach(plain, func(name string) ([]*manifest.Object, error) {
-		data, err := d.readFile(name)
+		data, err := d.readStored(name)
 		if err != nil {
 			return nil, err
 		}
-		return manifest.Parse(path.Join(d.Dir, name), data)
+		return d.folder.files.Parse(path.Join(d.Dir, name), data)
 	})
 	return res, errors.Join(append(problems, err)...)
 }
@@ -162,7 +162,17 @@ func (d *Definition) addTemplate(res *Resources, name string) error {
 	return parseTemplate(res.templates, shown, string(data))
 }
 
+// readFile returns the plain text of a file in the folder, which sops may have encrypted.
 func (d *Definition) readFile(name string) ([]byte, error) {
+	stored, err := d.readStored(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := d.folder.files.Decrypt(path.Join(d.Dir, name), stored)
+	return file.Data, err
+}
+
+func (d *Definition) readStored(name string) ([]byte, error) {
 	shown := path.Join(d.Dir, name)
 	files := d.folder.files.Sub(d.folder.dir)
 	if info, err := fs.Stat(files, name); err == nil { // Open reports any other error.

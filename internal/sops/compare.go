@@ -2,6 +2,7 @@ package sops
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -21,14 +22,10 @@ type linePair struct{ plain, stored int }
 // StoredLine returns the line of the stored file that a line of Data comes from. The two differ because sops adds
 // its metadata to each document, and stores a text of several lines on one.
 func (f File) StoredLine(line int) int {
-	stored := line
-	for _, pair := range f.lines {
-		if pair.plain > line {
-			break
-		}
-		stored = pair.stored
+	if next := sort.Search(len(f.lines), func(i int) bool { return f.lines[i].plain > line }); next > 0 {
+		return f.lines[next-1].stored
 	}
-	return stored
+	return line
 }
 
 // compare finds the values of the plain text that were ciphertext, and pairs the lines of the two texts.

@@ -130,11 +130,12 @@ func parseDocuments(text []byte) (documents []*yaml.Node, isTree bool) {
 		if err := decoder.Decode(&document); err != nil {
 			return documents, errors.Is(err, io.EOF) && len(documents) > 0
 		}
-		switch root := document.Content[0]; {
-		case root.Kind != yaml.ScalarNode:
-			documents = append(documents, root)
-		case root.Tag != "!!null":
-			return nil, false
+		for _, root := range document.Content {
+			if root.Kind != yaml.ScalarNode {
+				documents = append(documents, root)
+			} else if root.Tag != "!!null" {
+				return nil, false
+			}
 		}
 	}
 }
