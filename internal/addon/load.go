@@ -183,7 +183,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (
 	if a.isProvider && d.BuiltIn && !d.IsCNI {
 		return a.entry.Position.Errorf("network.provider names %q, which is not a CNI", d.Name)
 	}
-	a.resources, err = d.ReadResources()
+	a.resources, err = d.ReadResources(ctx)
 	problems := []error{err}
 	a.objects = a.resources.Objects
 	problems = append(problems, a.loadSources(ctx, l, d.Sources))

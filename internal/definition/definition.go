@@ -2,6 +2,7 @@
 package definition
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -111,7 +112,9 @@ func (res *Resources) HasTemplates() bool { return len(res.templates.Templates()
 
 // ReadResources parses the manifests and templates in resources/, and the templates beside addon.yml. It skips
 // hidden files and folders.
-func (d *Definition) ReadResources() (*Resources, error) {
+func (d *Definition) ReadResources(ctx context.Context) (*Resources, error) {
+	d = new(*d) // Addons share a definition, and each has its own context for sops to end with.
+	d.folder.files = d.folder.files.Until(ctx)
 	res := &Resources{templates: newTemplateSet()}
 	var plain []string
 	var problems []error
