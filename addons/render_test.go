@@ -62,12 +62,13 @@ func run(t *testing.T, config string, flags ...string) (stdout, stderr string, s
 // rendered spares repeats, since the CRDs make each render slow under the race detector.
 var rendered = map[string]stack{}
 
-func render(t *testing.T, config string) stack {
+func render(t *testing.T, config string, flags ...string) stack {
 	t.Helper()
-	if s, ok := rendered[config]; ok {
+	key := config + strings.Join(flags, " ")
+	if s, ok := rendered[key]; ok {
 		return s
 	}
-	stdout, stderr, status := run(t, config, "--output", "json") // Far quicker to print and read than YAML.
+	stdout, stderr, status := run(t, config, append(flags, "--output", "json")...) // Far quicker to print and read than YAML.
 	if status != 0 {
 		t.Fatalf("render exited with %d:\n%s", status, stderr)
 	}
@@ -79,7 +80,7 @@ func render(t *testing.T, config string) stack {
 	for _, object := range list.Items {
 		s[object.GetKind()+"/"+object.GetName()] = &object
 	}
-	rendered[config] = s
+	rendered[key] = s
 	return s
 }
 

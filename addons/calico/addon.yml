@@ -1,6 +1,7 @@
 description: A pod network (CNI) that enforces NetworkPolicies
 version: v3.32.1
 namespace: kube-system
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 cni: true
 
 manifests:

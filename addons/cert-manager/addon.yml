@@ -1,6 +1,7 @@
 description: Issues and renews TLS certificates
 version: v1.21.3
 namespace: cert-manager
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 object_options: [issuers]
 

@@ -1,6 +1,7 @@
 description: A simple pod network (CNI) over VXLAN, WireGuard or plain routes
 version: v0.28.9
 namespace: kube-flannel
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 cni: true
 needs_pod_cidr: true
 

@@ -1,12 +1,17 @@
 description: Volumes in a folder on each node's own disk
 version: v0.0.37
 namespace: local-path-storage
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 images:
   - '{{ .Options.helper_image }}'
 
 message: |
   Claims of the StorageClass {{ .Options.storage_class.name }} get a folder on one node, with no copy elsewhere.
+
+instance_defaults:
+  storage_class: {name: '{{ .Name }}', default: false}
+  provisioner_name: 'local-path.rancher.io/{{ .Name }}'
 
 options:
   type: object

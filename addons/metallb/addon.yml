@@ -1,6 +1,7 @@
 description: Addresses for LoadBalancer Services on bare metal
 version: v0.16.1
 namespace: metallb-system
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 manifests:
   - url: https://raw.githubusercontent.com/metallb/metallb/v0.16.1/config/manifests/metallb-native.yaml

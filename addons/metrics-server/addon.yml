@@ -1,6 +1,7 @@
 description: CPU and memory figures for kubectl top and autoscalers
 version: v0.9.0
 namespace: kube-system
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 message: |
   `kubectl top nodes` shows each node's CPU and memory.

@@ -1,6 +1,7 @@
 description: Prometheus and its operator, with Alertmanager, exporters and essential alerts
 version: v0.94.2
 namespace: monitoring
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 images:
   - '{{ .Options.server.image }}'

@@ -1,10 +1,14 @@
 description: An Ingress controller behind a LoadBalancer Service
 version: v3.7.1
 namespace: traefik
+reserves_name: true # Not for a new built-in addon, which would then capture addons of that name in older configs.
 
 message: |
   Traefik serves Ingresses of the class {{ .Options.ingress_class.name }}. To see its address:
     kubectl -n {{ .Namespace }} get service traefik
+
+instance_defaults:
+  ingress_class: {name: '{{ .Name }}', default: false}
 
 options:
   type: object

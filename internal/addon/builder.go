@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/bootstrap/internal/chart"
 	"example.com/bootstrap/internal/config"
@@ -53,10 +52,8 @@ func (b *stackBuilder) start(ctx context.Context, cluster definition.ClusterInfo
 	for _, need := range entry.Needs {
 		stack.Needs = append(stack.Needs, need.Text)
 	}
-	// A template can change its data with sprig's set, merge and sortAlpha, so each rendering gets a copy.
-	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
 	b.templates = b.resources.Templates(&b.execution)
-	data := definition.TemplateData{Name: entry.Name, Namespace: stack.Namespace, Version: d.Version, Options: runtime.DeepCopyJSON(b.options), Cluster: cluster}
+	data := b.templateData(cluster)
 	var problems []error
 	for _, name := range b.resources.ManifestTemplates {
 		text, err := b.templates.Execute(ctx, name, data)
@@ -80,7 +77,7 @@ func (b *stackBuilder) start(ctx context.Context, cluster definition.ClusterInfo
 	}
 	if b.data = data; b.chart != nil {
 		b.configured, err = b.configureChart(ctx, data)
-		stack.Version, problems = cmp.Or(d.Version, b.chart.Version), append(problems, err)
+		stack.Version, problems = b.versionWithChart(), append(problems, err)
 	}
 	// Once a template has gone past a limit, all later ones give its error.
 	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })

@@ -48,6 +48,9 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		if !download.IsURL(path) {
 			path = config.Path(file.Word)
 		}
+		if file.Optional && isAbsent(l.Files, path) {
+			continue
+		}
 		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Position.Place(err))
 	}

@@ -75,7 +75,7 @@ func TestLoadedAddonsRenderForManyClustersAtOnce(t *testing.T) {
 		renderCtx := contextOf(i)
 		for range 2 {
 			group.Go(func() {
-				if _, err := collect(startBuilders(t.Context(), shared, renderCtx)); err != nil {
+				if _, err := collect(t.Context(), startBuilders(t.Context(), shared, renderCtx), renderCtx); err != nil {
 					t.Error(err)
 				}
 				if got := snapshot(Render(t.Context(), shared, renderCtx)); got != want {

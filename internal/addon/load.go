@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -30,12 +31,14 @@ type Addon struct {
 	entry           *config.Addon
 	definition      *definition.Definition // empty for an addon that cluster.yml defines inline
 	files           source.Files           // for the patch files that patches.yml.tmpl names, which are known only once it is rendered
+	instances       []string               // the enabled addons that have the same definition, with this one
 	isProvider      bool
 	strictReadiness bool
 	unreserved      config.Unreserved
 	options         map[string]any
 	resources       *definition.Resources
 	objects         []*manifest.Object
+	objectKeys      map[*manifest.Object]string // the key of cluster.yml that holds an object, for those that are written there
 	chart           *chartSource
 	patches         []manifest.Patch
 	edits           []manifest.Edit
@@ -81,6 +84,7 @@ func (l Loader) LoadOne(ctx context.Context, catalog *definition.Catalog, entry 
 		return nil, entry.Err
 	}
 	a := &Addon{config: l.Config, entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
+	a.objectKeys = map[*manifest.Object]string{}
 	l.Files = l.Files.Until(ctx) // The addon outlives ctx, and so keeps the plain ones.
 	err := a.load(ctx, l, catalog)
 	if _, undefined := errors.AsType[UndefinedError](err); undefined && entry.Err != nil {
@@ -94,7 +98,7 @@ func (l Loader) LoadOne(ctx context.Context, catalog *definition.Catalog, entry 
 
 // Check renders all but a chart's templates, which may fail for want of a cluster. An addon with a chart gets no stack.
 func (a *Addon) Check(ctx context.Context, renderCtx RenderContext) ([]*graph.Stack, error) {
-	return collect(startBuilders(ctx, []*Addon{a}, renderCtx))
+	return collect(ctx, startBuilders(ctx, []*Addon{a}, renderCtx), renderCtx)
 }
 
 // Teach tells a redactor what the addon's files hold before they are rendered, since an error of rendering may quote that.
@@ -119,13 +123,18 @@ func (a *Addon) Teach(secrets *redact.Redactor) {
 
 // load fills in the addon from its entry in cluster.yml and its definition, if it has one.
 func (a *Addon) load(ctx context.Context, l Loader, catalog *definition.Catalog) (err error) {
-	if a.definition, err = catalog.For(a.entry); err != nil {
+	var byFrom bool
+	a.definition, byFrom, err = catalog.For(l.Config, a.entry)
+	if _, unknown := errors.AsType[definition.UnknownError](err); unknown {
+		return UndefinedError{err}
+	} else if err != nil {
 		return err
 	}
 	r := l.Config.Reader()
 	var problems []error
 	if a.definition != nil {
-		problems = append(problems, a.loadDefined(ctx, l, r))
+		a.instances = catalog.Instances(l.Config, a.definition)
+		problems = append(problems, a.loadDefined(ctx, l, r, byFrom))
 	} else {
 		a.definition, a.resources = &definition.Definition{}, definition.NoResources()
 		problems = append(problems, a.loadInline(ctx, l, r, catalog))
@@ -133,7 +142,7 @@ func (a *Addon) load(ctx context.Context, l Loader, catalog *definition.Catalog)
 	for _, node := range a.entry.Objects {
 		objects, err := r.Objects(node, r.Value(node))
 		for _, o := range objects {
-			o.Origin = manifest.Inline
+			o.Origin, a.objectKeys[o] = manifest.Inline, "objects"
 		}
 		problems = append(problems, a.add(objects, err))
 	}
@@ -155,11 +164,19 @@ func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, ca
 	entry := a.entry
 	var unknown *yaml.Node
 	a.unreserved, unknown = entry.ReadUnreserved(r, func(string) bool { return false })
-	if _, hasSource := entry.First(); !hasSource && len(entry.Objects)+len(a.unreserved.Edits) == 0 && r.Err() == nil {
+	_, hasSource := entry.First()
+	if override := entry.ChartOverride; override != nil {
+		hint := ""
+		if nearest := spelling.Nearest(entry.Name, catalog.Names()); nearest != "" && !hasSource {
+			hint = fmt.Sprintf("; did you mean %q?", nearest)
+		}
+		return UndefinedError{override.Position.Errorf("chart must be %s, as addon %q has no definition that names one%s", config.ChartForms, entry.Name, hint)}
+	}
+	if !hasSource && len(entry.Objects)+len(a.unreserved.Edits) == 0 && r.Err() == nil {
 		// A misspelt source is the better explanation, where there is one.
 		misspelt := false
 		for key := range yamltree.Pairs(unknown) {
-			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects", "edits"}) != ""
+			misspelt = misspelt || spelling.Nearest(key.Value, []string{"manifests", "kustomize", "chart", "objects", "edits", config.FromKey}) != ""
 		}
 		if !misspelt || spelling.Nearest(entry.Name, catalog.Names()) != "" {
 			return UndefinedError{entry.Position.Errorf("addon %q has no definition, and no manifests, kustomize, chart or objects of its own%s",
@@ -167,34 +184,47 @@ func (a *Addon) loadInline(ctx context.Context, l Loader, r *yamltree.Reader, ca
 		}
 	}
 	for key := range yamltree.Pairs(unknown) {
-		definition.UnknownAddonKey(r, entry.Name, key, nil)
+		// The definition is only for a better message, so its own problems don't matter.
+		if replaced, _ := catalog.Definition(entry.Name); replaced != nil && replaced.TakesOption(key.Value) {
+			r.Errorf(key, "%q is an option of the built-in addon %q, which this addon's own manifests, kustomize or chart replace", key.Value, entry.Name)
+		} else {
+			definition.UnknownAddonKey(r, entry.Name, key, nil)
+		}
 	}
 	return a.loadSources(ctx, l, entry.Sources)
 }
 
 // loadDefined loads the files and sources of the addon's definition, and reads the user's options. Problems with
 // the options go to r.
-func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader) (err error) {
+func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader, byFrom bool) (err error) {
 	d := a.definition
-	if position, hasSource := a.entry.First(); hasSource {
-		return position.Errorf("addon %q is defined in %s, so it takes no manifests, kustomize or chart; "+
-			"extend it with `objects`, or give your addon another name", d.Name, d.Dir)
-	}
 	if a.isProvider && d.BuiltIn && !d.IsCNI {
-		return a.entry.Position.Errorf("network.provider names %q, which is not a CNI", d.Name)
+		return a.entry.Position.Errorf("network.provider names %q, which is not a CNI", a.Name())
 	}
 	a.resources, err = d.ReadResources(ctx)
 	problems := []error{err}
 	a.objects = a.resources.Objects
-	problems = append(problems, a.loadSources(ctx, l, d.Sources))
+	sources := d.Sources
+	if sources.Chart, err = overrideChart(d, a.entry.ChartOverride); err != nil {
+		return errors.Join(append(problems, err)...)
+	}
+	problems = append(problems, a.loadSources(ctx, l, sources))
+	instanceDefaults, err := d.InstanceDefaults(ctx, a.templateData(definition.ClusterInfo{}))
+	if err != nil {
+		return errors.Join(append(problems, err)...)
+	}
 	var options *yaml.Node
-	a.unreserved, options = a.entry.ReadUnreserved(r, d.TakesOption)
-	a.options = d.ReadOptions(r, d.Name, options)
+	a.unreserved, options = a.entry.ReadUnreserved(r, func(key string) bool { return d.TakesOption(key) && (key != config.FromKey || !byFrom) })
+	a.options = d.ReadOptions(r, a.Name(), options, instanceDefaults)
 	for _, name := range d.ObjectOptions {
 		list, _ := a.options[name.Text].([]any)
 		for i := 0; i < len(list) && r.Err() == nil; i++ {
 			node := definition.NodeAt(a.entry.Options, []string{name.Text, strconv.Itoa(i)})
-			problems = append(problems, a.add(r.Objects(node, runtime.DeepCopyJSONValue(list[i]))))
+			objects, err := r.Objects(node, runtime.DeepCopyJSONValue(list[i]))
+			for _, o := range objects {
+				a.objectKeys[o] = name.Text
+			}
+			problems = append(problems, a.add(objects, err))
 		}
 	}
 	d.DeclareAbsent(a.options)
@@ -221,6 +251,16 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 func (a *Addon) add(objects []*manifest.Object, err error) error {
 	a.objects = append(a.objects, objects...)
 	return err
+}
+
+// templateData gives what the addon's templates see. A template can change its data with sprig's set, merge and
+// sortAlpha, so each call gives a copy.
+func (a *Addon) templateData(cluster definition.ClusterInfo) definition.TemplateData {
+	cluster.PodCIDRs = slices.Clone(cluster.PodCIDRs)
+	return definition.TemplateData{
+		Name: a.Name(), Namespace: a.namespace(), Version: a.definition.Version, Definition: a.definition.Name,
+		Instances: slices.Clone(a.instances), Options: runtime.DeepCopyJSON(a.options), Cluster: cluster,
+	}
 }
 
 func (a *Addon) namespace() string {

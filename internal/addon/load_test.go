@@ -89,7 +89,6 @@ func TestFaultyEntryIsRefused(t *testing.T) {
 		"addons: {flanel: {}}":                                  `did you mean "flannel"`,
 		"addons: {app: {manifest: [a.yaml]}}":                   `did you mean "manifests"`,
 		"addons: {app: {manifests: [a.yaml], values: {a: 1}}}":  "has values, but no chart",
-		"addons: {flannel: {manifests: [a.yaml]}}":              "so it takes no manifests, kustomize or chart",
 		"{network: {provider: traefik}, addons: {traefik: {}}}": `names "traefik", which is not a CNI`,
 	} {
 		tree{"cluster.yml": text, "a.yaml": configMap("a")}.expect(t, names, "error: "+want)

@@ -82,7 +82,7 @@ func Render(ctx context.Context, addons []*Addon, renderCtx RenderContext) ([]*g
 		}
 	})
 	inParallel(builders, func(b *stackBuilder) { b.markGenerated(ctx, renderCtx) })
-	return collect(builders)
+	return collect(ctx, builders, renderCtx)
 }
 
 // startBuilders starts a builder for each addon, and finishes the builders that have no chart.
@@ -108,11 +108,12 @@ func inParallel(builders []*stackBuilder, work func(*stackBuilder)) {
 }
 
 // collect returns the finished stacks, and the errors of the builders that failed.
-func collect(builders []*stackBuilder) ([]*graph.Stack, error) {
+func collect(ctx context.Context, builders []*stackBuilder, renderCtx RenderContext) ([]*graph.Stack, error) {
 	var stacks []*graph.Stack
 	var problems []error
 	for _, b := range builders {
 		if problems = append(problems, b.err); b.err == nil && b.stack != nil {
+			b.stack.Instance = b.instance(ctx, renderCtx)
 			stacks = append(stacks, b.stack)
 		}
 	}

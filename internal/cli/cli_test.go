@@ -90,7 +90,7 @@ func TestAllProblemsAreReportedBeforeAClusterIsLookedFor(t *testing.T) {
 		"cluster.yml": `contxt: a
 addons:
   flanel: {}
-  flannel: {manifests: [web]}
+  flannel: {manifests: [web], mtu: 1400}
   cert-manager:
     namspace: x
     webhook: {replicas: many, imgae: x}
@@ -106,7 +106,7 @@ addons:
 		if out := expect(t, command, 2,
 			`cluster.yml:1: unknown key "contxt" in the file; did you mean "context"?`,
 			`cluster.yml:3: addon "flanel" has no definition`, `did you mean "flannel"?`,
-			"cluster.yml:4: addon \"flannel\" is defined in (built in)/flannel", "extend it with `objects`, or give your addon another name",
+			`cluster.yml:4: "mtu" is an option of the built-in addon "flannel"`,
 			`cluster.yml:6: unknown key "namspace" in addon cert-manager; did you mean "namespace"?`,
 			"cluster.yml:7: cert-manager.webhook.replicas: must be of type integer", `cluster.yml:7: unknown key "imgae" in cert-manager.webhook; did you mean "image"?`,
 			"web/a.yml:1: this Pod has no apiVersion", "cluster.yml:8: cannot read absent", "cluster.yml:8: no file matches *.json", "cluster.yml:8: cannot download ftp://localhost/a.yml: it is not a valid http",

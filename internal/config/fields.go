@@ -9,9 +9,14 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
+// FromKey is the key with which an addon names its definition.
+const FromKey = "from"
+
 // Unreserved holds the keys that every addon takes, but that are not reserved as the common keys are: an addon folder
 // may have an option of the same name, which then wins. So they are read only once the definition is known.
 type Unreserved struct {
+	// From names the definition that the addon is an instance of.
+	From   yamltree.Word
 	Ignore []manifest.Ignore
 	// DropUnknown is `validate: warn`.
 	DropUnknown     bool
@@ -31,8 +36,15 @@ func (a *Addon) ReadUnreserved(r *yamltree.Reader, isOption func(key string) boo
 	return keys, options
 }
 
+// From reads only FromKey, which decides whose options the other keys are.
+func (a *Addon) From(r *yamltree.Reader) yamltree.Word {
+	keys, _ := a.ReadUnreserved(r, func(key string) bool { return key != FromKey })
+	return keys.From
+}
+
 func (u *Unreserved) fields(r *yamltree.Reader) yamltree.Fields {
 	return yamltree.Fields{
+		FromKey:             func(key string, node *yaml.Node) { u.From = r.Word(key, node) },
 		"ignore":            yamltree.Each(func(key string, item *yaml.Node) { u.Ignore = append(u.Ignore, readIgnore(r, key, item)) }),
 		"edits":             EditsTo(r, &u.Edits),
 		"restart_on_change": r.BoolTo(&u.RestartOnChange),

@@ -15,6 +15,9 @@ type Sources struct {
 	Manifests []Manifest
 	Kustomize []yamltree.Word
 	Chart     *Chart
+	// ChartOverride is a `chart` with only a version, sha256 or release. It is no source, but changes the chart of
+	// the addon's definition.
+	ChartOverride *Chart
 }
 
 // Manifest is an entry of `manifests`: a path, or a URL with an optional checksum.
@@ -22,6 +25,9 @@ type Manifest struct {
 	yamltree.Word
 	SHA256 string
 }
+
+// ChartForms lists the ways to say where a chart is, for messages.
+const ChartForms = "{repo: URL, name: NAME, version: VERSION} or {path: FOLDER}"
 
 // Chart locates a Helm chart, either at the local Path or in the repository Repo.
 type Chart struct {
@@ -37,7 +43,8 @@ type Chart struct {
 // ValuesFile is an entry of `values_files`. If Key is set, only the values under that dotted path are used.
 type ValuesFile struct {
 	yamltree.Word
-	Key string
+	Key      string
+	Optional bool // the file may be absent
 }
 
 // First returns the position of one of the sources, for error messages, and false if there are none.
@@ -57,7 +64,13 @@ func (s *Sources) First() (manifest.Position, bool) {
 func (s *Sources) With(r *yamltree.Reader, fields yamltree.Fields) yamltree.Fields {
 	fields["manifests"] = yamltree.Each(func(key string, item *yaml.Node) { s.readManifest(r, key, item) })
 	fields["kustomize"] = r.WordsTo(&s.Kustomize)
-	fields["chart"] = func(_ string, node *yaml.Node) { s.Chart = readChart(r, node) }
+	fields["chart"] = func(_ string, node *yaml.Node) {
+		if c, isOverride := readChart(r, node); isOverride {
+			s.ChartOverride = c
+		} else {
+			s.Chart = c
+		}
+	}
 	return fields
 }
 
@@ -86,12 +99,11 @@ func sha256To(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 
 // readChart reads the value of `chart`. It never returns nil: a chart whose location is reported as wrong has only
 // a position, and IsValid is false for it.
-func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
+func readChart(r *yamltree.Reader, node *yaml.Node) (_ *Chart, isOverride bool) {
 	c := &Chart{Position: r.At(node)}
-	const forms = "{repo: URL, name: NAME, version: VERSION} or {path: FOLDER}"
 	if node.Kind != yaml.MappingNode {
-		r.Errorf(node, "chart must be %s", forms)
-		return c
+		r.Errorf(node, "chart must be %s", ChartForms)
+		return c, false
 	}
 	r.Mapping("chart", node, yamltree.Fields{
 		"path": r.WordTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
@@ -102,28 +114,33 @@ func readChart(r *yamltree.Reader, node *yaml.Node) *Chart {
 	case c.Path.Text != "" && c.Repo+c.Name+c.Version != "":
 		r.Errorf(node, "a chart with a path takes no repo, name or version")
 	case c.Path.Text != "":
-		return c
+		return c, false
+	case c.Repo+c.Name == "" && c.Version+c.SHA256+c.Release != "" && !c.PlainHTTP && !c.HooksWait:
+		return c, true
 	case c.Repo == "" || (c.Name == "" && !isOCI):
-		r.Errorf(node, "chart must be %s", forms)
+		r.Errorf(node, "chart must be %s", ChartForms)
 	case !isOCI && !strings.HasPrefix(c.Repo, "https://") && !strings.HasPrefix(c.Repo, "http://"):
 		r.Errorf(node, "a chart's repo is its https:// or oci:// address; `helm repo list` shows it")
 	default:
-		return c
+		return c, false
 	}
-	return &Chart{Position: c.Position}
+	return &Chart{Position: c.Position}, false
 }
 
 // IsValid reports whether the chart can be loaded. If not, the reason has already been reported.
 func (c *Chart) IsValid() bool { return c.Path.Text != "" || c.Repo != "" }
 
-// valuesFilesTo returns a field reader that appends to *to each entry: a path, or a mapping of `path` and `key`.
+// valuesFilesTo returns a field reader that appends to *to each entry: a path, or a mapping of `path`, `key` and
+// `optional`.
 func valuesFilesTo(r *yamltree.Reader, to *[]ValuesFile) func(string, *yaml.Node) {
 	return yamltree.Each(func(key string, item *yaml.Node) {
 		file := ValuesFile{Word: yamltree.Word{Position: r.At(item)}}
 		if item.Kind != yaml.MappingNode {
 			file.Word = r.Word(key, item)
-		} else if r.Mapping(key, item, yamltree.Fields{"path": r.TextTo(&file.Text), "key": r.TextTo(&file.Key)}); file.Text == "" {
+		} else if r.Mapping(key, item, yamltree.Fields{"path": r.TextTo(&file.Text), "key": r.TextTo(&file.Key), "optional": r.BoolTo(&file.Optional)}); file.Text == "" {
 			r.Errorf(item, "%s needs a path", key)
+		} else if file.Optional && download.IsURL(file.Text) {
+			r.Errorf(item, "only a local file can be optional, since a server that denies access may also answer that a file is absent")
 		}
 		if file.Text != "" {
 			*to = append(*to, file)

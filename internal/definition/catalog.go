@@ -7,28 +7,50 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"example.com/bootstrap/addons"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/source"
 )
 
-// Catalog holds the definitions that a cluster.yml can name.
+// Catalog holds the definitions that a cluster.yml can name. It is safe for concurrent use.
 type Catalog struct {
-	found map[string]Definition // located, but not read yet
+	found map[string]located
 	// unreadable holds the error of each entry of addon_paths that may be a definition, but can't be read. Such an
 	// entry matters only to a config that uses its name.
 	unreadable map[string]error
 }
 
+// located is a definition that is read when it is first needed.
+type located struct {
+	dir     string
+	builtIn bool
+	read    func() (*Definition, error)
+}
+
+func locate(d Definition) located {
+	return located{d.Dir, d.BuiltIn, sync.OnceValues(func() (*Definition, error) {
+		if err := d.read(); err != nil {
+			return nil, err
+		}
+		return &d, nil
+	})}
+}
+
 // NewCatalog finds the built-in definitions and, given a config, the definitions in its addon_paths. A user's
 // definition hides a built-in one of the same name, so that a new built-in addon breaks nobody.
 func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
-	c := &Catalog{found: map[string]Definition{}, unreadable: map[string]error{}}
-	builtIn, err := c.definitionsIn(source.Files{FS: addons.FS}, ".", "(built in)")
+	return NewCatalogWith(addons.FS, files, cfg)
+}
+
+// NewCatalogWith is NewCatalog with the folders of builtInFS as the built-in definitions.
+func NewCatalogWith(builtInFS fs.FS, files source.Files, cfg *config.Config) (*Catalog, error) {
+	c := &Catalog{found: map[string]located{}, unreadable: map[string]error{}}
+	builtIn, err := c.definitionsIn(source.Files{FS: builtInFS}, ".", "(built in)")
 	for _, d := range builtIn {
 		d.BuiltIn = true
-		c.found[d.Name] = d
+		c.found[d.Name] = locate(d)
 	}
 	if cfg == nil {
 		return c, err
@@ -43,10 +65,10 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 			problems = append(problems, entry.Position.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
 		}
 		for _, d := range found {
-			if other, taken := c.found[d.Name]; taken && !other.BuiltIn && other.Dir != d.Dir {
-				problems = append(problems, entry.Position.Errorf("addon %q is defined twice: in %s and in %s", d.Name, other.Dir, d.Dir))
+			if other, taken := c.found[d.Name]; taken && !other.builtIn && other.dir != d.Dir {
+				problems = append(problems, entry.Position.Errorf("addon %q is defined twice: in %s and in %s", d.Name, other.dir, d.Dir))
 			}
-			c.found[d.Name] = d
+			c.found[d.Name] = locate(d)
 		}
 	}
 	return c, errors.Join(problems...)
@@ -83,19 +105,5 @@ func (c *Catalog) Definition(name string) (*Definition, error) {
 	if !ok {
 		return nil, nil
 	}
-	if err := d.read(); err != nil {
-		return nil, err
-	}
-	return &d, nil
-}
-
-// For is Definition for an addon of cluster.yml. An addon that names its own sources needs no definition,
-// so an unreadable folder of the same name is no error.
-func (c *Catalog) For(entry *config.Addon) (*Definition, error) {
-	_, hasSource := entry.First()
-	if _, isDefined := c.found[entry.Name]; hasSource && !isDefined {
-		return nil, nil
-	}
-	d, err := c.Definition(entry.Name)
-	return d, entry.Position.Place(err)
+	return d.read()
 }

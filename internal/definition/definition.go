@@ -50,8 +50,12 @@ type Definition struct {
 	Images        []yamltree.Word
 	Message       string
 
-	schema *jsonschema.Schema
-	folder folder
+	// reservesName is set in the built-in definitions that are as old as any config. Any other leaves its name
+	// to an addon that is whole without it; see wouldCapture.
+	reservesName     bool
+	instanceDefaults *yaml.Node
+	schema           *jsonschema.Schema
+	folder           folder
 }
 
 // read fills in the definition from its addon.yml.
@@ -67,18 +71,23 @@ func (d *Definition) read() error {
 	}
 	options := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
 	r.Mapping(File, root, d.Sources.With(r, yamltree.Fields{
-		"description":    r.TextTo(&d.Description),
-		"version":        r.TextTo(&d.Version),
-		"namespace":      r.NameTo(&d.Namespace),
-		"cni":            r.BoolTo(&d.IsCNI),
-		"needs_pod_cidr": r.BoolTo(&d.NeedsPodCIDR),
-		"wait_for":       config.ConditionsTo(r, &d.WaitFor),
-		"options":        func(_ string, node *yaml.Node) { options = node },
-		"object_options": r.WordsTo(&d.ObjectOptions),
-		"edits":          config.EditsTo(r, &d.Edits),
-		"images":         r.WordsTo(&d.Images),
-		"message":        r.TextTo(&d.Message),
+		"description":       r.TextTo(&d.Description),
+		"version":           r.TextTo(&d.Version),
+		"namespace":         r.NameTo(&d.Namespace),
+		"cni":               r.BoolTo(&d.IsCNI),
+		"needs_pod_cidr":    r.BoolTo(&d.NeedsPodCIDR),
+		"wait_for":          config.ConditionsTo(r, &d.WaitFor),
+		"options":           func(_ string, node *yaml.Node) { options = node },
+		"reserves_name":     r.BoolTo(&d.reservesName),
+		"instance_defaults": func(key string, node *yaml.Node) { d.instanceDefaults = r.OpenMapping(key, node, nil) },
+		"object_options":    r.WordsTo(&d.ObjectOptions),
+		"edits":             config.EditsTo(r, &d.Edits),
+		"images":            r.WordsTo(&d.Images),
+		"message":           r.TextTo(&d.Message),
 	}))
+	if d.Sources.ChartOverride != nil {
+		r.Errorf(NodeAt(root, []string{"chart"}), "chart must be %s", config.ChartForms)
+	}
 	d.Description = strings.TrimSpace(d.Description)
 	if d.schema = compileSchema(r, options); d.schema == nil {
 		return r.Err()
@@ -88,6 +97,9 @@ func (d *Definition) read() error {
 		if declared[key] != nil {
 			r.Errorf(options, "an option can't be named %q: cluster.yml keeps that key for every addon", key)
 		}
+	}
+	if d.instanceDefaults != nil {
+		readValue(r, "instance_defaults", d.instanceDefaults, d.schema) // This reports each key that is no option.
 	}
 	for _, name := range d.ObjectOptions {
 		if declared[name.Text] == nil {

@@ -24,7 +24,8 @@ import (
 const maxOptionDepth = 8
 
 // ReadOptions returns the options of the addon called name, validated and with defaults. Problems go to r.
-func (d *Definition) ReadOptions(r *yamltree.Reader, name string, node *yaml.Node) map[string]any {
+// instanceDefaults take the place of the schema's defaults.
+func (d *Definition) ReadOptions(r *yamltree.Reader, name string, node *yaml.Node, instanceDefaults map[string]any) map[string]any {
 	schema := d.schema
 	declared := slices.Collect(maps.Keys(properties(schema)))
 	known := &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
@@ -36,6 +37,7 @@ func (d *Definition) ReadOptions(r *yamltree.Reader, name string, node *yaml.Nod
 		}
 	}
 	options, _ := readValue(r, name, known, schema).(map[string]any)
+	fillUnset(options, instanceDefaults)
 	fillDefaults(options, schema, 0)
 	ReportViolations(r, known, name, schema.Validate(options))
 	return options

@@ -28,6 +28,8 @@ type ClusterInfo struct {
 // TemplateData is the value of dot in every template.
 type TemplateData struct {
 	Name, Namespace, Version string
+	Definition               string   // the name of the addon's folder
+	Instances                []string // the names of the config's enabled addons that have this definition
 	Options                  map[string]any
 	Cluster                  ClusterInfo
 }

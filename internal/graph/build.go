@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"reflect"
@@ -27,14 +28,21 @@ type builder struct {
 }
 
 // Build returns the graph of the stacks whose names selected accepts, or of all stacks if selected is nil. It
-// fails if an object is defined twice with different content, a `create_only` or `recreate` target matches
-// nothing, or the order has a cycle.
+// fails if an object is defined twice with different content, two instances of a definition collide, a `create_only`
+// or `recreate` target matches nothing, or the order has a cycle.
 func Build(stacks []*Stack, discovery Discovery, selected func(addon string) bool) (*Graph, error) {
 	stacks = slices.SortedFunc(slices.Values(stacks), func(a, b *Stack) int { return strings.Compare(a.Name, b.Name) })
+	stacks, err := shareCRDs(stacks)
+	if err != nil {
+		return nil, err
+	}
 	b := &builder{
 		discovery: withCRDKinds(discovery, stacks), graph: &Graph{},
 		byID: map[manifest.ID][]*Node{}, byKind: map[kindInNamespace][]*Node{}, bindingsBySubject: map[string][]*Node{},
 		crds: map[schema.GroupKind]manifest.ID{}, apiServices: map[schema.GroupVersion]manifest.ID{},
+	}
+	if err := b.checkInstances(stacks); err != nil {
+		return nil, err
 	}
 	declared := map[manifest.ID]*Node{}
 	var problems []error
@@ -101,18 +109,22 @@ func (b *builder) kindInfo(kind schema.GroupKind) Kind {
 	return Kind{Resource: plural.Resource, Namespaced: !manifest.IsClusterScoped(kind)}
 }
 
-// newAddon creates the nodes of a stack, without edges, and sets or clears each object's namespace to fit its
-// kind. declared collects the objects of all stacks, to detect one that is defined twice with different content.
+// inScope sets or clears an object's namespace to fit its kind.
+func (b *builder) inScope(o *manifest.Object, stack *Stack) *manifest.Object {
+	if !b.kindInfo(o.GroupKind()).Namespaced {
+		return o.InNamespace("")
+	}
+	return o.InNamespace(cmp.Or(o.GetNamespace(), stack.Namespace))
+}
+
+// newAddon creates the nodes of a stack, without edges.
+// declared collects the objects of all stacks, to detect one that is defined twice with different content.
 func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon, error) {
 	addon := &Addon{Stack: stack}
 	var problems []error
 	added := map[manifest.ID]bool{}
 	for _, o := range stack.Objects {
-		if !b.kindInfo(o.GroupKind()).Namespaced {
-			o = o.InNamespace("")
-		} else if o.GetNamespace() == "" {
-			o = o.InNamespace(stack.Namespace)
-		}
+		o = b.inScope(o, stack)
 		n := &Node{Object: o, ID: o.ID(), Addon: addon, podTemplate: manifest.PodTemplate(o.Unstructured)}
 		if o.Hook() != nil {
 			addon.Hooks = append(addon.Hooks, n)

@@ -22,10 +22,11 @@ type Stack struct {
 	Position manifest.Position
 	Objects  []*manifest.Object
 	Edits    []manifest.Edit
-	Images   []string // images that the addon's definition declares, because they appear outside `containers`
-	Message  string   // printed after a run that changed the addon
-	Warning  string   // a problem found while rendering that does not stop the run
-	Release  *Release // nil if the addon has no chart
+	Images   []string  // images that the addon's definition declares, because they appear outside `containers`
+	Message  string    // printed after a run that changed the addon
+	Warning  string    // a problem found while rendering that does not stop the run
+	Release  *Release  // nil if the addon has no chart
+	Instance *Instance // nil unless other addons have the same definition
 
 	Namespace       string // the namespace of objects that name none
 	CreateNamespace bool
