@@ -163,6 +163,7 @@ func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.De
 	case rejection != nil:
 		p.Change.Note = "compared without a dry run, which failed: " + kube.Describe(rejection)
 	}
+	p.Change.Note = joinNotes(o.Desired.Restart.Reason, p.Change.Note)
 	return nil
 }
 

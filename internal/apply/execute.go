@@ -98,6 +98,7 @@ func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o 
 	if describe(); err != nil {
 		return nil, err
 	}
+	o.note = joinNotes(o.note, o.Desired.Restart.Reason)
 	if removed := u.removedFields(written); len(removed) > 0 {
 		o.note = joinNotes(o.note, "removed "+listPaths(removed))
 	}
@@ -140,10 +141,11 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 		o.note = "" // Only the ownership of fields has moved.
 	}
 	updated := o.original != nil && result != event.Unchanged
+	repaired := updated && o.Recorded.Hash == o.Desired.Hash && o.Desired.Restart.Reason == ""
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
-		Extras: record.Extras{Evidence: sent.Evidence(written), Items: sent.Items(written), Filled: sent.Filled(written), Repaired: updated && o.Recorded.Hash == o.Desired.Hash},
+		Extras: record.Extras{Evidence: sent.Evidence(written), Items: sent.Items(written), Filled: sent.Filled(written), Repaired: repaired},
 	})
 	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
@@ -178,6 +180,7 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 // confirm makes the Confirmation that ends the work on the object. live is nil if no object exists.
 func (o *Object) confirm(result event.Result, live metav1.Object, entry record.Entry) Confirmation {
 	entry.CNI, entry.Kept, entry.Marks = o.IsCNI(), false, plan.MarksOf(o.Node, o.Recorded)
+	entry.Restart = o.Desired.Restart.After
 	confirmation := Confirmation{Result: result, Note: o.note, Entry: entry}
 	if live != nil {
 		confirmation.Written = wait.VersionOf(live)

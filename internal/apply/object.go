@@ -23,6 +23,8 @@ type Object struct {
 	Recorded record.Entry // what the last run left
 	Policy   plan.Policy
 	Snapshot snapshot.Entry
+	// Readers are the workloads, of any addon, that use this ConfigMap or Secret and are due to roll.
+	Readers []Reader
 
 	// original is the object as this run first read it, once wasRead is set.
 	// A later read may show this run's own write, whose reply was lost.
@@ -30,6 +32,13 @@ type Object struct {
 	wasRead  bool
 	// note is the remark that goes with the object's result. It outlasts the attempt that found it.
 	note string
+}
+
+// Reader is a workload under `restart_on_change`, with what its entry must hold before an object that it uses is written.
+type Reader struct {
+	Addon   string
+	ID      manifest.ID
+	Restart record.Restart
 }
 
 // Decide says what is to happen to the object, given an observation of it.

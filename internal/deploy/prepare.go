@@ -51,7 +51,7 @@ func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc
 		return nil, err
 	}
 	w.decide(ctx)
-	return w, nil
+	return w, w.decideRestarts(ctx, r.runner)
 }
 
 // newWork pairs each node of a graph with its manifest as it is sent, its entry in the record, and its addon's policy.

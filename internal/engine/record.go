@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/record"
@@ -12,6 +14,7 @@ import (
 
 // clearStaleHashes clears the hashes that other addons' records have for the objects that are about to be written.
 // An object that moves to another addon and back would otherwise match its old hash, whatever was written in between.
+// The same saves carry what noteReaders has to record.
 func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks []*task) error {
 	writers := map[manifest.ID]string{}
 	for _, t := range tasks {
@@ -19,9 +22,10 @@ func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks 
 			writers[t.node.ID] = t.node.Addon.Name
 		}
 	}
+	noted := e.noteReaders(records, tasks)
 	return e.Runner.Step(ctx, "", func(ctx context.Context, w *wait.Waiter) error {
 		for _, rec := range records.Sorted() {
-			changed := false
+			changed := noted.Has(rec.Addon)
 			for id, entry := range rec.Entries {
 				if writer := writers[id]; writer != "" && writer != rec.Addon && entry.Hash != "" {
 					entry.Hash, entry.Fields = "", ""
@@ -39,6 +43,27 @@ func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks 
 	})
 }
 
+// noteReaders puts into the records which values the pods have seen of the ConfigMaps and Secrets that are about to be
+// written, and returns the addons whose records have changed. Once those are written, the cluster no longer shows
+// that a rollout is due, and the workload's own addon may start later or be outside the run.
+func (e Engine) noteReaders(records record.Set, tasks []*task) sets.Set[string] {
+	changed := sets.New[string]()
+	for _, t := range tasks {
+		if !t.isPending() {
+			continue
+		}
+		for _, reader := range t.object.Readers {
+			rec := records.Ensure(e.Applier.Owner.Name, reader.Addon)
+			if entry := rec.Entries[reader.ID]; entry.Restart != reader.Restart {
+				entry.ID, entry.Restart = reader.ID, reader.Restart
+				rec.Entries[reader.ID] = entry
+				changed.Insert(reader.Addon)
+			}
+		}
+	}
+	return changed
+}
+
 // saveIntent records what is about to be written, so that a kill leaves no orphan. Those entries lose their
 // manifests' hashes: after a kill, one could match a manifest that is no longer the one in the cluster.
 func (r *addonRun) saveIntent(ctx context.Context) error {
@@ -51,7 +76,10 @@ func (r *addonRun) saveIntent(ctx context.Context) error {
 		if t.isPending() {
 			rec.Entries[t.node.ID] = record.Entry{
 				ID: t.node.ID, CNI: t.object.IsCNI(), Bundles: t.object.Recorded.Bundles, Fields: t.object.Recorded.Fields,
-				Extras: record.Extras{Items: t.object.Recorded.Items, Filled: t.object.Recorded.Filled, Marks: plan.MarksOf(t.node, t.object.Recorded)},
+				Extras: record.Extras{
+					Items: t.object.Recorded.Items, Filled: t.object.Recorded.Filled, Restart: t.object.Desired.Restart.Before,
+					Marks: plan.MarksOf(t.node, t.object.Recorded),
+				},
 			}
 		}
 		for _, edge := range t.node.Edges {

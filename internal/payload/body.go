@@ -33,6 +33,7 @@ func (p Payload) Body(live *unstructured.Unstructured) (*unstructured.Unstructur
 		if err := p.leaveToOthers(body, live, held); err != nil {
 			return nil, err
 		}
+		keepRestartMark(d, body, live, held)
 		resetDerived(body, live, held, owner.Marked(live))
 		if d.Is(manifest.Node) {
 			body.SetUID(live.GetUID()) // With a UID, an apply never creates.

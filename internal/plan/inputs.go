@@ -46,6 +46,9 @@ type Desired struct {
 	Recreate   bool // `recreate` names it, so a change of an immutable field may delete it
 	Adopt      bool // it may be taken from whoever made it
 
+	// Restart is the zero value unless `restart_on_change` covers the object.
+	Restart Restart
+
 	// Addon names the addon in warnings.
 	Addon string
 	// Ignore has the paths that `ignore` names for it.
@@ -56,6 +59,14 @@ type Desired struct {
 	Prunes            bool // the run may remove what has left the config
 	RevertEdits       bool // `--revert-edits`
 	DropUnknownFields bool // `validate: warn`
+}
+
+// Restart is what `restart_on_change` asks of a workload.
+type Restart struct {
+	// Before is what its entry holds until it is written, and After from then on.
+	Before, After record.Restart
+	// Reason names the changes that it rolls for. It is "" if no rollout is due.
+	Reason string
 }
 
 // Is reports whether the object is of the kind.
@@ -111,9 +122,9 @@ type Policy struct {
 	InHelm bool
 }
 
-// IsAsRecorded reports whether the last run wrote this very manifest to this very object.
+// IsAsRecorded reports whether the last run wrote this very manifest to this very object, and no rollout has become due since.
 func IsAsRecorded(desired *Desired, recorded record.Entry, live metav1.Object) bool {
-	return recorded.UID == live.GetUID() && recorded.Hash == desired.Hash
+	return recorded.UID == live.GetUID() && recorded.Hash == desired.Hash && desired.Restart.Reason == ""
 }
 
 // HoldsData reports whether deleting an object of the kind takes data with it.

@@ -16,7 +16,19 @@ type Extras struct {
 	Filled string `json:"filled,omitempty"`
 	// Repaired says that the last write was a repair of drift.
 	Repaired bool `json:"repaired,omitempty"`
+	// Restart is set for a workload under `restart_on_change`.
+	Restart Restart `json:"restart,omitzero"`
 	Marks
+}
+
+// Restart is what `restart_on_change` knows of a workload's pods.
+type Restart struct {
+	// Key is random. It keys the hashes in Mark and Seen, and is written nowhere else.
+	Key string `json:"key,omitempty"`
+	// Mark is the annotation on the pod template. It is empty until the first rollout.
+	Mark string `json:"mark,omitempty"`
+	// Seen has, for each ConfigMap and Secret, a hash of the values that the pods were started with.
+	Seen string `json:"seen,omitempty"`
 }
 
 // Marks are what a removal has to know of an object once no manifest tells it.
