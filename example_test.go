@@ -56,6 +56,33 @@ func Example() {
 	// greeter is removed
 }
 
+// One base serves every environment. A layer says what differs, and a variable brings in what only the program knows.
+func ExampleWithLayers() {
+	layers := fstest.MapFS{
+		"base.yml": {Data: []byte(`
+vars: {zone: a}
+addons:
+  cert-manager: {}
+`)},
+		"ci.yml": {Data: []byte(`
+extends: base.yml
+context: ci-${zone}-${job}
+`)},
+		"no-certificates.yml": {Data: []byte(`
+extends: ci.yml
+addons:
+  cert-manager: {enabled: false}
+`)},
+	}
+	project, err := bootstrap.LoadFS(context.Background(), layers, "ci.yml",
+		bootstrap.WithLayers("no-certificates.yml"), bootstrap.WithVar("job", "42"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(project.KubeContext())
+	// Output: ci-a-42
+}
+
 // The manifests may come in any order: the ConfigMap waits for its Namespace.
 func ExampleApply() {
 	err := bootstrap.Apply(context.Background(), restConfig(), bootstrap.Manifests{YAML: []byte(`

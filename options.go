@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
@@ -34,10 +35,12 @@ type settings struct {
 	offline     bool
 	lazySources bool
 	stdin       io.Reader
+	layers      []string
+	vars        map[string]string
 }
 
 func newSettings(options []Option) (*settings, error) {
-	s := &settings{run: deploy.Options{Secrets: &redact.Redactor{}}}
+	s := &settings{run: deploy.Options{Secrets: &redact.Redactor{}}, vars: map[string]string{}}
 	for _, option := range options {
 		if option.set != nil {
 			option.set(s)
@@ -60,6 +63,11 @@ func newSettings(options []Option) (*settings, error) {
 		return s, fmt.Errorf("WithTimeout got %s, which is negative", s.run.Timeout)
 	case s.run.Choice.Only != nil && len(s.run.Choice.Only) == 0:
 		return s, errors.New("WithOnly names no addon; leave it out to choose all")
+	}
+	for name := range s.vars {
+		if !config.IsVariableName(name) { // It is not quoted, since it may be a secret value in the wrong place.
+			return s, fmt.Errorf("WithVar takes a name of %s", config.VariableNameRule)
+		}
 	}
 	return s, nil
 }
@@ -120,11 +128,21 @@ func WithCacheDir(dir string) Option { return Option{func(s *settings) { s.cache
 // WithOffline downloads nothing, and uses only the cache.
 func WithOffline() Option { return Option{func(s *settings) { s.offline = true }} }
 
-// WithLazySources has [Load] read only cluster.yml. The addons' sources are then read by the first run that needs
+// WithLazySources has [Load] read only cluster.yml and its layers and variables. The addons' sources are then read by the first run that needs
 // them, while it connects. [Cluster.Down] needs none, so it works even where they are gone.
 //
 // If cluster.yml has a problem, Load returns the project beside the error, so that [Project.Check] can add those of the sources.
 func WithLazySources() Option { return Option{func(s *settings) { s.lazySources = true }} }
+
+// WithLayers has [Load] merge further files over the config, each over those before it, as a repeated -c does.
+// All must agree on name, state_namespace and context. Several such options add up.
+func WithLayers(paths ...string) Option {
+	paths = slices.Clone(paths)
+	return Option{func(s *settings) { s.layers = append(s.layers, paths...) }}
+}
+
+// WithVar has [Load] take value for ${name}, whatever the files and the environment say. The value is never expanded.
+func WithVar(name, value string) Option { return Option{func(s *settings) { s.vars[name] = value }} }
 
 // WithStdin makes the path "-" stand for r, in [Load] and in [Manifests].
 func WithStdin(r io.Reader) Option { return Option{func(s *settings) { s.stdin = r }} }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/source"
 )
@@ -22,7 +23,9 @@ type Project struct {
 }
 
 // Load reads a cluster.yml and its addons' sources, and checks them. Only a chart's templates are left for the run,
-// as they may need the cluster. Load downloads remote manifests and charts into the cache. Variables come from the environment.
+// as they may need the cluster. Load downloads remote manifests and charts into the cache.
+//
+// [WithLayers] puts further files over the one at path. A variable comes from [WithVar], or else from the files, or else from the environment.
 //
 // Under [WithOnly] or [WithSkip], a problem in an addon that is not chosen is only a warning.
 //
@@ -45,8 +48,8 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 	if err != nil {
 		return nil, newInputError(ctx, err)
 	}
-	path = cmp.Or(path, "cluster.yml")
-	read, configErr := source.ReadUntil(ctx, path, func() (*project.Project, error) { return project.Read(files, path, s.stdin, s.emit) })
+	paths := append([]string{cmp.Or(path, "cluster.yml")}, s.layers...)
+	read, configErr := project.Read(ctx, config.Input{Paths: paths, Vars: s.vars, Files: files, Stdin: s.stdin}, s.emit)
 	if read == nil {
 		return nil, newInputError(ctx, configErr)
 	}

@@ -31,7 +31,7 @@ func addonsCommand(s *session) *cli.Command {
 Examples:
   bootstrap addons
   bootstrap addons cert-manager`,
-		Flags: []cli.Flag{configFlag()},
+		Flags: inputFlags(),
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 1 {
 				return badInputf("addons takes one name at most")

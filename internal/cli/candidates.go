@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -23,16 +21,18 @@ type partialLine struct {
 	command     *cli.Command
 	flags       []cli.Flag
 	args        []string
-	configFile  string
+	input       config.Input
 	pendingFlag string // the flag whose value comes next
 }
 
-// parsePartialLine finds the command, its arguments and the config file in the words. Unlike the real parser, it never fails.
+// parsePartialLine finds the command, its arguments and its config in the words. Unlike the real parser, it never fails.
 func parsePartialLine(app *cli.App, words []string) *partialLine {
-	l := &partialLine{flags: app.Flags}
-	for _, word := range words {
+	l := &partialLine{flags: app.Flags, input: config.Input{Vars: map[string]string{}, Skim: true}}
+	for i, word := range words {
 		switch flag, value, joined := strings.Cut(word, "="); {
 		case word == "=": // Bash splits --flag=value into three words.
+		case l.pendingFlag == "--var" && i+1 < len(words) && words[i+1] == "=": // It splits NAME=VALUE too.
+			l.pendingFlag = "--var=" + word
 		case l.pendingFlag != "":
 			l.setFlag(l.pendingFlag, word)
 		case strings.HasPrefix(word, "-") && joined:
@@ -51,10 +51,18 @@ func parsePartialLine(app *cli.App, words []string) *partialLine {
 	return l
 }
 
-// setFlag takes a flag's value. Only the value of --config matters for completion.
+// setFlag takes a flag's value. Only the values of --config and --var matter for completion.
 func (l *partialLine) setFlag(flag, value string) {
-	if l.pendingFlag = ""; flag == "-c" || flag == "--config" {
-		l.configFile = value
+	l.pendingFlag = ""
+	if name, isSplit := strings.CutPrefix(flag, "--var="); isSplit {
+		flag, value = "--var", name+"="+value
+	}
+	switch flag {
+	case "-c", "--config":
+		l.input.Paths = append(l.input.Paths, value)
+	case "--var":
+		name, text, _ := strings.Cut(value, "=")
+		l.input.Vars[name] = text
 	}
 }
 
@@ -92,6 +100,12 @@ func (l *partialLine) flagValues(current string) []string {
 			lists = append(lists, before+name)
 		}
 		return lists
+	case "--var":
+		var assignments []string
+		for _, name := range l.config().VariableNames {
+			assignments = append(assignments, name+"=")
+		}
+		return assignments
 	case "--output", "-o":
 		return []string{"text", "json"}
 	case "--format":
@@ -119,29 +133,21 @@ func (l *partialLine) arguments() []string {
 	return nil
 }
 
-// config reads the line's config file, or returns nil. It ignores the file's problems, since a file with mistakes
-// or unset variables still names its addons.
+// config reads the line's config. It ignores the files' problems, since a file with mistakes, unset variables or
+// encrypted values still names its addons.
 func (l *partialLine) config() *config.Config {
-	file := cmp.Or(l.configFile, defaultConfigFile())
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return nil
+	in := l.input
+	if len(in.Paths) == 0 {
+		in.Paths = []string{defaultConfigFile()}
 	}
-	data, err := source.Files{}.ReadFile(file)
-	if err != nil {
-		return nil
-	}
-	cfg, _ := config.Parse(file, data, os.LookupEnv)
+	cfg, _ := config.Load(in) // A file that is skimmed never fails to be read, so there is always a config.
 	return cfg
 }
 
 // listedAddons returns the names of the addons in the line's config file.
 func (l *partialLine) listedAddons() []string {
-	cfg := l.config()
-	if cfg == nil {
-		return nil
-	}
 	// Invalid names are dropped: Bash puts a candidate on the command line unquoted, and the file may be untrusted.
-	return slices.DeleteFunc(cfg.AddonNames(), func(name string) bool { return !isAddonName(name) })
+	return slices.DeleteFunc(l.config().AddonNames(), func(name string) bool { return !isAddonName(name) })
 }
 
 func without(words, taken []string) []string {

@@ -112,8 +112,8 @@ func newApp(s *session) *cli.App {
 		Usage: "install a Kubernetes cluster's addons, first time",
 		Commands: []*cli.Command{
 			upCommand(s), planCommand(s), statusCommand(s), downCommand(s), applyCommand(s), waitCommand(s),
-			validateCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s), addonsCommand(s), versionCommand(s),
-			initCommand(s), completionCommand(s),
+			validateCommand(s), configCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s),
+			addonsCommand(s), versionCommand(s), initCommand(s), completionCommand(s),
 		},
 		Flags:  globalFlags(),
 		Reader: s.In, Writer: s.Out, ErrWriter: s.Err,

@@ -27,11 +27,15 @@ func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*boo
 
 // loadProject loads the config that the flags name, but not yet its addons' sources.
 func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Project, error) {
-	file, err := configFile(c)
+	in, err := s.configInput(c)
 	if err != nil {
 		return nil, err
 	}
-	return bootstrap.Load(c.Context, file, slices.Concat(s.options(c), options, []bootstrap.Option{bootstrap.WithLazySources()})...)
+	options = slices.Concat(s.options(c), options, []bootstrap.Option{bootstrap.WithLazySources(), bootstrap.WithLayers(in.Paths[1:]...)})
+	for name, value := range in.Vars {
+		options = append(options, bootstrap.WithVar(name, value))
+	}
+	return bootstrap.Load(c.Context, in.Paths[0], options...)
 }
 
 // bind binds the project to the cluster that the flags or the config name.

@@ -14,11 +14,11 @@ func downCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap down prometheus
   bootstrap down --purge -y`,
-		Flags: []cli.Flag{
-			configFlag(), boolFlag("", "yes", "don't ask", "y"),
+		Flags: inputFlags(
+			boolFlag("", "yes", "don't ask", "y"),
 			boolFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
 			boolFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
-		},
+		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
 			p, err := s.loadProject(c, onlyOption(c.Args().Slice()))

@@ -15,7 +15,7 @@ func fetchCommand(s *session) *cli.Command {
 		Description: `Example:
   bootstrap fetch --cache-dir ./cache          # where there is a network
   bootstrap up --cache-dir ./cache --offline   # where there is none`,
-		Flags: []cli.Flag{configFlag(), timeoutFlag()},
+		Flags: inputFlags(timeoutFlag()),
 		Action: func(c *cli.Context) error {
 			cache := s.newCache(c)
 			cache.MustStore = true

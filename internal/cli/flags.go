@@ -28,17 +28,47 @@ func boolFlag(category, name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Category: category, Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
 }
 
-func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "read `FILE`, or standard input for -", DefaultText: "cluster.yml, then cluster.yaml"}
+// repeated holds the values of a flag that may be given many times. Unlike the library's type for that, it doesn't
+// split a value at commas.
+type repeated []string
+
+// aliasCopy is the text that the library passes to Set when it copies a flag's value to its alias. No argument can hold it.
+const aliasCopy = "\x00"
+
+func (r *repeated) Set(value string) error {
+	if value != aliasCopy {
+		*r = append(*r, value)
+	}
+	return nil
 }
 
-// configFlags returns the flags that name a cluster.yml and choose among its addons, followed by more.
-func configFlags(more ...cli.Flag) []cli.Flag {
+func (r *repeated) String() string    { return "" }
+func (r *repeated) Serialize() string { return aliasCopy }
+
+func repeatedValues(c *cli.Context, flag string) []string {
+	if values, ok := c.Generic(flag).(*repeated); ok {
+		return *values
+	}
+	return nil
+}
+
+// inputFlags returns the flags that name a config and its variables, followed by more.
+func inputFlags(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{
-		configFlag(),
+		&cli.GenericFlag{
+			Name: "config", Aliases: []string{"c"}, Value: &repeated{}, DefaultText: "cluster.yml, then cluster.yaml",
+			Usage: "read `FILE`, or standard input for -; each further one is a layer over those before",
+		},
+		&cli.GenericFlag{Name: "var", Value: &repeated{}, Usage: "set a variable as `NAME=VALUE`; may be repeated"},
+	}, more...)
+}
+
+// configFlags returns the flags that name a config and choose among its addons, followed by more.
+func configFlags(more ...cli.Flag) []cli.Flag {
+	return append(inputFlags(
 		&cli.StringSliceFlag{Name: "only", Usage: "take only the addons `A,B`"},
 		&cli.StringSliceFlag{Name: "skip", Usage: "leave out the addons `A,B`"},
-	}, more...)
+	), more...)
 }
 
 // renderFlags returns the flags of the commands that render without a cluster, with more among them.
@@ -72,6 +102,9 @@ func arrange(app *cli.App, args []string) []string {
 				words = append(words, arg[strings.Index(arg, "=")+1:])
 			}
 		case strings.HasPrefix(arg, "-") && arg != "-":
+			if arg == "--config" || strings.HasPrefix(arg, "--config=") {
+				arg = "-c" + strings.TrimPrefix(arg, "--config") // The parser refuses two spellings of one flag on a line.
+			}
 			if flags = append(flags, arg); takesValue(known, arg) {
 				if len(rest) == 1 {
 					return slices.Concat(args[:1], commandWords(command), flags) // The parser reports the missing value.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -31,29 +32,44 @@ func defaultConfigFile() string {
 	return ""
 }
 
-// configFile returns the path of the config to read: that of --config, or else the default.
-func configFile(c *cli.Context) (string, error) {
-	file := defaultConfigFile()
-	if c.IsSet("config") {
-		if file = c.String("config"); file == "" {
-			// bootstrap.Load would take "" for cluster.yml, but an unset variable in `-c "$FILE"` must fail as a missing file does.
-			_, err := source.Files{}.ReadFile(file)
-			return "", badInput(err)
+// configInput returns the config that --config names, or else the default one, with the variables of --var.
+func (s *session) configInput(c *cli.Context) (config.Input, error) {
+	in := config.Input{Paths: repeatedValues(c, "config"), Vars: map[string]string{}, Stdin: s.In}
+	for _, assignment := range repeatedValues(c, "var") {
+		name, value, hasValue := strings.Cut(assignment, "=")
+		if !hasValue || !config.IsVariableName(name) { // The argument is not quoted, since it may be a secret.
+			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", config.VariableNameRule)
+		}
+		in.Vars[name] = value
+	}
+	if slices.Contains(in.Paths, "") {
+		// bootstrap.Load would take "" for cluster.yml, but an unset variable in `-c "$FILE"` must fail as a missing file does.
+		_, err := source.Files{}.ReadFile("")
+		return in, badInput(err)
+	}
+	if len(in.Paths) == 0 {
+		if in.Paths = []string{defaultConfigFile()}; in.Paths[0] == "" {
+			return in, badInputf("found no cluster.yml or cluster.yaml here; name the file with -c")
 		}
 	}
-	if file == "" {
-		return "", badInputf("found no cluster.yml or cluster.yaml here; name the file with -c")
-	}
-	return file, nil
+	return in, nil
 }
 
 // readConfig returns what it could read of the config along with its problems. The project is nil if there is no file to read.
 func (s *session) readConfig(c *cli.Context) (*project.Project, error) {
-	file, err := configFile(c)
+	in, err := s.configInput(c)
 	if err != nil {
 		return nil, err
 	}
-	return source.ReadUntil(c.Context, file, func() (*project.Project, error) { return project.Read(source.Files{}, file, s.In, s.emit) })
+	p, err := project.Read(c.Context, in, s.emit)
+	if p != nil {
+		p.Config.Teach(&s.secrets)
+	}
+	return p, err
+}
+
+func choiceOf(c *cli.Context) project.Choice {
+	return project.Choice{Only: c.StringSlice("only"), Skip: c.StringSlice("skip")}
 }
 
 func (s *session) newCache(c *cli.Context) *download.Cache {
@@ -67,8 +83,7 @@ func (s *session) renderOffline(c *cli.Context) (*offlineProject, error) {
 	if p == nil {
 		return nil, badInput(configErr)
 	}
-	choice := project.Choice{Only: c.StringSlice("only"), Skip: c.StringSlice("skip")}
-	renderer, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: s.newCache(c), Choice: choice, Emit: s.emit, Secrets: &s.secrets})
+	renderer, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: s.newCache(c), Choice: choiceOf(c), Emit: s.emit, Secrets: &s.secrets})
 	if version := c.String("kube-version"); version != "" {
 		if _, err := utilversion.ParseGeneric(version); err != nil {
 			return nil, badInputf("--kube-version takes a version such as 1.34.3, not %q", version)

@@ -14,18 +14,11 @@ func validateCommand(s *session) *cli.Command {
   bootstrap validate -c cluster.yml`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.renderOffline(c)
-			if p == nil || p.graph == nil {
+			p, err := s.validate(c)
+			if err != nil {
 				return err
 			}
-			problems := []error{err}
 			objects := p.objects()
-			for _, o := range objects {
-				problems = append(problems, o.CheckFields())
-			}
-			if err := errors.Join(problems...); err != nil {
-				return badInput(err)
-			}
 			if s.printer.JSON {
 				s.printer.Document(struct {
 					OK      bool `json:"ok"`
@@ -38,4 +31,17 @@ func validateCommand(s *session) *cli.Command {
 			return nil
 		},
 	}
+}
+
+// validate is renderOffline, and also checks the fields of the objects.
+func (s *session) validate(c *cli.Context) (*offlineProject, error) {
+	p, err := s.renderOffline(c)
+	if p == nil || p.graph == nil {
+		return p, err
+	}
+	problems := []error{err}
+	for _, o := range p.objects() {
+		problems = append(problems, o.CheckFields())
+	}
+	return p, badInput(errors.Join(problems...))
 }

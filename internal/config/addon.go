@@ -17,7 +17,7 @@ import (
 type Addon struct {
 	Name     string
 	Position manifest.Position
-	// Err has the entry's problems if a variable in it is unset. The entry is then incomplete, which matters only to a run that needs it.
+	// Err has the entry's problems if a variable in it is unset, or a file that it quotes can't be read. The entry is then incomplete, which matters only to a run that needs it.
 	Err error
 
 	Enabled              bool
@@ -66,7 +66,7 @@ func readAddon(r *yamltree.Reader, name, body *yaml.Node) *Addon {
 func (a *Addon) fields(r *yamltree.Reader) yamltree.Fields {
 	return a.With(r, yamltree.Fields{
 		"enabled":                r.BoolTo(&a.Enabled),
-		"namespace":              r.NameTo(&a.Namespace),
+		"namespace":              validNameTo(r, &a.Namespace),
 		"timeout":                r.DurationTo(&a.Timeout),
 		"needs":                  r.WordsTo(&a.Needs),
 		"wait_for":               ConditionsTo(r, &a.WaitFor),
@@ -99,6 +99,17 @@ func ConditionsTo(r *yamltree.Reader, to *[]condition.Condition) func(string, *y
 	})
 }
 
+// validNameTo is NameTo, but stores no invalid name. All output shows the names of a config, and this may be a secret in the wrong place.
+func validNameTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
+	return func(key string, node *yaml.Node) {
+		name, own := *to, r.Fresh()
+		if own.NameTo(&name)(key, node); own.Err() == nil {
+			*to = name
+		}
+		r.Add(own.Err())
+	}
+}
+
 // repositoryTo returns a field reader that stores an image repository, without a trailing slash, in *to.
 func repositoryTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
@@ -113,14 +124,13 @@ func repositoryTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 func (c *Config) checkNeeds(r *yamltree.Reader) {
 	for _, a := range c.Addons {
 		for _, need := range a.Needs {
-			at := &yaml.Node{Line: need.Position.Line}
 			switch needed := c.Addon(need.Text); {
 			case needed == nil:
-				r.Errorf(at, "addon %q needs %q, which this file doesn't list%s", a.Name, need.Text, spelling.Hint(need.Text, c.AddonNames()))
+				r.Add(need.Position.Errorf("addon %q needs %q, which this file doesn't list%s", a.Name, need.Text, spelling.Hint(need.Text, c.AddonNames())))
 			case needed == a:
-				r.Errorf(at, "addon %q needs itself", a.Name)
+				r.Add(need.Position.Errorf("addon %q needs itself", a.Name))
 			case a.Enabled && !needed.Enabled:
-				r.Errorf(at, "addon %q needs %q, which is disabled", a.Name, need.Text)
+				r.Add(need.Position.Errorf("addon %q needs %q, which is disabled", a.Name, need.Text))
 			}
 		}
 	}

@@ -1,8 +1,7 @@
-// Package config reads cluster.yml.
+// Package config reads cluster.yml: its layers, its variables and its keys.
 package config
 
 import (
-	"cmp"
 	"errors"
 	"net/netip"
 	"path/filepath"
@@ -11,15 +10,20 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// Config is a cluster.yml with its variables expanded and its defaults filled in.
+const (
+	defaultName           = "default"
+	defaultStateNamespace = "kube-system"
+)
+
+// Config is a cluster.yml with its layers merged, its variables expanded and its defaults filled in.
 type Config struct {
-	File            string
+	File            string // the topmost layer
 	Name            string
 	Context         string
 	StateNamespace  string
@@ -31,9 +35,13 @@ type Config struct {
 	Addons          []*Addon // sorted by name, including disabled addons
 	Warnings        []string
 	Variables       []Variable
+	VariableNames   []string // those that the layers set
 
-	root *yaml.Node // the expanded file, or nil
-	err  error      // the problems that are no one addon's Err
+	sops    *sops.Decrypter // it also decrypts the addons' files
+	files   *yamltree.FileSet
+	origins origins
+	root    *yaml.Node // the merged and expanded layers, or nil
+	err     error      // the problems that are no one addon's Err
 }
 
 // HostKeys are the top-level keys with which Pharos set up machines. They are ignored with a warning, so that a
@@ -41,18 +49,6 @@ type Config struct {
 var HostKeys = []string{
 	"hosts", "api", "audit", "authentication", "cloud", "container_runtime", "control_plane", "etcd",
 	"kube_proxy", "kubelet", "pod_security_policy", "admission_plugins", "telemetry",
-}
-
-// Parse reads a cluster.yml. Even with an error it returns whatever could be read,
-// so that the caller can report the addons' own problems together with the file's.
-func Parse(file string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
-	c := &Config{File: file, Name: "default", StateNamespace: "kube-system"}
-	r := &yamltree.Reader{File: file}
-	if root := r.Parse(data); root != nil {
-		c.read(r, c.withoutHostKeys(r, root), lookupEnv)
-	}
-	c.err = r.Err()
-	return c, c.Err(func(string) bool { return true })
 }
 
 // Err gives the problems of the file as a whole, and the Err of each enabled addon that chosen accepts. A nil chosen accepts none.
@@ -66,17 +62,16 @@ func (c *Config) Err(chosen func(addon string) bool) error {
 	return errors.Join(append(problems, c.err)...)
 }
 
-// read fills c in from the parsed file.
-func (c *Config) read(r *yamltree.Reader, root *yaml.Node, lookupEnv func(string) (string, bool)) {
-	expansion := &expander{file: r, lookupEnv: lookupEnv, unset: map[string]*yamltree.Reader{}}
-	if !expansion.expandFile(root) {
-		return
-	}
-	c.root, c.Variables = root, expansion.variables
+// read fills c in from the merged and expanded layers. unset has the problems that are each addon's own, by its name.
+func (c *Config) read(r *yamltree.Reader, root *yaml.Node, unset map[string]*yamltree.Reader) {
+	c.root = root
 	r.Mapping("the file", root, yamltree.Fields{
-		"name":             r.NameTo(&c.Name),
+		// These have been taken out of each layer, and are here to be suggested for a misspelt key.
+		"extends": nil, "vars": nil, "vars_files": nil,
+
+		"name":             validNameTo(r, &c.Name),
 		"context":          r.TextTo(&c.Context),
-		"state_namespace":  r.NameTo(&c.StateNamespace),
+		"state_namespace":  validNameTo(r, &c.StateNamespace),
 		"image_repository": repositoryTo(r, &c.ImageRepository),
 		"strict_readiness": r.BoolTo(&c.StrictReadiness),
 		"network":          func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
@@ -84,10 +79,11 @@ func (c *Config) read(r *yamltree.Reader, root *yaml.Node, lookupEnv func(string
 		"addons": func(key string, node *yaml.Node) {
 			for name, body := range yamltree.Pairs(r.OpenMapping(key, node, nil)) {
 				// An unset variable leaves a gap in its addon, so whatever else seems wrong there may follow from it.
-				own := expansion.unset[name.Value]
-				a := readAddon(cmp.Or(own, r), name, body)
-				if c.Addons = append(c.Addons, a); own != nil {
-					a.Err = own.Err()
+				if own := unset[name.Value]; own.Err() == nil {
+					c.Addons = append(c.Addons, readAddon(r, name, body))
+				} else {
+					a := readAddon(own, name, body)
+					a.Err, c.Addons = own.Err(), append(c.Addons, a)
 				}
 			}
 		},
@@ -106,7 +102,7 @@ func Path(word yamltree.Word) string {
 }
 
 // Reader gives a new reader for the config's nodes, which knows where each was written.
-func (c *Config) Reader() *yamltree.Reader { return &yamltree.Reader{File: c.File} }
+func (c *Config) Reader() *yamltree.Reader { return &yamltree.Reader{File: c.File, Files: c.files} }
 
 // Addon returns the addon with that name, or nil.
 func (c *Config) Addon(name string) *Addon {
@@ -123,28 +119,6 @@ func (c *Config) AddonNames() []string {
 		names = append(names, a.Name)
 	}
 	return names
-}
-
-// withoutHostKeys returns root without any of HostKeys, and adds one warning that names the keys it dropped.
-func (c *Config) withoutHostKeys(r *yamltree.Reader, root *yaml.Node) *yaml.Node {
-	kept := *root
-	var ignored []string
-	var at manifest.Position
-	kept.Content = nil
-	for key, value := range yamltree.Pairs(root) {
-		if !slices.Contains(HostKeys, key.Value) {
-			kept.Content = append(kept.Content, key, value)
-			continue
-		}
-		if ignored = append(ignored, key.Value); len(ignored) == 1 {
-			at = r.At(key)
-		}
-	}
-	if len(ignored) == 0 {
-		return root
-	}
-	c.Warnings = append(c.Warnings, at.Errorf("ignoring %s: hosts are not managed here, only addons", strings.Join(ignored, ", ")).Error())
-	return &kept
 }
 
 func (c *Config) readNetwork(r *yamltree.Reader, node *yaml.Node) {
@@ -170,12 +144,12 @@ func (c *Config) enableProvider(r *yamltree.Reader) {
 	}
 	switch provider := c.Addon(c.Provider.Text); {
 	case provider == nil:
-		line := c.Provider.Position.Line
+		line := valueOf(valueOf(c.root, "network"), "provider").Line
 		c.Addons = append(c.Addons, &Addon{
 			Name: c.Provider.Text, Position: c.Provider.Position, Enabled: true,
 			Options: &yaml.Node{Kind: yaml.MappingNode, Line: line},
 		})
 	case !provider.Enabled:
-		r.Errorf(&yaml.Node{Line: provider.Position.Line}, "addon %q is disabled, but network.provider names it", provider.Name)
+		r.Add(provider.Position.Errorf("addon %q is disabled, but network.provider names it", provider.Name))
 	}
 }

@@ -7,8 +7,9 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// Teach tells a redactor the file's names, variables and credentials.
+// Teach tells a redactor the config's names, variables and credentials, and all that sops has decrypted so far.
 func (c *Config) Teach(secrets *redact.Redactor) {
+	c.sops.Teach(secrets)
 	secrets.LearnNames(c.Name, c.StateNamespace)
 	for _, a := range c.Addons {
 		secrets.LearnNames(a.Name, a.Namespace)
@@ -31,6 +32,7 @@ func (c *Config) Teach(secrets *redact.Redactor) {
 // TeachAllVariables makes secret all the variables that feed an addon. It is for one that could not be rendered:
 // its error may quote a variable, and there are no Secrets to tell which of them they would have held.
 func (c *Config) TeachAllVariables(addon string, secrets *redact.Redactor) {
+	c.sops.Teach(secrets)
 	for _, v := range c.Variables {
 		if v.Addon == addon {
 			secrets.Learn(v.Value)

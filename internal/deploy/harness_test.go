@@ -8,13 +8,13 @@ import (
 
 	ct "example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/report"
-	"example.com/bootstrap/internal/source"
 )
 
 func TestMain(m *testing.M) { ct.Main(m) }
@@ -58,7 +58,7 @@ func (e env) start(name string, call command, options ...option) *run {
 	done := make(chan struct{})
 	r := &run{Command: ct.Command{Env: e.Env, Name: name, Stdout: &ct.Transcript{}, Stderr: &ct.Transcript{}, Done: done}}
 	printer := report.New(r.Stdout, r.Stderr, report.Options{Debug: settings.Debug})
-	p, err := project.Read(source.Files{}, filepath.Join(e.Dir, "cluster.yml"), nil, printer.Progress)
+	p, err := project.Read(context.Background(), config.Input{Paths: []string{filepath.Join(e.Dir, "cluster.yml")}}, printer.Progress)
 	ct.Must(e.T, err)
 	d, err := deploy.NewRun(e.Config, project.NewCache(filepath.Join(e.Dir, "cache"), true, printer.Progress), printer.Progress, settings)
 	ct.Must(e.T, err)

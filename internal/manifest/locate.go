@@ -13,9 +13,9 @@ func (o *Object) Locate(field string) Position {
 	if o.source == nil {
 		return o.Position
 	}
-	root, offset := o.source()
+	root, place := o.source()
 	if _, line := followPath(root, field); line > 0 {
-		return Position{o.Position.File, offset + line}
+		return place(line)
 	}
 	return o.Position
 }

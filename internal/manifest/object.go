@@ -65,10 +65,10 @@ type Object struct {
 	// random or took them from a Secret in the cluster.
 	Generated bool
 
-	// source returns the YAML node that the object came from, and the offset that turns the node's lines into
-	// lines of the file. The node is parsed on demand, because only error messages need the lines of single
+	// source returns the YAML node that the object came from, and the function that turns the node's lines into
+	// positions. The node is parsed on demand, because only error messages need the lines of single
 	// fields.
-	source func() (*yaml.Node, int)
+	source func() (*yaml.Node, func(line int) Position)
 }
 
 // ID returns the object's ID.

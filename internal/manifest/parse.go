@@ -48,9 +48,10 @@ func ParseEach[T any](inputs []T, parse func(T) ([]*Object, error)) ([]*Object, 
 	return slices.Concat(objects...), errors.Join(problems...)
 }
 
-// FromValue returns the objects in value, which was decoded from node, a YAML node written inline in file.
-func FromValue(file string, node *yaml.Node, value any) ([]*Object, error) {
-	return flatten(value, Position{file, node.Line}, func() (*yaml.Node, int) { return node, 0 })
+// FromValue returns the objects in value, which was decoded from node, a YAML node written inline.
+// place gives the position of a line of node, whose parts may come from several files.
+func FromValue(node *yaml.Node, value any, place func(line int) Position) ([]*Object, error) {
+	return flatten(value, place(node.Line), func() (*yaml.Node, func(int) Position) { return node, place })
 }
 
 // parse returns the objects of one document: none if it is empty, and several if it is a List.
@@ -72,12 +73,12 @@ func (d document) parse() ([]*Object, error) {
 	if value == nil {
 		return nil, nil
 	}
-	return flatten(value, d.firstContent(), sync.OnceValues(func() (*yaml.Node, int) {
+	return flatten(value, d.firstContent(), sync.OnceValues(func() (*yaml.Node, func(int) Position) {
 		var root yaml.Node
 		if yaml.Unmarshal(d.text, &root) != nil || len(root.Content) == 0 {
-			return nil, 0
+			return nil, nil
 		}
-		return root.Content[0], d.start.Line - 1
+		return root.Content[0], func(line int) Position { return Position{d.start.File, d.start.Line - 1 + line} }
 	}))
 }
 
@@ -111,7 +112,7 @@ func (d document) mayEndEarly() bool {
 
 // flatten turns a decoded value into one object or, if the value is a List, into the objects of its items. source
 // becomes Object.source.
-func flatten(value any, at Position, source func() (*yaml.Node, int)) ([]*Object, error) {
+func flatten(value any, at Position, source func() (*yaml.Node, func(int) Position)) ([]*Object, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
 		return nil, at.Errorf("expected a Kubernetes object with apiVersion, kind and metadata, found %s", describeType(value))
@@ -139,10 +140,10 @@ func flatten(value any, at Position, source func() (*yaml.Node, int)) ([]*Object
 			m["kind"], m["apiVersion"] = strings.TrimSuffix(o.GetKind(), "List"), o.GetAPIVersion()
 		}
 		path := fmt.Sprintf("items[%d]", i)
-		found, err := flatten(item, o.Locate(path), func() (*yaml.Node, int) {
-			root, offset := source()
+		found, err := flatten(item, o.Locate(path), func() (*yaml.Node, func(int) Position) {
+			root, place := source()
 			node, _ := followPath(root, path)
-			return node, offset
+			return node, place
 		})
 		objects, problems = append(objects, found...), append(problems, err)
 	}

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gopkg.in/yaml.v3"
 
@@ -69,10 +68,13 @@ func Relocate(objects []*Object, err error, storedLine func(parsed int) int) {
 	for _, o := range objects {
 		o.Position.Line = storedLine(o.Position.Line)
 		parsed := o.source
-		o.source = sync.OnceValues(func() (*yaml.Node, int) {
-			root, offset := parsed()
-			return relocateNode(root, func(line int) int { return storedLine(offset + line) }), 0
-		})
+		o.source = func() (*yaml.Node, func(int) Position) {
+			root, place := parsed()
+			return root, func(line int) Position {
+				at := place(line)
+				return Position{at.File, storedLine(at.Line)}
+			}
+		}
 	}
 }
 
@@ -84,17 +86,4 @@ func relocateProblems(err error, storedLine func(int) int) {
 	} else if problem, ok := errors.AsType[*Problem](err); ok {
 		problem.Line = storedLine(problem.Line)
 	}
-}
-
-// relocateNode returns a copy, because the items of a List share their nodes.
-func relocateNode(node *yaml.Node, storedLine func(int) int) *yaml.Node {
-	if node == nil {
-		return nil
-	}
-	copied := *node
-	copied.Line, copied.Content = storedLine(node.Line), nil
-	for _, child := range node.Content {
-		copied.Content = append(copied.Content, relocateNode(child, storedLine))
-	}
-	return &copied
 }

@@ -106,8 +106,9 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 	timer := time.AfterFunc(limit, func() { abandonOthers(fmt.Errorf("it had not arrived %s after the chosen addons", limit)) })
 	defer timer.Stop()
 	others.Wait()
+	p.files.Sops.Teach(use.Secrets)
 
-	r := &Renderer{Context: p.OfflineContext(use.Choice), config: p.Config, use: use}
+	r := &Renderer{Context: p.OfflineContext(use.Choice), config: p.Config, sops: p.files.Sops, use: use}
 	r.Context.Timeout = use.Timeout
 	for i, entry := range entries {
 		if loaded[i] == nil {
@@ -144,6 +145,7 @@ func (r *Renderer) check(ctx context.Context) error {
 		})
 	}
 	checking.Wait()
+	r.sops.Teach(r.use.Secrets)
 	for i, a := range addons {
 		if problems[i] != nil {
 			problems[i] = r.setAside([]string{a.Name()}, problems[i])

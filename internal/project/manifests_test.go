@@ -5,6 +5,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -22,10 +23,10 @@ func TestManifestsReadsEverySource(t *testing.T) {
 		{"no source", Manifests{}, "", []string{"there are no manifests to apply"}},
 		{"a folder", Manifests{Paths: []string{"dir"}}, "a", nil},
 		{"a folder, recursively", Manifests{Paths: []string{"dir"}, Recursive: true}, "a b", nil},
-		{"all sources, in order", Manifests{Paths: []string{Stdin, "dir/*.yml"}, Stdin: strings.NewReader(configMap("piped")), YAML: []byte(configMap("text")), Kustomize: "overlay"},
+		{"all sources, in order", Manifests{Paths: []string{config.Stdin, "dir/*.yml"}, Stdin: strings.NewReader(configMap("piped")), YAML: []byte(configMap("text")), Kustomize: "overlay"},
 			"piped a text built-c", nil},
-		{"with no standard input, a dash is a file", Manifests{Paths: []string{Stdin}}, "", []string{"-"}},
-		{"each problem names its source", Manifests{Paths: []string{Stdin, "missing.yml"}, Stdin: strings.NewReader("{"), YAML: []byte("{"), Kustomize: "nowhere"},
+		{"with no standard input, a dash is a file", Manifests{Paths: []string{config.Stdin}}, "", []string{"-"}},
+		{"each problem names its source", Manifests{Paths: []string{config.Stdin, "missing.yml"}, Stdin: strings.NewReader("{"), YAML: []byte("{"), Kustomize: "nowhere"},
 			"", []string{"(standard input)", "missing.yml", "(YAML)", "nowhere"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

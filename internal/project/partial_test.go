@@ -11,10 +11,10 @@ import (
 	"testing/fstest"
 	"time"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/source"
 )
 
 // graphOf loads and renders a project, and returns the warnings too.
@@ -103,7 +103,7 @@ func TestARepositoryThatHangsDoesNotHoldARunWithoutIt(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
 	text := "addons: {a: {objects: [" + configMap("a") + "]}, b: {chart: {repo: '" + server.URL + "', name: b, version: 1.0.0}}}"
-	p, err := Read(source.Files{}, Stdin, strings.NewReader(text), use.Emit)
+	p, err := Read(ctx, config.Input{Paths: []string{config.Stdin}, Stdin: strings.NewReader(text)}, use.Emit)
 	expectError(t, err, "")
 	g, warnings, err := graphOf(ctx, p, use)
 	if expectError(t, err, ""); !slices.Equal(g.Unread, []string{"b"}) || len(warnings) != 1 || !strings.Contains(warnings[0], "had not arrived") {

@@ -3,11 +3,11 @@ package project
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/podnetwork"
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/spelling"
 )
@@ -30,28 +31,17 @@ type Project struct {
 	addons  map[string]*addon.Addon
 }
 
-// Stdin is the path that stands for standard input.
-const Stdin = "-"
-
-// stdinName stands for that path in messages.
-const stdinName = "(standard input)"
-
-// Read reads a cluster.yml, but not yet its addons' sources. If stdin is not nil, the path Stdin names it.
-// Along with the file's problems it returns what could be read. The project is nil only if there is no file to read.
+// Read reads a cluster.yml and its layers, but not yet its addons' sources. It gives up on a pipe, and on sops, once ctx has ended.
+// Along with the files' problems it returns what could be read. The project is nil only if there is no file to read.
 // A variable that is unset within an addon is not among those problems: Load reports it, if that addon is needed.
-func Read(files source.Files, path string, stdin io.Reader, emit event.Sink) (*Project, error) {
-	var data []byte
-	var err error
-	if path == Stdin && stdin != nil {
-		path = stdinName
-		data, err = source.ReadAll(path, stdin)
-	} else {
-		data, err = files.ReadFile(path)
-	}
-	if err != nil {
+func Read(ctx context.Context, in config.Input, emit event.Sink) (*Project, error) {
+	in.Files.Sops = &sops.Decrypter{}
+	files := in.Files
+	in.Files = files.Until(ctx) // The project outlives ctx, and so keeps the plain ones.
+	cfg, err := source.ReadUntil(ctx, strings.Join(in.Paths, " or "), func() (*config.Config, error) { return config.Load(in) })
+	if cfg == nil {
 		return nil, err
 	}
-	cfg, _ := config.Parse(path, data, os.LookupEnv)
 	for _, warning := range cfg.Warnings {
 		emit.Warnf("", nil, "%s", warning)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -31,7 +32,7 @@ func offline(choice Choice) Use {
 
 func mustRead(t *testing.T, files fstest.MapFS) *Project {
 	t.Helper()
-	p, err := Read(source.Files{FS: files}, "cluster.yml", nil, func(e event.Event) { t.Errorf("Read emitted %+v", e) })
+	p, err := Read(t.Context(), config.Input{Files: source.Files{FS: files}, Paths: []string{"cluster.yml"}}, func(e event.Event) { t.Errorf("Read emitted %+v", e) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,15 +91,15 @@ func TestRead(t *testing.T) {
 		warnings   []string
 	}{
 		{name: "a file, without its sources", path: "sub/cluster.yml", stdin: strings.NewReader("unread"), file: "sub/cluster.yml"},
-		{name: "standard input", path: Stdin, stdin: strings.NewReader(oneAddon), file: "(standard input)"},
-		{name: "with no standard input, a dash is a file", path: Stdin, file: "-"},
+		{name: "standard input", path: config.Stdin, stdin: strings.NewReader(oneAddon), file: "(standard input)"},
+		{name: "with no standard input, a dash is a file", path: config.Stdin, file: "-"},
 		{name: "a missing file gives no project", path: "missing.yml", err: "missing.yml"},
 		{name: "a problem comes with what could be read", path: "typo.yml", file: "typo.yml", err: "typo.yml:1"},
 		{name: "warnings are emitted", path: "hosts.yml", file: "hosts.yml", warnings: []string{"warning hosts.yml:1: ignoring hosts: hosts are not managed here, only addons"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var warnings []string
-			p, err := Read(files, c.path, c.stdin, func(e event.Event) { warnings = append(warnings, string(e.Type)+" "+e.Message) })
+			p, err := Read(t.Context(), config.Input{Files: files, Paths: []string{c.path}, Stdin: c.stdin}, func(e event.Event) { warnings = append(warnings, string(e.Type)+" "+e.Message) })
 			expectError(t, err, c.err)
 			if (p == nil) != (c.file == "") || (p != nil && (p.Config.File != c.file || p.Config.Addon("app") == nil)) {
 				t.Errorf("the project is %+v, want that of %q", p, c.file)

@@ -9,6 +9,7 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/sops"
 )
 
 // Renderer turns the loaded addons into the graph for one cluster, which is a stand-in until Context and Discovery
@@ -19,6 +20,7 @@ type Renderer struct {
 	Discovery graph.Discovery
 
 	config *config.Config
+	sops   *sops.Decrypter // Rendering may read further files, such as a definition's patches.
 	use    Use
 	unread []string // the enabled addons that were set aside
 	warned []string // A first run may be rendered twice, and must not warn twice.
@@ -31,6 +33,7 @@ func (r *Renderer) Graph(ctx context.Context, records record.Set) (*graph.Graph,
 	renderCtx.Installed = func(name string) bool { return records[name] != nil && records[name].Chart.Installed }
 	stacks, renderErr := addon.Render(ctx, r.Addons, renderCtx)
 	r.teach(stacks)
+	r.sops.Teach(r.use.Secrets)
 	var failed []string
 	for _, a := range r.Addons {
 		if !slices.ContainsFunc(stacks, func(stack *graph.Stack) bool { return stack.Name == a.Name() }) {

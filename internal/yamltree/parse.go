@@ -13,16 +13,34 @@ import (
 	"example.com/bootstrap/internal/manifest"
 )
 
-// Reader reads values from the nodes of one file. It collects problems instead of stopping at the first, and Err
+// Reader reads values from the nodes of one file, or of a FileSet. It collects problems instead of stopping at the first, and Err
 // returns them.
 type Reader struct {
 	File     string
+	Files    *FileSet // if not nil, File is only for a node that has no line
 	problems []error
 }
 
 // At returns the position of a node.
-func (r *Reader) At(node *yaml.Node) manifest.Position {
-	return manifest.Position{File: r.File, Line: node.Line}
+func (r *Reader) At(node *yaml.Node) manifest.Position { return r.position(node.Line) }
+
+func (r *Reader) position(line int) manifest.Position {
+	if r.Files != nil {
+		if at, found := r.Files.position(line); found {
+			return at
+		}
+	}
+	return manifest.Position{File: r.File, Line: line}
+}
+
+// Fresh gives a reader of the same files that has no problems yet.
+func (r *Reader) Fresh() *Reader { return &Reader{File: r.File, Files: r.Files} }
+
+// Add records a problem that has its position already. It ignores nil.
+func (r *Reader) Add(problem error) {
+	if problem != nil {
+		r.problems = append(r.problems, problem)
+	}
 }
 
 // Errorf records a problem at a node.
@@ -87,6 +105,28 @@ func Pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		for i := 0; node != nil && node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
 			if !yield(node.Content[i], node.Content[i+1]) {
+				return
+			}
+		}
+	}
+}
+
+// Entry gives a key of a mapping and its value, or two nils.
+func Entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+	for key, value := range Pairs(mapping) {
+		if key.Value == name {
+			return key, value
+		}
+	}
+	return nil, nil
+}
+
+// Nodes yields a node and all that lie under it, keys included.
+func Nodes(root *yaml.Node) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) {
+		for pending := []*yaml.Node{root}; len(pending) > 0; {
+			node := pending[len(pending)-1]
+			if pending = append(pending[:len(pending)-1], node.Content...); !yield(node) {
 				return
 			}
 		}

@@ -188,5 +188,5 @@ func (r *Reader) Value(node *yaml.Node) any {
 
 // Objects gives the objects that value holds, which was decoded from node.
 func (r *Reader) Objects(node *yaml.Node, value any) ([]*manifest.Object, error) {
-	return manifest.FromValue(r.At(node).File, node, value)
+	return manifest.FromValue(node, value, r.position)
 }

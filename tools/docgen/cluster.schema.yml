@@ -3,7 +3,27 @@
 title: cluster.yml
 description: The addons that bootstrap installs in a cluster.
 type: object
+patternProperties:
+  '^x-': {description: Free for anchors. It is not read.}
+additionalProperties: false
 properties:
+  extends:
+    description: Layers beneath this file. A later one wins.
+    $ref: '#/$defs/words'
+  vars:
+    description: 'Variables, used as ${name}. They win over vars_files and the environment, and --var wins over them.'
+    type: object
+    propertyNames: {pattern: '^[A-Za-z_][A-Za-z0-9_]*$'}
+  vars_files:
+    description: Files of variables, as YAML, JSON or dotenv, which sops may have encrypted. A later one wins.
+    type: array
+    lone: true
+    items:
+      type: [string, object]
+      required: [path]
+      properties:
+        path: {type: string, description: The file.}
+        optional: {type: boolean, default: false, description: The file need not exist.}
   name:
     description: Two names in one cluster never touch each other's objects.
     $ref: '#/$defs/name'
@@ -132,6 +152,13 @@ $defs:
             restart:
               description: Workloads whose pods are replaced whenever the edit changes an object.
               $ref: '#/$defs/targets'
+      from:
+        description: The definition that this addon is an instance of. Unset, the one of its own name.
+        $ref: '#/$defs/name'
+      restart_on_change:
+        description: Replace a workload's pods when a ConfigMap or Secret that it uses, and that the config brings, changes.
+        type: boolean
+        default: false
       validate:
         description: With warn, a field that doesn't exist is dropped with a warning, and not refused.
         type: string
@@ -171,7 +198,7 @@ $defs:
         description: A folder to build, as `kubectl kustomize` does.
         $ref: '#/$defs/words'
       chart:
-        description: A Helm chart, by repo, name and version, or by path.
+        description: A Helm chart, by repo, name and version, or by path. A version alone changes that of a definition's or a lower layer's chart.
         type: object
         properties:
           repo: {type: string, description: 'The repository: https://... or oci://...'}
@@ -199,3 +226,4 @@ $defs:
           properties:
             path: {type: string, description: The file.}
             key: {type: string, description: 'Where in the file the values stand, such as spec.values.'}
+            optional: {type: boolean, default: false, description: The file need not exist.}

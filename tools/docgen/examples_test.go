@@ -95,6 +95,24 @@ func TestEveryFileInConfigsIsValid(t *testing.T) {
 	})
 }
 
+func TestTheExampleEnvironmentsDifferAsTheySay(t *testing.T) {
+	for name, want := range map[string][]string{
+		"staging":    {"retention: 3d", "admin@staging.example.com", "environment: staging", "type: NodePort"},
+		"production": {"retention: 90d", "admin@example.com", "environment: production", "storage: 100Gi"},
+	} {
+		file := filepath.Join(root, "configs/environments", name, "cluster.yml")
+		checkExample(t, file, false)
+		var out strings.Builder
+		cli.Run(t.Context(), []string{"bootstrap", "render", "-c", file}, cli.Streams{Out: &out, Err: &out})
+		for _, text := range want {
+			if !strings.Contains(out.String(), text) {
+				t.Errorf("%s does not render %q", name, text)
+			}
+		}
+	}
+	must(t, judge(t, read(t, filepath.Join(root, "configs/environments/base/cluster.yml"))))
+}
+
 func TestEveryConfigInTheDocsIsValid(t *testing.T) {
 	found := 0
 	for _, page := range glob(t, "*.md", "docs/*.md", "configs/*.md") {

@@ -53,25 +53,40 @@ func clusterSchema(builtIn []*definition.Definition) ([]byte, error) {
 	maps.Copy(common, keysOf("values"))
 	maps.Copy(inPlace, common)
 
+	// An addon with a source of its own has no options. A chart with only a version is no source.
+	hasSource := schema{"anyOf": []any{
+		requires("manifests"), requires("kustomize"),
+		schema{"required": []any{"chart"}, "properties": schema{"chart": schema{"anyOf": []any{requires("repo"), requires("path")}}}},
+	}}
+	addonWith := func(description string, keys schema, rules ...any) schema {
+		s := schema{
+			"description": description, "type": []string{"object", "null"}, "properties": keys,
+			"allOf": append(rules, schema{"if": hasSource, "then": only(inPlace)}),
+		}
+		orWholeVariable(s)
+		return s
+	}
 	named := schema{}
+	var instances []any
 	for _, d := range builtIn {
 		options, err := optionsOf(d.Name)
 		if err != nil {
 			return nil, fmt.Errorf("addon %s: %w", d.Name, err)
 		}
-		keys := maps.Clone(common)
-		maps.Copy(keys, child(translator{root: options}.translate(options, 0), "properties"))
 		// Its required options are left out, as a disabled addon needs none.
-		named[d.Name] = schema{"description": d.Description, "type": []any{"object", "null"}, "properties": keys, "additionalProperties": false}
+		keys := maps.Clone(inPlace)
+		maps.Copy(keys, child(translator{root: options}.translate(options, 0), "properties"))
+		fromIt := schema{"from": schema{"const": d.Name}}
+		named[d.Name] = addonWith(d.Description, keys, schema{"if": schema{"properties": fromIt}, "then": only(keys)})
+		instances = append(instances, schema{
+			"if":   schema{"type": "object", "required": []any{"from"}, "properties": fromIt},
+			"then": schema{"$ref": "#/properties/addons/properties/" + d.Name},
+		})
 	}
 	list := child(child(root, "properties"), "addons")
 	list["properties"] = named
-	list["additionalProperties"] = schema{
-		"description": "An addon of your own.", "type": []any{"object", "null"}, "properties": inPlace,
-		// One with no source may be a folder in addon_paths, whose options are unknown here.
-		"if":   schema{"anyOf": []any{requires("manifests"), requires("kustomize"), requires("chart")}},
-		"then": schema{"properties": anything(inPlace), "additionalProperties": false},
-	}
+	// One with no source may be a folder in addon_paths, whose options are unknown here.
+	list["additionalProperties"] = addonWith("An addon of your own.", inPlace, instances...)
 	root["definitions"] = definitions
 
 	var text bytes.Buffer
@@ -84,12 +99,13 @@ func clusterSchema(builtIn []*definition.Definition) ([]byte, error) {
 
 func requires(key string) schema { return schema{"required": []any{key}} }
 
-func anything(properties schema) schema {
+// only gives a schema that refuses every key but those of properties.
+func only(properties schema) schema {
 	keys := schema{}
 	for key := range properties {
 		keys[key] = true
 	}
-	return keys
+	return schema{"properties": keys, "additionalProperties": false}
 }
 
 func optionsOf(name string) (schema, error) {

@@ -90,7 +90,7 @@ func TestSchemaHasExactlyTheParsersKeys(t *testing.T) {
 
 	// The parser lists its keys when it meets one that is like none of them.
 	for _, path := range []string{
-		"", "network", "addons own chart", "addons own manifests", "addons own values_files", "addons own patches", "addons own patches target",
+		"", "network", "vars_files", "addons own chart", "addons own manifests", "addons own values_files", "addons own patches", "addons own patches target",
 		"addons own include", "addons own exclude", "addons own create_only", "addons own recreate",
 	} {
 		text := "{qqqqqqqq: 1}"
@@ -117,18 +117,24 @@ func TestSchemaHasExactlyTheParsersKeys(t *testing.T) {
 
 func TestSchemaTakesVariablesAndFindsMistakes(t *testing.T) {
 	for text, valid := range map[string]bool{
-		`{name: "${NAME}", hosts: [a], addons: {flannel: null}}`:                                        true,
-		`addons: {flannel: {enabled: "${ON:-true}", backend: "${B}", mtu: "${MTU}", timeout: "${T}s"}}`: true,
-		`addons: {web: {manifests: ./web, needs: db, create_only: {kind: Secret}}}`:                     true,
-		`addons: {redis: {chart: {repo: "oci://example.com/c", name: redis, version: 1.10}}}`:           true,
-		`addons: {shop: {host: an option of an addon folder}}`:                                          true,
+		`{name: "${NAME}", hosts: [a], addons: {flannel: null}}`:                                                                      true,
+		`addons: {flannel: {enabled: "${ON:-true}", backend: "${B}", mtu: "${MTU}", timeout: "${T}s"}}`:                               true,
+		`addons: {web: {manifests: ./web, needs: db, create_only: {kind: Secret}}}`:                                                   true,
+		`addons: {redis: {chart: {repo: "oci://example.com/c", name: redis, version: 1.10}}}`:                                         true,
+		`addons: {shop: {host: an option of an addon folder}}`:                                                                        true,
+		`{extends: base.yml, vars: {a: [1]}, vars_files: [a.env, {path: b.yml, optional: true}], x-own: 1}`:                           true,
+		`addons: {web: {chart: {version: 2}, values: "${values}", patches: "${patches}"}, db: "${db}"}`:                               true,
+		`addons: {flannel: {manifests: [a]}, inner: {from: traefik, redirect_to_https: false}, shop: {chart: {version: 2}, host: a}}`: true,
 
 		`contxt: a`:                                             false,
 		`addons: {Web: {}}`:                                     false,
 		`addons: {flannel: true}`:                               false,
 		`addons: {flannel: {backend: udp}}`:                     false,
 		`addons: {flannel: {mtu: large}}`:                       false,
-		`addons: {flannel: {manifests: [a]}}`:                   false,
+		`addons: {inner: {from: traefik, redirect: false}}`:     false,
+		`addons: {flannel: {manifests: [a], backend: vxlan}}`:   false,
+		`vars: {a-b: 1}`:                                        false,
+		`addons: {web: {values: "a ${b}"}}`:                     false,
 		`addons: {cert-manager: {webhook: {replica: 2}}}`:       false,
 		`addons: {web: {manifests: [a], namspace: web}}`:        false,
 		`addons: {web: {manifests: [{url: a, sha256: short}]}}`: false,

@@ -84,9 +84,20 @@ func (t translator) translate(s schema, depth int) schema {
 		out = schema{"anyOf": []any{out, out["items"]}}
 	case !takesAnyText && (s["enum"] != nil || slices.ContainsFunc(types, isScalar)):
 		out = schema{"anyOf": []any{out, reference("variable")}}
+	case !takesAnyText && len(types) > 0 && depth > 0:
+		orWholeVariable(out)
 	}
 	maps.Copy(out, pick(s, notes))
 	return out
+}
+
+// wholeVariable matches a value that is exactly one variable, and so may stand for a list or mapping.
+const wholeVariable = `^\$\{[A-Za-z_][^}]*\}$`
+
+// orWholeVariable lets the schema of a list or mapping take a variable too. A pattern bears only on a string.
+func orWholeVariable(s schema) {
+	s["type"], s["pattern"] = append(s["type"].([]string), "string"), wholeVariable
+	s["patternErrorMessage"] = "Text must be exactly one variable here, whose value is a list or mapping."
 }
 
 func (t translator) translateMapping(s, out schema, depth int) {

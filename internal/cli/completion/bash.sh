@@ -9,6 +9,7 @@ _bootstrap() {
 			compopt -o default 2>/dev/null
 		else
 			COMPREPLY+=("${line%%$'\t'*}")
+			if [[ $line == *= ]]; then compopt -o nospace 2>/dev/null; fi
 		fi
 	done < <("${COMP_WORDS[0]/#\~/$HOME}" completion --candidates -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$current" 2>/dev/null)
 }

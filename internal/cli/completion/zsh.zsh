@@ -11,6 +11,8 @@ _bootstrap() {
 	lines=(${(f)"$(${~words[1]} completion --candidates -- "${asked[@]}" "$PREFIX" 2>/dev/null)"})
 	if [[ $lines[1] == :files ]]; then
 		_files
+	elif [[ $lines[1] == *= ]]; then
+		compadd -S '' -- "${lines[@]}"
 	else
 		lines=("${(@)lines/$'\t'/:}")
 		_describe bootstrap lines

@@ -1,0 +1,163 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/yamltree"
+)
+
+// layer is one file of a config.
+type layer struct {
+	file string
+	id   fileID
+	// root has the keys that are merged. The values of the three others are nil if they are absent.
+	root, extends, vars, varsFiles *yaml.Node
+
+	isPlaced bool         // the layers that it extends have been read, and lie beneath it
+	beneath  []*layer     // those layers
+	fileVars []*yaml.Node // the content of its vars_files
+}
+
+// fileID is the same for all the paths of one layer. A link to a file in another folder is another layer, since the
+// paths in it start from the link.
+type fileID struct{ dir, file string }
+
+func (l *loader) idOf(path string) fileID {
+	canonical := func(path string) string {
+		if absolute, err := filepath.Abs(path); err == nil && l.Files.FS == nil {
+			path = absolute
+		}
+		if target, err := l.Files.EvalSymlinks(path); err == nil {
+			return target
+		}
+		return path
+	}
+	return fileID{canonical(filepath.Dir(path)), canonical(path)}
+}
+
+// find gives the layer at path, or nil if it has not been read.
+func (l *loader) find(path string) *layer {
+	id := l.idOf(path)
+	if i := slices.IndexFunc(l.layers, func(known *layer) bool { return known.id == id }); i >= 0 {
+		return l.layers[i]
+	}
+	return nil
+}
+
+// parseLayer sorts the top-level keys of a file. It drops those that start with x-, and with one warning the HostKeys.
+func (l *loader) parseLayer(path string, file source.File) *layer {
+	all := l.parseMapping(path, file, (*yamltree.Reader).Parse)
+	parsed := &layer{file: path, id: l.idOf(path), root: emptyLike(all)}
+	var ignored []string
+	var firstIgnored manifest.Position
+	for key, value := range yamltree.Pairs(all) {
+		switch {
+		case key.Value == "extends":
+			parsed.extends = value
+		case key.Value == "vars":
+			parsed.vars = l.checkedVars(value)
+		case key.Value == "vars_files":
+			parsed.varsFiles = value
+		case slices.Contains(HostKeys, key.Value):
+			if ignored = append(ignored, key.Value); len(ignored) == 1 {
+				firstIgnored = l.r.At(key)
+			}
+		case !strings.HasPrefix(key.Value, "x-"):
+			parsed.root.Content = append(parsed.root.Content, key, value)
+		}
+	}
+	if len(ignored) > 0 {
+		warning := firstIgnored.Errorf("ignoring %s: hosts are not managed here, only addons", strings.Join(ignored, ", "))
+		l.config.Warnings = append(l.config.Warnings, warning.Error())
+	}
+	return parsed
+}
+
+// readBeneath reads the layers that upper extends, and puts them beneath it. A layer that is reached twice keeps its
+// first place, so that its lists are added once and it undoes nothing of the layers above it.
+// chain has the layers that led to upper.
+func (l *loader) readBeneath(upper *layer, chain []*layer) {
+	if upper.isPlaced {
+		return
+	}
+	chain = append(slices.Clip(chain), upper)
+	l.mergeVars()
+	for _, item := range itemsOf(l.inline(upper.extends)) {
+		word, ok := l.choosePath("an entry of extends", item)
+		if !ok {
+			continue
+		}
+		lower := l.find(Path(word))
+		if i := slices.Index(chain, lower); i >= 0 {
+			var files []string
+			for _, link := range chain[i:] {
+				files = append(files, link.file)
+			}
+			l.fail(item, "the layers form a cycle: %s extends %s", strings.Join(files, " extends "), lower.file)
+			continue
+		}
+		if lower == nil {
+			file, err := l.read(Path(word))
+			if err != nil {
+				l.fail(item, "extends: %v", err)
+				continue
+			}
+			lower = l.parseLayer(Path(word), file)
+		}
+		if upper.beneath = append(upper.beneath, lower); !lower.isPlaced {
+			// A later -c may have named it too.
+			l.layers = slices.DeleteFunc(l.layers, func(other *layer) bool { return other == lower })
+			l.layers = slices.Insert(l.layers, slices.Index(l.layers, upper), lower)
+			l.readBeneath(lower, chain)
+		}
+	}
+	upper.isPlaced = true
+}
+
+// fail records a problem that leaves the config without one of its files.
+func (l *loader) fail(node *yaml.Node, format string, args ...any) {
+	l.r.Errorf(node, format, args...)
+	l.isIncomplete = true
+}
+
+// chosenPath is a path of `extends` or `vars_files`, and what it expanded to with the variables known by then.
+type chosenPath struct {
+	node *yaml.Node
+	text string
+}
+
+// choosePath expands a path of `extends` or `vars_files`. If it returns false, it has reported why.
+func (l *loader) choosePath(key string, node *yaml.Node) (_ yamltree.Word, ok bool) {
+	word := l.r.Word(key, node)
+	if word.Text != "" {
+		text := l.textOf(node, use{unset: l.r})
+		if word.Text = text.value; text.failed {
+			word.Text = ""
+		} else if word.Text == "" {
+			l.r.Errorf(node, "%s is empty", key)
+		}
+	}
+	if word.Text == "" {
+		l.isIncomplete = true
+		return word, false
+	}
+	l.chosenPaths = append(l.chosenPaths, chosenPath{node, word.Text})
+	return word, true
+}
+
+// checkChosenPaths reports each path whose variables have changed since its file was read. A variable has one value
+// throughout a config, or the files of one environment could be mixed with the values of another.
+func (l *loader) checkChosenPaths() {
+	for _, path := range l.chosenPaths {
+		if now := l.textOf(path.node, use{unset: l.r}); !now.failed && now.value != path.text {
+			l.r.Errorf(path.node, "%s was taken as %s, but a file that was read after that makes it %s; "+
+				"set its variables with --var, or in the `vars` of the topmost file", path.node.Value, path.text, now.value)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/bootstrap/internal/yamltree"
+)
+
+// IsVariableName reports whether ${name} would be well formed.
+var IsVariableName = regexp.MustCompile(`^` + namePattern + `$`).MatchString
+
+// VariableNameRule words the rule of IsVariableName.
+const VariableNameRule = "letters, digits and underscores, with no digit first"
+
+// checkedVars checks the value of `vars`, and returns it as a mapping or null.
+func (l *loader) checkedVars(vars *yaml.Node) *yaml.Node {
+	if yamltree.IsNull(vars) {
+		return vars
+	}
+	for name := range yamltree.Pairs(vars) {
+		if !IsVariableName(name.Value) {
+			l.r.Errorf(name, "the variable name %q must be %s", name.Value, VariableNameRule)
+		}
+	}
+	return l.r.OpenMapping("vars", vars, nil)
+}
+
+// mergeVars gives the expander the variables of all that has been read so far.
+func (l *loader) mergeVars() {
+	var merged *yaml.Node
+	lowestVars := l.aboveLastNull(func(one *layer) *yaml.Node { return one.vars })
+	for i, layer := range l.layers {
+		for _, vars := range layer.fileVars {
+			merged = mergeMappings(merged, vars, mergeSettings)
+		}
+		if layer.vars != nil && i >= lowestVars {
+			merged = mergeMappings(merged, layer.vars, mergeSettings)
+		}
+	}
+	l.defined = map[string]*yaml.Node{}
+	l.config.VariableNames = nil
+	for name, value := range yamltree.Pairs(merged) {
+		if !yamltree.IsNull(value) && IsVariableName(name.Value) {
+			l.defined[name.Value], l.config.VariableNames = value, append(l.config.VariableNames, name.Value)
+		}
+	}
+}
+
+// aboveLastNull gives the index of the lowest layer whose value of a key has not been removed by a null.
+func (l *loader) aboveLastNull(value func(*layer) *yaml.Node) int {
+	for i, layer := range slices.Backward(l.layers) {
+		if node := value(layer); node != nil && yamltree.IsNull(node) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// readVarsFiles reads the vars_files of every layer. A path may use the variables of the files before it.
+func (l *loader) readVarsFiles() {
+	l.mergeVars()
+	if l.isIncomplete && !l.Skim {
+		return
+	}
+	for _, layer := range l.layers[l.aboveLastNull(func(one *layer) *yaml.Node { return one.varsFiles }):] {
+		for _, item := range itemsOf(l.inline(layer.varsFiles)) {
+			if vars := l.readVarsFile(item); vars != nil {
+				layer.fileVars = append(layer.fileVars, vars)
+				l.mergeVars()
+			}
+		}
+	}
+}
+
+// readVarsFile reads one entry of `vars_files`: a path, or a mapping of `path` and `optional`. It returns nil if there is no file.
+func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
+	const key = "an entry of vars_files"
+	path, isOptional := item, false
+	if item.Kind == yaml.MappingNode {
+		l.r.Mapping(key, item, yamltree.Fields{
+			"path": func(_ string, node *yaml.Node) { path = node },
+			"optional": func(key string, node *yaml.Node) {
+				l.expand(node, use{unset: l.r})
+				l.r.BoolTo(&isOptional)(key, node)
+			},
+		})
+		if path == item {
+			l.fail(item, "%s needs a path", key)
+			return nil
+		}
+	}
+	word, ok := l.choosePath(key, path)
+	if !ok {
+		return nil
+	}
+	name := Path(word)
+	if isOptional && l.Files.IsAbsent(name) {
+		return nil
+	}
+	file, err := l.read(name)
+	if err != nil {
+		l.fail(path, "vars_files: %v", err)
+		return nil
+	}
+	parse := (*yamltree.Reader).Parse
+	if isDotenv(name) {
+		parse = parseDotenv
+	}
+	vars := l.parseMapping(name, file, parse)
+	for node := range yamltree.Nodes(vars) {
+		l.origins[node] = origin{isLiteral: true, isSecret: l.origins[node].isSecret}
+	}
+	return vars
+}
+
+// isDotenv reports whether a file has a name such as prod.env or .env.local, and not that of YAML or JSON.
+func isDotenv(path string) bool {
+	return slices.Contains(strings.Split(filepath.Base(path), ".")[1:], "env") && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
+}
