@@ -144,7 +144,7 @@ func (c *Config) enableProvider(r *yamltree.Reader) {
 	}
 	switch provider := c.Addon(c.Provider.Text); {
 	case provider == nil:
-		line := valueOf(valueOf(c.root, "network"), "provider").Line
+		line := yamltree.ValueOf(yamltree.ValueOf(c.root, "network"), "provider").Line
 		c.Addons = append(c.Addons, &Addon{
 			Name: c.Provider.Text, Position: c.Provider.Position, Enabled: true,
 			Options: &yaml.Node{Kind: yaml.MappingNode, Line: line},

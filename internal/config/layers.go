@@ -53,7 +53,7 @@ func (l *loader) find(path string) *layer {
 // parseLayer sorts the top-level keys of a file. It drops those that start with x-, and with one warning the HostKeys.
 func (l *loader) parseLayer(path string, file source.File) *layer {
 	all := l.parseMapping(path, file, (*yamltree.Reader).Parse)
-	parsed := &layer{file: path, id: l.idOf(path), root: emptyLike(all)}
+	parsed := &layer{file: path, id: l.idOf(path), root: yamltree.EmptyLike(all)}
 	var ignored []string
 	var firstIgnored manifest.Position
 	for key, value := range yamltree.Pairs(all) {
@@ -88,7 +88,7 @@ func (l *loader) readBeneath(upper *layer, chain []*layer) {
 	}
 	chain = append(slices.Clip(chain), upper)
 	l.mergeVars()
-	for _, item := range itemsOf(l.inline(upper.extends)) {
+	for _, item := range yamltree.Items(l.inline(upper.extends)) {
 		word, ok := l.choosePath("an entry of extends", item)
 		if !ok {
 			continue

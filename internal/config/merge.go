@@ -10,75 +10,31 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// A mergeRule gives the value of a key that two layers have, or nil to remove the key. It changes neither value.
-type mergeRule func(key string, lower, upper *yaml.Node) *yaml.Node
-
-// mergeMappings merges two mappings, with rule for the keys that both have. If one is no mapping, upper wins.
-// The result has the position of upper, as the latest layer is the likeliest cause of a problem with the whole.
-func mergeMappings(lower, upper *yaml.Node, rule mergeRule) *yaml.Node {
-	if lower == nil || lower.Kind != yaml.MappingNode || upper.Kind != yaml.MappingNode {
-		return upper
-	}
-	added := map[string][]*yaml.Node{}
-	for key, value := range yamltree.Pairs(upper) {
-		added[key.Value] = []*yaml.Node{key, value}
-	}
-	merged := emptyLike(upper)
-	for key, value := range yamltree.Pairs(lower) {
-		if entry := added[key.Value]; entry != nil {
-			delete(added, key.Value)
-			key, value = entry[0], rule(key.Value, value, entry[1])
-		}
-		if value != nil {
-			merged.Content = append(merged.Content, key, value)
-		}
-	}
-	for key := range yamltree.Pairs(upper) {
-		merged.Content = append(merged.Content, added[key.Value]...)
-	}
-	return merged
-}
-
 // mergeSettings is the general rule: mappings merge, null removes, and anything else replaces.
 func mergeSettings(_ string, lower, upper *yaml.Node) *yaml.Node {
 	if yamltree.IsNull(upper) {
 		return nil
 	}
-	return mergeMappings(lower, upper, mergeSettings)
+	return yamltree.Merge(lower, upper, mergeSettings)
 }
 
 // mergeValues is the rule within a chart's values. A null stays, so that it also removes the chart's own default.
 func mergeValues(_ string, lower, upper *yaml.Node) *yaml.Node {
-	return mergeMappings(lower, upper, mergeValues)
+	return yamltree.Merge(lower, upper, mergeValues)
 }
 
-// mergeSection is mergeMappings for a key whose value can only be a mapping. A variable that stands in the lower
+// mergeSection is yamltree.Merge for a key whose value can only be a mapping. A variable that stands in the lower
 // layer is not overridden by a mapping but merged with it. So if it has given no mapping, it stays to be reported.
-func mergeSection(lower, upper *yaml.Node, rule mergeRule) *yaml.Node {
+func mergeSection(lower, upper *yaml.Node, rule yamltree.MergeRule) *yaml.Node {
 	if upper.Kind == yaml.MappingNode && strings.Contains(lower.Value, "${") {
 		return lower
 	}
-	return mergeMappings(lower, upper, rule)
+	return yamltree.Merge(lower, upper, rule)
 }
 
 // addUp joins two lists, either of which may be written as a lone item.
 func addUp(lower, upper *yaml.Node) *yaml.Node {
-	return &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Line: upper.Line, Content: slices.Concat(itemsOf(lower), itemsOf(upper))}
-}
-
-// itemsOf gives the items of a list, none for null, and any other value as a lone item.
-func itemsOf(node *yaml.Node) []*yaml.Node {
-	switch {
-	case yamltree.IsNull(node):
-		return nil
-	case node.Kind == yaml.SequenceNode:
-		return node.Content
-	}
-	return []*yaml.Node{node}
-}
-
-func emptyLike(mapping *yaml.Node) *yaml.Node {
-	return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: mapping.Line}
+	return &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Line: upper.Line, Content: slices.Concat(yamltree.Items(lower), yamltree.Items(upper))}
 }
 
 // merger has the rules that are particular to the keys of cluster.yml.
@@ -89,7 +45,7 @@ type merger struct {
 }
 
 func (m merger) file(lower, upper *yaml.Node) *yaml.Node {
-	return mergeMappings(lower, upper, func(key string, lower, upper *yaml.Node) *yaml.Node {
+	return yamltree.Merge(lower, upper, func(key string, lower, upper *yaml.Node) *yaml.Node {
 		switch {
 		case key == "addons" && yamltree.IsNull(upper): // Commenting out a layer's last addon must not remove all others.
 			return lower
@@ -110,9 +66,9 @@ func (m merger) addon(_ string, lower, upper *yaml.Node) *yaml.Node {
 	if yamltree.IsNull(upper) {
 		return lower
 	}
-	return mergeMappings(lower, upper, func(key string, lower, upper *yaml.Node) *yaml.Node {
+	return yamltree.Merge(lower, upper, func(key string, lower, upper *yaml.Node) *yaml.Node {
 		// An addon folder may have an option named edits or ignore. Only an entry with a target is the key of every addon.
-		hasTarget := slices.ContainsFunc(slices.Concat(itemsOf(lower), itemsOf(upper)), func(item *yaml.Node) bool { return valueOf(item, "target") != nil })
+		hasTarget := slices.ContainsFunc(slices.Concat(yamltree.Items(lower), yamltree.Items(upper)), func(item *yaml.Node) bool { return yamltree.ValueOf(item, "target") != nil })
 		switch {
 		case yamltree.IsNull(upper):
 			return nil
@@ -125,29 +81,29 @@ func (m merger) addon(_ string, lower, upper *yaml.Node) *yaml.Node {
 		case slices.Contains(CommonKeys(), key), key == "ignore" && hasTarget:
 			return upper // A mapping here is the lone item of a list.
 		}
-		return mergeMappings(lower, upper, mergeSettings)
+		return yamltree.Merge(lower, upper, mergeSettings)
 	})
 }
 
 // chart merges two charts. A path replaces the keys of a repository, and a repository replaces a path.
 func (m merger) chart(lower, upper *yaml.Node) *yaml.Node {
-	switch path := valueOf(upper, "path"); {
-	case path != nil && !download.IsURL(path.Value) && valueOf(lower, "path") == nil:
-		lower = without(lower, "repo", "name", "version", "plain_http", "sha256") // Nothing is downloaded any more.
+	switch path := yamltree.ValueOf(upper, "path"); {
+	case path != nil && !download.IsURL(path.Value) && yamltree.ValueOf(lower, "path") == nil:
+		lower = yamltree.Without(lower, "repo", "name", "version", "plain_http", "sha256") // Nothing is downloaded any more.
 	case path != nil:
-		lower = without(lower, "repo", "name", "version", "plain_http")
+		lower = yamltree.Without(lower, "repo", "name", "version", "plain_http")
 	}
-	if sum := valueOf(lower, "sha256"); sum != nil {
+	if sum := yamltree.ValueOf(lower, "sha256"); sum != nil {
 		// Another repo alone is a mirror, whose archive has the same checksum.
 		for _, key := range []string{"path", "name", "version"} {
-			before := valueOf(lower, key)
+			before := yamltree.ValueOf(lower, key)
 			if _, after := yamltree.Entry(upper, key); after != nil && (before == nil || before.Value != after.Value) {
 				m.stale[sum] = after
 			}
 		}
 	}
-	if valueOf(upper, "repo") != nil {
-		lower = without(lower, "path")
+	if yamltree.ValueOf(upper, "repo") != nil {
+		lower = yamltree.Without(lower, "path")
 	}
 	return mergeSection(lower, upper, mergeSettings)
 }
@@ -156,34 +112,12 @@ func (m merger) chart(lower, upper *yaml.Node) *yaml.Node {
 // silence, and to keep it would name an archive other than the one that the layer asks for.
 func (m merger) stalePins(root *yaml.Node) map[string]error {
 	problems := map[string]error{}
-	for name, body := range yamltree.Pairs(valueOf(root, "addons")) {
-		sum := valueOf(valueOf(body, "chart"), "sha256")
+	for name, body := range yamltree.Pairs(yamltree.ValueOf(root, "addons")) {
+		sum := yamltree.ValueOf(yamltree.ValueOf(body, "chart"), "sha256")
 		if change := m.stale[sum]; change != nil {
 			problems[name.Value] = m.r.At(change).Errorf("this changes the chart that the sha256 at %s pins; "+
 				"give its own sha256 here, or `sha256: null` to unpin it", m.r.At(sum))
 		}
 	}
 	return problems
-}
-
-// valueOf gives the value of a key, or nil if it is absent or null.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	if _, value := yamltree.Entry(mapping, key); !yamltree.IsNull(value) {
-		return value
-	}
-	return nil
-}
-
-// without gives a mapping less some keys, and any other value as it is.
-func without(mapping *yaml.Node, keys ...string) *yaml.Node {
-	if mapping.Kind != yaml.MappingNode {
-		return mapping
-	}
-	rest := emptyLike(mapping)
-	for key, value := range yamltree.Pairs(mapping) {
-		if !slices.Contains(keys, key.Value) {
-			rest.Content = append(rest.Content, key, value)
-		}
-	}
-	return rest
 }

@@ -20,19 +20,19 @@ type Merged struct{ root *yaml.Node }
 // It is only for a config with no problem of its own.
 func (c *Config) Merged(chosen func(addon string) bool, secrets *redact.Redactor) Merged {
 	p := printer{config: c, secrets: secrets, paths: map[*yaml.Node]bool{}}
-	p.notePaths(valueOf(c.root, "addon_paths"))
+	p.notePaths(yamltree.ValueOf(c.root, "addon_paths"))
 	var others []string
-	for name, body := range yamltree.Pairs(valueOf(c.root, "addons")) {
+	for name, body := range yamltree.Pairs(yamltree.ValueOf(c.root, "addons")) {
 		if !chosen(name.Value) {
 			others = append(others, name.Value)
 		}
 		for _, key := range []string{"manifests", "kustomize", "chart", "values_files", "patches", "edits"} {
-			p.notePaths(valueOf(body, key))
+			p.notePaths(yamltree.ValueOf(body, key))
 		}
 	}
 	root := p.copy(c.root, false)
-	if addons := valueOf(root, "addons"); addons != nil {
-		*addons = *without(addons, others...)
+	if addons := yamltree.ValueOf(root, "addons"); addons != nil {
+		*addons = *yamltree.Without(addons, others...)
 	}
 	return Merged{root}
 }
@@ -92,9 +92,9 @@ type printer struct {
 
 // notePaths takes a list whose items are paths, or mappings that may have the key `path`.
 func (p printer) notePaths(list *yaml.Node) {
-	for _, item := range itemsOf(list) {
+	for _, item := range yamltree.Items(list) {
 		if item.Kind == yaml.MappingNode {
-			item = valueOf(item, "path")
+			item = yamltree.ValueOf(item, "path")
 		}
 		p.paths[item] = true
 	}
@@ -105,7 +105,7 @@ func (p printer) copy(node *yaml.Node, isSecret bool) *yaml.Node {
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag}
 	switch {
 	case node.Kind == yaml.MappingNode:
-		kind := valueOf(node, "kind")
+		kind := yamltree.ValueOf(node, "kind")
 		for key, value := range yamltree.Pairs(node) {
 			isSecretData := kind != nil && kind.Value == "Secret" && (key.Value == "data" || key.Value == "stringData")
 			copied.Content = append(copied.Content, key, p.copy(value, isSecret || isSecretData))

@@ -36,10 +36,10 @@ func (l *loader) mergeVars() {
 	lowestVars := l.aboveLastNull(func(one *layer) *yaml.Node { return one.vars })
 	for i, layer := range l.layers {
 		for _, vars := range layer.fileVars {
-			merged = mergeMappings(merged, vars, mergeSettings)
+			merged = yamltree.Merge(merged, vars, mergeSettings)
 		}
 		if layer.vars != nil && i >= lowestVars {
-			merged = mergeMappings(merged, layer.vars, mergeSettings)
+			merged = yamltree.Merge(merged, layer.vars, mergeSettings)
 		}
 	}
 	l.defined = map[string]*yaml.Node{}
@@ -68,7 +68,7 @@ func (l *loader) readVarsFiles() {
 		return
 	}
 	for _, layer := range l.layers[l.aboveLastNull(func(one *layer) *yaml.Node { return one.varsFiles }):] {
-		for _, item := range itemsOf(l.inline(layer.varsFiles)) {
+		for _, item := range yamltree.Items(l.inline(layer.varsFiles)) {
 			if vars := l.readVarsFile(item); vars != nil {
 				layer.fileVars = append(layer.fileVars, vars)
 				l.mergeVars()
@@ -109,7 +109,7 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 	}
 	parse := (*yamltree.Reader).Parse
 	if isDotenv(name) {
-		parse = parseDotenv
+		parse = (*yamltree.Reader).ParseDotenv
 	}
 	vars := l.parseMapping(name, file, parse)
 	for node := range yamltree.Nodes(vars) {

@@ -1,4 +1,4 @@
-package config
+package yamltree
 
 import (
 	"strings"
@@ -6,13 +6,12 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/bootstrap/internal/manifest"
-	"example.com/bootstrap/internal/yamltree"
 )
 
-// parseDotenv reads lines of NAME=VALUE as a mapping. As in sops, a value is the rest of its line, and \n in it is a
+// ParseDotenv reads lines of NAME=VALUE as a mapping. As in sops, a value is the rest of its line, and \n in it is a
 // line break. As in a shell, `export` may come first, and quotes around the value are not part of it.
 // The libraries for this format expand variables in the values, and know no lines.
-func parseDotenv(r *yamltree.Reader, data []byte) *yaml.Node {
+func (r *Reader) ParseDotenv(data []byte) *yaml.Node {
 	text, err := manifest.ToUTF8(r.File, data)
 	if err != nil {
 		r.Add(err)
@@ -31,7 +30,7 @@ func parseDotenv(r *yamltree.Reader, data []byte) *yaml.Node {
 				value.Value = strings.ReplaceAll(value.Value, `\n`, "\n")
 			}
 		}
-		switch earlier, _ := yamltree.Entry(mapping, key.Value); {
+		switch earlier, _ := Entry(mapping, key.Value); {
 		case !isAssignment || key.Value == "" || strings.ContainsAny(key.Value, " \t"):
 			r.Errorf(key, `a line of a dotenv file must be NAME=VALUE, with \n for a line break in the value`)
 			isSound = false
