@@ -30,33 +30,65 @@ var quotedData = regexp.MustCompile(`(?s)map\[.*\]|\{".*\}`)
 func (p Patch) Apply(o *Object) (_ *Object, err error) {
 	patched := *o
 	patched.Unstructured = &unstructured.Unstructured{}
-	if merge, isMerge := p.Body.(map[string]any); !isMerge {
-		patched.Object, err = patchAsJSON(o.Object, p.Body, applyJSONPatch)
-	} else if merge["$patch"] == "delete" {
+	if merge, _ := p.Body.(map[string]any); merge["$patch"] == "delete" {
 		return nil, nil
-	} else {
-		patched.Object, err = applyMergePatch(o, merge)
 	}
+	patched.Object, err = PatchContent(o.Object, p.Body)
 	if err == nil {
 		err = patched.validate()
 	}
 	if err != nil {
-		return nil, p.Target.Position.Errorf("cannot patch %s: %s", o.ID(), quotedData.ReplaceAllString(err.Error(), "..."))
+		return nil, p.Target.Position.Errorf("cannot patch %s: %s", o.ID(), withoutData(err))
 	}
 	return &patched, nil
 }
 
+func withoutData(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(quotedData.ReplaceAllString(err.Error(), "..."))
+}
+
+// PatchContent returns a copy of an object's content with the Body of a Patch applied.
+func PatchContent(content map[string]any, body any) (map[string]any, error) {
+	if merge, isMerge := body.(map[string]any); isMerge {
+		patched, err := applyMergePatch(content, merge)
+		return patched, withoutData(err)
+	}
+	patched, err := patchAsJSON[map[string]any](content, body, applyJSONPatch)
+	return patched, withoutData(err)
+}
+
+// PatchDocument is PatchContent for any YAML or JSON document. A mapping is a JSON merge patch.
+func PatchDocument(document, body any) (any, error) {
+	apply := applyJSONPatch
+	if _, isMerge := body.(map[string]any); isMerge {
+		if _, isList := document.([]any); isList {
+			return nil, errors.New("the document is a list, so its patch must be a list of JSON patch operations")
+		}
+		apply = jsonpatch.MergePatch
+	}
+	patched, err := patchAsJSON[any](document, body, apply)
+	return patched, withoutData(err)
+}
+
+// MergePatchBetween gives the JSON merge patch that turns one content into another.
+func MergePatchBetween(from, to map[string]any) ([]byte, error) {
+	return patchAsJSON[json.RawMessage](from, to, jsonpatch.CreateMergePatch)
+}
+
 // applyMergePatch returns the object's content with a strategic merge patch applied. A kind whose schema client-go
 // lacks gets a JSON merge patch instead, which replaces lists whole.
-func applyMergePatch(o *Object, merge map[string]any) (_ map[string]any, err error) {
+func applyMergePatch(content, merge map[string]any) (_ map[string]any, err error) {
 	// As in kustomize, the kind and name in a patch only select the object, and never change it.
 	merge = runtime.DeepCopyJSON(merge)
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		unstructured.RemoveNestedField(merge, path...)
 	}
-	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: content}).GroupVersionKind())
 	if err != nil {
-		return patchAsJSON(o.Object, merge, jsonpatch.MergePatch)
+		return patchAsJSON[map[string]any](content, merge, jsonpatch.MergePatch)
 	}
 	defer func() {
 		// The library compares merge keys with ==, which panics if a key is a map or a list.
@@ -64,7 +96,7 @@ func applyMergePatch(o *Object, merge map[string]any) (_ map[string]any, err err
 			err = errors.New("a list entry's key is not a single value")
 		}
 	}()
-	return strategicpatch.StrategicMergeMapPatch(runtime.DeepCopyJSON(o.Object), merge, typed)
+	return strategicpatch.StrategicMergeMapPatch(runtime.DeepCopyJSON(content), merge, typed)
 }
 
 func applyJSONPatch(document, patch []byte) ([]byte, error) {
@@ -76,17 +108,15 @@ func applyJSONPatch(document, patch []byte) ([]byte, error) {
 }
 
 // patchAsJSON encodes content and patch as JSON, calls apply on them, and decodes the result.
-func patchAsJSON(content map[string]any, patch any, apply func(document, patch []byte) ([]byte, error)) (map[string]any, error) {
+func patchAsJSON[T any](content, patch any, apply func(document, patch []byte) ([]byte, error)) (patched T, _ error) {
 	document, documentErr := json.Marshal(content)
 	change, changeErr := json.Marshal(patch)
 	if err := errors.Join(documentErr, changeErr); err != nil {
-		return nil, err
+		return patched, err
 	}
 	document, err := apply(document, change)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = utiljson.Unmarshal(document, &patched)
 	}
-	var patched map[string]any
-	err = utiljson.Unmarshal(document, &patched)
 	return patched, err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -17,14 +18,21 @@ type Target struct {
 // Matches reports whether the object matches every part of the target. An object that names no namespace is
 // matched as if it were in defaultNamespace, unless its kind is built in and cluster-scoped.
 func (t Target) Matches(o *Object, defaultNamespace string) bool {
-	matches := func(pattern *regexp.Regexp, text string) bool { return pattern == nil || pattern.MatchString(text) }
 	kind, namespace := o.GroupVersionKind(), o.GetNamespace()
 	if namespace == "" && !IsClusterScoped(kind.GroupKind()) {
 		namespace = defaultNamespace
 	}
 	return matches(t.Group, kind.Group) && matches(t.Version, kind.Version) && matches(t.Kind, kind.Kind) &&
-		matches(t.Name, o.GetName()) && matches(t.Namespace, namespace) &&
-		(t.Labels == nil || t.Labels.Matches(labels.Set(o.GetLabels()))) &&
+		matches(t.Name, o.GetName()) && matches(t.Namespace, namespace) && t.MatchesMetadata(o)
+}
+
+func matches(pattern *regexp.Regexp, text string) bool {
+	return pattern == nil || pattern.MatchString(text)
+}
+
+// MatchesMetadata reports whether an object's labels and annotations match the target's selectors.
+func (t Target) MatchesMetadata(o metav1.Object) bool {
+	return (t.Labels == nil || t.Labels.Matches(labels.Set(o.GetLabels()))) &&
 		(t.Annotations == nil || t.Annotations.Matches(labels.Set(o.GetAnnotations())))
 }
 

@@ -78,6 +78,8 @@ type Record struct {
 	Addon     string
 	Header
 	Entries map[manifest.ID]Entry
+	// Journals are those of the objects that the addon has edited. Each is stored by itself.
+	Journals map[manifest.ID]*Journal
 
 	// An entry stays in its part for life. Each part then stands alone, and a kill between two writes loses nothing.
 	partOf map[manifest.ID]int
@@ -86,7 +88,10 @@ type Record struct {
 
 // New makes an empty record.
 func New(name, addon string) *Record {
-	return &Record{Name: name, Addon: addon, Entries: map[manifest.ID]Entry{}, partOf: map[manifest.ID]int{}, stored: map[int]secretData{}}
+	return &Record{
+		Name: name, Addon: addon, Entries: map[manifest.ID]Entry{}, Journals: map[manifest.ID]*Journal{},
+		partOf: map[manifest.ID]int{}, stored: map[int]secretData{},
+	}
 }
 
 // Sorted lists the entries.
@@ -101,7 +106,7 @@ func (r *Record) Installed() bool {
 			return true
 		}
 	}
-	return false
+	return len(r.Journals) > 0
 }
 
 // Set holds the records of one config, by addon.

@@ -31,14 +31,31 @@ type Store struct {
 	Name      string // the config's name
 }
 
-// Load reads the config's records. One that can't be read fails them all.
+// Load reads the config's records, with their journals. One that can't be read fails them all.
 func (s *Store) Load(ctx context.Context) (record.Set, error) {
-	all, err := s.list(ctx, s.Namespace, nameLabel+"="+s.Name)
+	secrets, err := s.Client.Typed.CoreV1().Secrets(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: nameLabel + "=" + s.Name})
+	if err != nil {
+		return nil, s.explainForbidden(err)
+	}
+	ofType := func(wanted corev1.SecretType) []corev1.Secret {
+		return slices.DeleteFunc(slices.Clone(secrets.Items), func(secret corev1.Secret) bool { return secret.Type != wanted })
+	}
+	all, err := record.FromSecrets(ofType(secretType))
+	if err != nil {
+		return nil, err
+	}
 	records := record.Set{}
 	for _, r := range all {
 		records[r.Addon] = r
 	}
-	return records, s.explainForbidden(err)
+	for _, secret := range ofType(JournalType) {
+		key, journal, err := s.loadJournal(ctx, &secret)
+		if err != nil {
+			return nil, err
+		}
+		records.Ensure(s.Name, key.Addon).Journals[journal.Object] = journal
+	}
+	return records, nil
 }
 
 // Read is Load as a step of a run, retried until it succeeds or times out. It takes no Lease.
@@ -99,23 +116,24 @@ func (s *Store) save(ctx context.Context, r *record.Record, lease *lease) error 
 		if err := lease.awaitSafe(ctx); err != nil {
 			return err
 		}
-		if err := r.SavePart(part, func() error { return s.writePart(ctx, r, part) }); err != nil {
+		labels := map[string]string{nameLabel: r.Name, addonLabel: r.Addon}
+		if err := r.SavePart(part, func() error { return s.writeSecret(ctx, s.Namespace, part.SecretName, secretType, labels, part.Data) }); err != nil {
 			return s.explainForbidden(err)
 		}
 	}
 	return nil
 }
 
-func (s *Store) writePart(ctx context.Context, r *record.Record, part record.Part) error {
-	secrets := s.Client.Typed.CoreV1().Secrets(s.Namespace)
-	if part.Data == nil {
-		if err := secrets.Delete(ctx, part.SecretName, metav1.DeleteOptions{}); !kube.IsObjectNotFound(err) {
+// writeSecret stores a Secret, or deletes it if data is nil.
+func (s *Store) writeSecret(ctx context.Context, namespace, name string, kind corev1.SecretType, labels map[string]string, data map[string][]byte) error {
+	secrets := s.Client.Typed.CoreV1().Secrets(namespace)
+	if data == nil {
+		if err := secrets.Delete(ctx, name, metav1.DeleteOptions{}); !kube.IsObjectNotFound(err) {
 			return err
 		}
 		return nil
 	}
-	secret := corev1apply.Secret(part.SecretName, s.Namespace).WithType(secretType).
-		WithLabels(map[string]string{nameLabel: r.Name, addonLabel: r.Addon}).WithData(part.Data)
+	secret := corev1apply.Secret(name, namespace).WithType(kind).WithLabels(labels).WithData(data)
 	_, err := secrets.Apply(ctx, secret, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
 	return err
 }
