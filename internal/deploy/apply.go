@@ -41,7 +41,7 @@ func (r *Run) Apply(ctx context.Context, objects []*manifest.Object, namespaces 
 	if err != nil {
 		return nil, failure.Input(err)
 	}
-	result, err := r.execute(ctx, newWork(g, record.Set{}, r.applierOf(plan.Owner{}), Options{}), state.Discard{})
+	result, err := r.execute(ctx, newWork(g, record.Set{}, r.applierOf(plan.Owner{}), Options{}), state.Discard{}, nil)
 	return result.Summary, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
@@ -60,7 +61,7 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 			return nil, err
 		}
 	}
-	r.remove(ctx, p, removals, policy, lock, summary).Commit(ctx)
+	r.remove(ctx, p, removals, policy, lock, editor.New(store, lock, nil, records), summary).Commit(ctx)
 	return summary, nil
 }
 

@@ -32,14 +32,14 @@ func (r *Run) narrow(ctx context.Context, p *project.Project, w *work, removals 
 	}
 	var left []leftInPlace
 	for _, removal := range removals {
-		before := len(removal.Entries)
+		before := removal.Size()
 		decision := plan.DecidePrune(removal, allowed)
 		if decision.Operation == plan.Keep {
-			removal.Entries = nil
+			removal.Entries, removal.Edited = nil, nil
 		} else if decision = plan.DecideDisplaced(removal, allowed); decision.Operation == plan.Keep {
 			removal.Entries = slices.DeleteFunc(removal.Entries, func(entry record.Entry) bool { return entry.Displaced })
 		}
-		if count := before - len(removal.Entries); count > 0 {
+		if count := before - removal.Size(); count > 0 {
 			left = append(left, leftInPlace{removal, count, decision.Message})
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/parallel"
 	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/redact"
+	"example.com/bootstrap/internal/state"
 )
 
 // liveSecrets teaches a redactor the values that Secrets have in the cluster, which may not be those of the config.
@@ -82,7 +83,7 @@ func (l *liveSecrets) learn(body []byte) {
 	_ = json.Unmarshal(body, &answer) // The reader of the answer reports it if it is malformed.
 	for _, secret := range append(answer.Items, answer) {
 		// Records are full of what the output must show, and Helm's are compressed.
-		if secret.Type == "bootstrap/record" || secret.Type == "helm.sh/release.v1" {
+		if secret.Type == "bootstrap/record" || secret.Type == string(state.JournalType) || secret.Type == "helm.sh/release.v1" {
 			continue
 		}
 		l.secrets.LearnNames(secret.Metadata.Namespace, secret.Metadata.Name)

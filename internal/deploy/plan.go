@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -27,10 +28,11 @@ func (r *Run) Plan(ctx context.Context, p *project.Project) (*event.Plan, error)
 	}
 	var result *event.Plan
 	err = r.runner.Step(ctx, "", func(ctx context.Context, waiter *wait.Waiter) (err error) {
-		if result, err = w.planWrites(ctx, waiter); err != nil {
+		edits := editor.New(r.storeOf(p), nil, w.graph, w.records)
+		if result, err = w.planWrites(ctx, waiter, edits); err != nil {
 			return err
 		}
-		return r.planRemovals(ctx, waiter, p, w, result)
+		return r.planRemovals(ctx, waiter, p, w, edits, result)
 	})
 	return result, err
 }
@@ -54,8 +56,8 @@ type previewed struct {
 	err error
 }
 
-// planWrites gives a plan with the objects and hooks of each addon, in the order of w.addons.
-func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter) (*event.Plan, error) {
+// planWrites gives a plan with the objects, hooks and edits of each addon, in the order of w.addons.
+func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter, edits *editor.Editor) (*event.Plan, error) {
 	results, writes := map[*apply.Object]*previewed{}, w.writes()
 	for _, o := range w.objects() {
 		results[o] = &previewed{}
@@ -78,6 +80,11 @@ func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter) (*event.Plan
 	result := &event.Plan{}
 	for _, a := range w.addons {
 		result.Addons = append(result.Addons, planAddon(a, results))
+	}
+	for i, a := range w.addons {
+		if err := edits.Plan(ctx, waiter, a.Graph, result.Addons[i]); err != nil {
+			return nil, err
+		}
 	}
 	return result, nil
 }

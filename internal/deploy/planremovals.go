@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
@@ -21,7 +22,7 @@ import (
 )
 
 // planRemovals adds to a plan what has left the config.
-func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.Project, w *work, result *event.Plan) error {
+func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.Project, w *work, edits *editor.Editor, result *event.Plan) error {
 	removals := r.leftovers(w, nil)
 	left, err := r.narrow(ctx, p, w, removals, plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: true})
 	if err != nil {
@@ -35,10 +36,16 @@ func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.
 		return err
 	}
 	for _, removal := range removals {
-		if len(removal.Entries) == 0 {
+		if _, err := edits.Withdraw(ctx, waiter, removal.Record.Addon, removal.MovedEdits); err != nil {
+			return err
+		}
+		if removal.Size() == 0 {
 			continue
 		}
 		addonPlan := addonPlanOf(result, removal)
+		if err := edits.PlanWithdrawal(ctx, waiter, removal.Edited, addonPlan); err != nil {
+			return err
+		}
 		if decision := plan.DecideDisplaced(removal, plan.PrunePolicy{}); decision.Operation == plan.Keep {
 			addonPlan.Note = decision.Message
 		}
@@ -116,6 +123,7 @@ func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work)
 	findings, err := r.foreseeDeletions(ctx, bestEffort, p, w, removals, false)
 	pending := map[string]int{}
 	for removal, byID := range findings {
+		pending[removal.Record.Addon] += len(removal.Edited)
 		for _, finding := range byID {
 			if operation := finding.Decision.Operation; operation == plan.Delete || operation == "" {
 				pending[removal.Record.Addon]++

@@ -8,6 +8,7 @@ import (
 
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -41,7 +42,7 @@ func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error)
 
 // prune removes what has left the config, once everything in the config is in place. The caller commits the remover.
 // After a failed or interrupted execution it removes nothing, and returns nil.
-func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result engine.Result, allowed plan.PrunePolicy, writer state.Writer) *prune.Remover {
+func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result engine.Result, allowed plan.PrunePolicy, writer state.Writer, edits *editor.Editor) *prune.Remover {
 	removals := r.leftovers(w, result.ConfirmedIDs)
 	if !result.Summary.Succeeded() {
 		// An object that has left the config may be the cause, by holding a port or name that a new one needs.
@@ -65,7 +66,7 @@ func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result eng
 	}
 	policy := deletionPolicy(p, w.applier.Owner, w.records, removals)
 	policy.ConfirmedUIDs = result.ConfirmedUIDs
-	return r.remove(ctx, p, removals, policy, writer, result.Summary)
+	return r.remove(ctx, p, removals, policy, writer, edits, result.Summary)
 }
 
 func deletionPolicy(p *project.Project, owner plan.Owner, records record.Set, removals []*plan.Removal) plan.DeletionPolicy {
@@ -73,9 +74,13 @@ func deletionPolicy(p *project.Project, owner plan.Owner, records record.Set, re
 }
 
 // remove renders the delete hooks that are due, and carries the removals out. The caller commits the remover.
-func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.Removal, policy plan.DeletionPolicy, writer state.Writer, summary *event.Summary) *prune.Remover {
+func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.Removal, policy plan.DeletionPolicy, writer state.Writer, edits *editor.Editor, summary *event.Summary) *prune.Remover {
 	hooks := map[string]prune.DeleteHooks{}
-	remover := &prune.Remover{Runner: r.runner, Applier: r.applierOf(policy.Owner), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary}
+	remover := &prune.Remover{
+		Runner: r.runner, Applier: r.applierOf(policy.Owner), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary,
+		// After `down` there may be no CNI for new pods.
+		Editor: edits, AwaitRollouts: !r.options.NoWait && !slices.ContainsFunc(removals, func(removal *plan.Removal) bool { return removal.Requested }),
+	}
 	remover.Start()
 	for _, removal := range removals {
 		if rendered, due := r.deleteHooksOf(ctx, p, removal); due {

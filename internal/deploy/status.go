@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -29,16 +31,19 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 	}
 	result := &event.Status{Addons: []*event.AddonStatus{}}
 	err = r.runner.Step(ctx, "", func(ctx context.Context, waiter *wait.Waiter) error {
-		planned, err := w.planWrites(ctx, waiter)
+		// The plan changes the journals in memory, so what they say is read first.
+		var chosen []*record.Record
+		for _, rec := range w.records.Sorted() {
+			if r.options.Choice.Has(rec.Addon) {
+				chosen, result.Addons = append(chosen, rec), append(result.Addons, recordedStatus(rec))
+			}
+		}
+		planned, err := w.planWrites(ctx, waiter, editor.New(r.storeOf(p), nil, w.graph, w.records))
 		if err != nil {
 			return err
 		}
-		for _, rec := range w.records.Sorted() {
-			if !r.options.Choice.Has(rec.Addon) {
-				continue
-			}
-			status := recordedStatus(rec)
-			result.Addons = append(result.Addons, status)
+		for i, rec := range chosen {
+			status := result.Addons[i]
 			if i := slices.IndexFunc(w.addons, func(a *engine.Addon) bool { return a.Record == rec }); i >= 0 {
 				if err := r.addLiveStatus(ctx, waiter, status, w.addons[i], planned.Addons[i]); err != nil {
 					return err
@@ -59,7 +64,7 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 
 // recordedStatus is an addon's status as far as its record tells, which is all there is to tell of one that has left the config.
 func recordedStatus(rec *record.Record) *event.AddonStatus {
-	status := &event.AddonStatus{Addon: rec.Addon, Health: event.NotInstalled}
+	status := &event.AddonStatus{Addon: rec.Addon, Health: event.NotInstalled, Objects: len(rec.Journals)}
 	for _, entry := range rec.Sorted() {
 		if entry.Kept {
 			status.Kept = append(status.Kept, *entry.Ref())
@@ -111,6 +116,16 @@ func (r *Run) addLiveStatus(ctx context.Context, waiter *wait.Waiter, status *ev
 		}
 		return err
 	})
+	for _, id := range a.Record.EditedWorkloads() {
+		err = cmp.Or(err, waiter.Retry(ctx, "a look at "+id.String(), func(ctx context.Context) error {
+			problem, err := r.readinessProblem(ctx, id)
+			if problem != nil {
+				problem.Object = id.Ref()
+				status.Problems = append(status.Problems, *problem)
+			}
+			return err
+		}))
+	}
 	if err == nil {
 		err = addNotReady(ctx, waiter, status, a)
 	}

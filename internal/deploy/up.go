@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -44,11 +45,12 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 		return nil, err
 	}
 
-	result, err := r.execute(ctx, w, lock) // execute; each addon commits its own record
+	edits := editor.New(r.storeOf(p), lock, w.graph, w.records)
+	result, err := r.execute(ctx, w, lock, edits) // execute; each addon commits its own record
 	if err != nil {
 		return nil, err
 	}
-	if remover := r.prune(ctx, p, w, result, allowed, lock); remover != nil { // prune
+	if remover := r.prune(ctx, p, w, result, allowed, lock, edits); remover != nil { // prune
 		remover.Commit(ctx) // commit
 	}
 	return result.Summary, nil
@@ -99,7 +101,7 @@ func (r *Run) checkCNI(ctx context.Context, w *work) error {
 }
 
 // execute confirms the objects that need no write, and has the engine write the rest and wait for them.
-func (r *Run) execute(ctx context.Context, w *work, writer state.Writer) (engine.Result, error) {
+func (r *Run) execute(ctx context.Context, w *work, writer state.Writer, edits *editor.Editor) (engine.Result, error) {
 	r.warnOfLostRecord(w)
 	for _, o := range w.objects() {
 		if decision := w.decided[o].decision; decision.Reason == plan.ForeignCRD {
@@ -109,7 +111,7 @@ func (r *Run) execute(ctx context.Context, w *work, writer state.Writer) (engine
 	writes := w.writes()
 	w.settle(ctx)
 
-	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, Writes: writes, AwaitReadiness: !r.options.NoWait}
+	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, Editor: edits, Writes: writes, AwaitReadiness: !r.options.NoWait}
 	return e.Execute(ctx, w.graph, w.addons, w.records)
 }
 

@@ -40,6 +40,7 @@ type addonRun struct {
 	abortCtx context.Context
 	abort    context.CancelFunc
 
+	editCounts    map[event.Result]int
 	writesEnded   chan struct{}
 	writesEndedAt time.Time
 	ended         chan struct{}
@@ -155,6 +156,7 @@ func (r *addonRun) converge(ctx context.Context) error {
 	if r.addon.Round.Runs() {
 		alongside.Go(func() error { return r.fail(r.runHooks(ctx)) })
 	}
+	edited := r.startEdits(ctx, &alongside)
 
 	err := r.writeAll(ctx)
 	r.writesEndedAt = time.Now()
@@ -163,7 +165,7 @@ func (r *addonRun) converge(ctx context.Context) error {
 		r.addon.Record.Version = r.addon.Graph.Version
 		err = r.fail(r.saveResults(ctx))
 	}
-	if err == nil && r.awaitsReadiness {
+	if <-edited; err == nil && r.awaitsReadiness {
 		if r.addon.Graph.StrictReadiness {
 			alongside.Go(func() error { return r.fail(r.gatekeeper(r.abortCtx).AwaitStrictly(ctx, r.addon.Graph.Nodes)) })
 		}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/hook"
@@ -37,6 +38,7 @@ type Engine struct {
 	Runner  wait.Runner
 	Applier *apply.Applier
 	State   state.Writer
+	Editor  *editor.Editor // needed only if an addon has edits
 	// Writes is all that the run is to change.
 	Writes plan.Writes
 	// AwaitReadiness has each addon wait until its objects are ready. One that another addon needs always does.
@@ -60,7 +62,7 @@ func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, re
 	for _, addon := range addons {
 		run := newAddonRun(e, g, addon, tracker, slots)
 		runs, tasks = append(runs, run), append(tasks, run.tasks...)
-		e.Runner.Emit(event.Event{Type: event.TypeStart, Addon: addon.Graph.Name, Total: len(run.tasks)})
+		e.Runner.Emit(event.Event{Type: event.TypeStart, Addon: addon.Graph.Name, Total: len(run.tasks) + len(addon.Graph.Edits)})
 	}
 	for _, run := range runs {
 		run.confirmUnwritten()

@@ -20,6 +20,9 @@ func (r *addonRun) conclude(ctx context.Context, finished bool) *event.Outcome {
 			o.Counts[t.result]++
 		}
 	}
+	for result, count := range r.editCounts {
+		o.Counts[result] += count
+	}
 	slices.SortStableFunc(r.failures, failure.Compare)
 	// An object's own wait and a gate that waits for it find the same failure.
 	r.failures = slices.CompactFunc(r.failures, func(a, b event.Failure) bool {

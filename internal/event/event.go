@@ -73,6 +73,8 @@ var Results = []Result{Created, Configured, Unchanged, Deleted, Kept, Skipped}
 type Deletion struct {
 	Addon  string
 	Object Object
+	// OnlyEdit says that the object stays: the addon's edit of it is withdrawn, and its earlier values come back.
+	OnlyEdit bool
 }
 
 // Sink receives a run's events. It is called from many goroutines.

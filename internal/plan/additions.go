@@ -48,7 +48,8 @@ func (o Owner) Additions(desired *Desired, live metav1.Object) []Addition {
 	var additions []Addition
 	own := o.ManagerOf(live)
 	for i, entry := range live.GetManagedFields() {
-		if entry.Manager == own || (entry.Subresource != "" && !IsEditor(entry.Manager)) || hasAnyPrefix(entry.Manager, controlPlaneManagers) {
+		if entry.Manager == own || (entry.Subresource != "" && !IsEditor(entry.Manager)) || hasAnyPrefix(entry.Manager, controlPlaneManagers) ||
+			entry.Manager == manifest.EditManagerPrefix+o.Name {
 			continue
 		}
 		first := len(additions)

@@ -188,6 +188,9 @@ func PossibleDeletions(removals []*Removal, owner Owner, purge bool) []event.Del
 		if DecidePrune(removal, PrunePolicy{Prune: true, WholeAddons: true}).Operation != Delete {
 			continue
 		}
+		for _, id := range removal.Edited {
+			deletions = append(deletions, event.Deletion{Addon: removal.Record.Addon, Object: *id.Ref(), OnlyEdit: true})
+		}
 		for _, entry := range removal.Entries {
 			assumed := &unstructured.Unstructured{}
 			assumed.SetUID(entry.UID)

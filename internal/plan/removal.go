@@ -17,6 +17,8 @@ type Removal struct {
 	Entries []record.Entry
 	// Moved are objects that another entry now covers. They only leave this record.
 	Moved []manifest.ID
+	// Edited are the objects whose edits have left the config. MovedEdits are those whose edits another addon now makes.
+	Edited, MovedEdits []manifest.ID
 	// Regrouped are the config's objects that differ from one of Entries only by their API group. Both may be one object.
 	Regrouped []manifest.ID
 	// Unread names the addons that could not be read, and to which Entries may have moved.
@@ -27,6 +29,9 @@ type Removal struct {
 	Requested bool // by `down`, as opposed to pruned by `up`
 	LosesCNI  bool // Entries has the cluster's CNI, and the addon brings no other
 }
+
+// Size counts the objects that the removal deletes, keeps or puts back.
+func (r *Removal) Size() int { return len(r.Entries) + len(r.Edited) }
 
 // Leftovers compares the records of the chosen addons with the whole config, and lists what has left it.
 // confirmed gives the identities under which this run has recorded its nodes, and is nil before any write.
@@ -61,7 +66,8 @@ func Leftovers(g *graph.Graph, records record.Set, chosen func(addon string) boo
 			removal.Entries[i].Displaced = entry.Displaced || (!removal.Whole && !anyRemains && entry.GroupKind() != manifest.Namespace)
 		}
 		InferMarks(removal, wanted.createOnly, addon != nil && addon.Release != nil)
-		if len(removal.Entries)+len(removal.Moved) > 0 {
+		removal.Edited, removal.MovedEdits = leftoverEdits(rec, records, wanted.addons)
+		if removal.Size()+len(removal.Moved)+len(removal.MovedEdits) > 0 {
 			removals = append(removals, removal)
 		}
 	}
@@ -90,8 +96,8 @@ func Requested(records record.Set, chosen func(addon string) bool, purge bool) [
 	var removals []*Removal
 	for _, rec := range records.Sorted() {
 		entries := slices.DeleteFunc(rec.Sorted(), func(entry record.Entry) bool { return entry.Kept && !entry.Withheld && !purge })
-		if len(entries) > 0 && chosen(rec.Addon) {
-			removals = append(removals, &Removal{Record: rec, Entries: entries, Whole: true, Requested: true})
+		if len(entries)+len(rec.Journals) > 0 && chosen(rec.Addon) {
+			removals = append(removals, &Removal{Record: rec, Entries: entries, Edited: rec.Edited(), Whole: true, Requested: true})
 		}
 	}
 	return removals
@@ -117,7 +123,7 @@ type PrunePolicy struct {
 func DecidePrune(removal *Removal, policy PrunePolicy) Decision {
 	down := "`bootstrap down " + removal.Record.Addon + "`"
 	switch {
-	case len(removal.Entries) == 0:
+	case removal.Size() == 0:
 		return Decision{Operation: Forget, Reason: OnlyMoved}
 	case removal.LosesCNI:
 		return Decision{Operation: Keep, Reason: IsCNI, Message: "`up` never removes the CNI; " + down + " does"}
@@ -145,7 +151,7 @@ func DecideDisplaced(removal *Removal, policy PrunePolicy) Decision {
 
 // isOnlyRenamed reports whether an addon lives on under another name, and its removal would delete nothing.
 func (r *Removal) isOnlyRenamed() bool {
-	return r.Renamed && !slices.ContainsFunc(r.Entries, func(entry record.Entry) bool { return !staysAnyway(entry) })
+	return r.Renamed && len(r.Edited) == 0 && !slices.ContainsFunc(r.Entries, func(entry record.Entry) bool { return !staysAnyway(entry) })
 }
 
 func staysAnyway(entry record.Entry) bool { return entry.Withheld || isIrreplaceableSecret(entry) }

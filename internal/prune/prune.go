@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/apply"
+	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
@@ -23,11 +24,14 @@ import (
 
 // Remover carries out a set of removals on one cluster. Call Start, Remove and Commit, in that order and once each.
 type Remover struct {
-	Runner   wait.Runner
-	Applier  *apply.Applier
-	State    state.Writer
-	Removals []*plan.Removal
-	Policy   plan.DeletionPolicy
+	Runner  wait.Runner
+	Applier *apply.Applier
+	State   state.Writer
+	Editor  *editor.Editor
+	// AwaitRollouts has the removal wait for the workloads that a withdrawn edit restarts.
+	AwaitRollouts bool
+	Removals      []*plan.Removal
+	Policy        plan.DeletionPolicy
 	// DeleteHooks has an entry for each addon whose delete hooks are due. It may be set after Start.
 	DeleteHooks map[string]DeleteHooks
 	// Summary receives the outcomes.
@@ -50,11 +54,11 @@ func (r *Remover) Start() {
 		for _, id := range removal.Moved {
 			delete(removal.Record.Entries, id)
 		}
-		if len(removal.Entries) > 0 {
+		if removal.Size() > 0 {
 			r.outcomeOf(removal)
 		}
-		if len(removal.Entries) > 0 && removal.Whole {
-			r.Runner.Emit(event.Event{Type: event.TypeStart, Addon: removal.Record.Addon, Total: len(removal.Entries)})
+		if removal.Size() > 0 && removal.Whole {
+			r.Runner.Emit(event.Event{Type: event.TypeStart, Addon: removal.Record.Addon, Total: removal.Size()})
 		}
 	}
 }
@@ -64,7 +68,8 @@ func (r *Remover) Start() {
 func (r *Remover) Remove(ctx context.Context) {
 	// The CNI is not touched before the rest is gone, as finalizers and hooks need pods.
 	others, cnis := splitOffCNI(r.Removals)
-	r.finished = r.checkDeleteHooks(ctx) && r.removeGroup(ctx, others) && r.removeGroup(ctx, cnis) && r.deleteStage(ctx, r.Removals, namespaces)
+	r.finished = r.checkDeleteHooks(ctx) && r.forEach(ctx, r.Removals, r.withdrawEdits) &&
+		r.removeGroup(ctx, others) && r.removeGroup(ctx, cnis) && r.deleteStage(ctx, r.Removals, namespaces)
 }
 
 // Commit saves the records, even after a failure or an interrupt, and completes the outcomes.
@@ -79,7 +84,7 @@ func (r *Remover) Commit(ctx context.Context) {
 		if err := r.save(saving, removal); r.finished && err != nil {
 			r.fail(ctx, removal, err)
 		}
-		if len(removal.Entries) > 0 {
+		if removal.Size() > 0 {
 			r.conclude(ctx, removal)
 		}
 	}
@@ -151,7 +156,7 @@ func (r *Remover) conclude(ctx context.Context, removal *plan.Removal) {
 	unfinished := slices.ContainsFunc(removal.Entries, func(entry record.Entry) bool {
 		left, present := removal.Record.Entries[entry.ID]
 		return present && !left.Kept
-	})
+	}) || slices.ContainsFunc(removal.Edited, func(id manifest.ID) bool { return removal.Record.Journals[id] != nil })
 	if unfinished && o.Succeeded() {
 		if o.State = event.Interrupted; ctx.Err() == nil || wait.TimedOut(ctx) {
 			o.State, o.Failures = event.Blocked, []event.Failure{{Message: "its objects stay until those that must go first are gone"}}

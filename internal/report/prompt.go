@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"example.com/bootstrap/internal/event"
 )
@@ -10,9 +11,21 @@ import (
 // AskToDelete lists the deletions, and leaves the cursor after the question.
 func AskToDelete(terminal io.Writer, deletions []event.Deletion) {
 	s := stream{Writer: terminal}
-	s.line(plain, "These objects will be deleted:")
-	for _, deletion := range deletions {
-		s.line(plain, "  %s: %s", deletion.Addon, deletion.Object)
+	list := func(heading string, listed []event.Deletion) {
+		s.line(plain, "%s", heading)
+		for _, deletion := range listed {
+			s.line(plain, "  %s: %s", deletion.Addon, deletion.Object)
+		}
 	}
-	fmt.Fprint(s, "Delete them? [y/N] ")
+	objects := slices.DeleteFunc(slices.Clone(deletions), func(d event.Deletion) bool { return d.OnlyEdit })
+	edits := slices.DeleteFunc(slices.Clone(deletions), func(d event.Deletion) bool { return !d.OnlyEdit })
+	if len(objects) > 0 || len(edits) == 0 {
+		list("These objects will be deleted:", objects)
+	}
+	if len(edits) == 0 {
+		fmt.Fprint(s, "Delete them? [y/N] ")
+		return
+	}
+	list("The edits of these objects will be withdrawn:", edits)
+	fmt.Fprint(s, "Go on? [y/N] ")
 }
