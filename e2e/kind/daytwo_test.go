@@ -17,7 +17,13 @@ import (
 // succeed runs a command on the first up's config, with these variables, and returns all that it printed.
 func succeed(t *testing.T, variables []string, args ...string) string {
 	t.Helper()
-	args = append(args, "-c", "testdata/cluster.yml", "--timeout", patience.String(), "--kubeconfig", cluster.kubeconfig)
+	return succeedWith(t, "testdata/cluster.yml", variables, args...)
+}
+
+// succeedWith is succeed for any config.
+func succeedWith(t *testing.T, config string, variables []string, args ...string) string {
+	t.Helper()
+	args = append(args, "-c", config, "--timeout", patience.String(), "--kubeconfig", cluster.kubeconfig)
 	command := exec.CommandContext(t.Context(), os.Getenv("BOOTSTRAP_BIN"), args...)
 	command.Env = append(os.Environ(), variables...)
 	output, err := command.CombinedOutput()

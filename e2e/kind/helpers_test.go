@@ -23,7 +23,7 @@ const patience = 5 * time.Minute
 const (
 	asInstalled = iota // the cluster is as the first `up` left it
 	afterUse           // each addon has done its work
-	dayTwo             // cert-manager is changed and removed
+	dayTwo             // cert-manager is changed and removed, and kube-proxy is edited
 	afterAll           // everything is removed
 	stageCount
 )
