@@ -41,6 +41,14 @@ linters:
             &templating example.com/bootstrap/internal/templating$,
           ]
           deny: [*upward]
+        decryption:
+          list-mode: lax
+          files: ["**/internal/sops/*.go", "!$test"]
+          allow: [
+            *manifest,
+            &redact example.com/bootstrap/internal/redact$,
+          ]
+          deny: [*upward]
         readers:
           list-mode: lax
           files: ["**/internal/{graph,health,images,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
@@ -48,7 +56,8 @@ linters:
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,
             &kubeconfig example.com/bootstrap/internal/kubeconfig$,
-            &redact example.com/bootstrap/internal/redact$,
+            *redact,
+            &sops example.com/bootstrap/internal/sops$,
           ]
           deny: [*upward]
         # A decision is pure: it can reach no cluster, file or clock.
@@ -70,9 +79,9 @@ linters:
             - {pkg: time, desc: a decision is pure}
         parts:
           list-mode: lax
-          files: ["**/internal/{chart,config,failure,profile}/*.go", "!$test"]
+          files: ["**/internal/{chart,config,edit,failure,profile}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *record,
+            *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *sops, *managed, *graph, *record,
             &health example.com/bootstrap/internal/health$,
             &images example.com/bootstrap/internal/images$,
             &lenient example.com/bootstrap/internal/lenient$,
@@ -81,18 +90,27 @@ linters:
             &yamltree example.com/bootstrap/internal/yamltree$,
           ]
           deny: [*upward]
+        definitions:
+          list-mode: lax
+          files: ["**/internal/definition/*.go", "!$test"]
+          allow: [
+            *condition, *spelling, *templating, *manifest, *source, *yamltree,
+            &config example.com/bootstrap/internal/config$,
+            &addons example.com/bootstrap/addons$,
+          ]
+          deny: [*upward]
         observers:
           list-mode: lax
           files: ["**/internal/{addon,dependents,diff,payload,snapshot,wait}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
-            &config example.com/bootstrap/internal/config$,
+            *config,
+            &definition example.com/bootstrap/internal/definition$,
             &failure example.com/bootstrap/internal/failure$,
             &profile example.com/bootstrap/internal/profile$,
             &plan example.com/bootstrap/internal/plan$,
             *managed,
-            &addons example.com/bootstrap/addons$,
           ]
           deny: [*upward]
         operations:
@@ -100,7 +118,7 @@ linters:
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
-            *managed,
+            *managed, *sops, *definition,
             &diff example.com/bootstrap/internal/diff$,
             &payload example.com/bootstrap/internal/payload$,
             &addon example.com/bootstrap/internal/addon$,
@@ -111,9 +129,11 @@ linters:
           deny: [*upward]
         hooks:
           list-mode: lax
-          files: ["**/internal/hook/*.go", "!$test"]
+          files: ["**/internal/{editor,hook,restart}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait,
+            *managed, *diff,
+            &edit example.com/bootstrap/internal/edit$,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
             &state example.com/bootstrap/internal/state$,
@@ -124,6 +144,7 @@ linters:
           files: ["**/internal/{engine,prune}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state,
+            &editor example.com/bootstrap/internal/editor$,
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
@@ -132,6 +153,8 @@ linters:
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state, *hook,
+            *editor,
+            &restart example.com/bootstrap/internal/restart$,
             &engine example.com/bootstrap/internal/engine$,
             &prune example.com/bootstrap/internal/prune$,
           ]
@@ -153,7 +176,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *kube, *redact, *source, *failure, *project, *report,
+            *event, *condition, *download, *kube, *redact, *source, *config, *failure, *project, *report,
             &deploy example.com/bootstrap/internal/deploy$,
           ]
           deny: [*upward]
@@ -162,7 +185,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cli/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *addon, *project, *state, *report,
+            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *definition, *addon, *project, *state, *report,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
@@ -176,7 +199,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,dependents,deploy,diff,download,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,scaffold,screen,snapshot,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -48,7 +48,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		if !download.IsURL(path) {
 			path = config.Path(file.Word)
 		}
-		if file.Optional && isAbsent(l.Files, path) {
+		if file.Optional && l.Files.IsAbsent(path) {
 			continue
 		}
 		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)

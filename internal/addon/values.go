@@ -1,15 +1,11 @@
 package addon
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"gopkg.in/yaml.v3"
 
-	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -38,19 +34,4 @@ func (c *chartSource) inlineValues(r *yamltree.Reader, root *yaml.Node, warn fun
 	}
 	values, _ := r.Value(withHelmKeys(root, nil)).(map[string]any)
 	return values
-}
-
-// isAbsent reports whether nothing is at a path. A link that leads nowhere is something, as the file itself or as a
-// folder on the way: someone meant values to be there.
-func isAbsent(files source.Files, path string) bool {
-	if _, err := files.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return false
-	}
-	path = filepath.Clean(path)
-	dir := filepath.Dir(path)
-	entries, err := files.ReadDir(dir)
-	if err != nil {
-		return dir != path && isAbsent(files, dir)
-	}
-	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == filepath.Base(path) })
 }

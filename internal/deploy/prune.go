@@ -105,6 +105,7 @@ func (r *Run) deleteHooksOf(ctx context.Context, p *project.Project, removal *pl
 // The addon is read only now, as a disabled one need not be sound unless it has such hooks.
 func (r *Run) renderDeleteHooks(ctx context.Context, p *project.Project, name string) (*graph.Graph, error) {
 	addons, err := p.Loader(r.cache).Load(ctx, func(entry *config.Addon) bool { return entry.Name == name })
+	defer p.Config.Teach(r.options.Secrets) // Loading and rendering may decrypt further files.
 	if _, undefined := errors.AsType[addon.UndefinedError](err); undefined || (err == nil && !slices.ContainsFunc(addons, (*addon.Addon).HasChart)) {
 		return nil, nil
 	} else if err != nil {

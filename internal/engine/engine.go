@@ -67,7 +67,7 @@ func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, re
 	for _, run := range runs {
 		run.confirmUnwritten()
 	}
-	if err := e.clearStaleHashes(ctx, records, tasks); err != nil {
+	if err := e.saveBeforeAnyWrite(ctx, records, tasks); err != nil {
 		return Result{}, err
 	}
 	rank(tasks)

@@ -12,10 +12,10 @@ import (
 	"example.com/bootstrap/internal/wait"
 )
 
-// clearStaleHashes clears the hashes that other addons' records have for the objects that are about to be written.
+// saveBeforeAnyWrite clears the hashes that other addons' records have for the objects that are about to be written.
 // An object that moves to another addon and back would otherwise match its old hash, whatever was written in between.
 // The same saves carry what noteReaders has to record.
-func (e Engine) clearStaleHashes(ctx context.Context, records record.Set, tasks []*task) error {
+func (e Engine) saveBeforeAnyWrite(ctx context.Context, records record.Set, tasks []*task) error {
 	writers := map[manifest.ID]string{}
 	for _, t := range tasks {
 		if t.isPending() && !t.node.Implied {
