@@ -71,11 +71,15 @@ func TestKustomizeReadsPlainTextExceptIntoAConfigMap(t *testing.T) {
 	onDiskAndInFS(t, map[string]string{
 		"app/kustomization.yaml": `resources: [resource.yaml, ` + server.URL + `/remote]
 patches: [{path: patch.yaml}]
+generators: [generator.yaml, "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: inline}, files: [v=two.bin], options: {disableNameSuffixHash: true}}"]
 generatorOptions: {disableNameSuffixHash: true}
 secretGenerator: [{name: secret, files: [file.bin], envs: [vars.env]}]
 configMapGenerator: [{name: carrier, files: [file.bin, renamed=file.bin, ` + server.URL + `/far.bin]}]`,
 		"app/resource.yaml":      key.Encrypt("yaml", configMap("local")),
 		"app/patch.yaml":         key.Encrypt("yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: local}, data: {a: patched}}", "--encrypted-regex", "^data$"),
+		"app/generator.yaml":     "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: plugin}, files: [v=one.bin], options: {disableNameSuffixHash: true}}",
+		"app/one.bin":            file,
+		"app/two.bin":            file,
 		"app/file.bin":           file,
 		"app/vars.env":           key.Encrypt("dotenv", "A=from envs\n"),
 		"bad/kustomization.yaml": "secretGenerator: [{name: secret, envs: [vars.env]}]",
@@ -84,7 +88,7 @@ configMapGenerator: [{name: carrier, files: [file.bin, renamed=file.bin, ` + ser
 	}, func(t *testing.T, files Files) {
 		files.Sops = decrypter
 		objects, err := files.Kustomize(t.Context(), newCache(t), "app")
-		if err != nil || len(objects) != 4 {
+		if err != nil || len(objects) != 6 {
 			t.Fatal(namesOrError(objects, err))
 		}
 		got := map[string]string{}
@@ -96,7 +100,7 @@ configMapGenerator: [{name: carrier, files: [file.bin, renamed=file.bin, ` + ser
 		encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 		for place, want := range map[string]string{
 			"local a": "patched", "secret file.bin": encode("from a file"), "secret A": encode("from envs"),
-			"carrier file.bin": file, "carrier renamed": file, "carrier far.bin": file,
+			"carrier file.bin": file, "carrier renamed": file, "carrier far.bin": file, "plugin v": file, "inline v": file,
 		} {
 			if got[place] != want {
 				t.Errorf("%s: got %q, want %q", place, got[place], want)

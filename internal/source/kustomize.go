@@ -83,7 +83,7 @@ type cachingFS struct {
 	read       func(path string) ([]byte, error) // reads a local file, up to MaxFileSize
 	stat       func(path string) (os.FileInfo, error)
 	decrypt    func(path string, stored []byte) (File, error)
-	verbatim   []string        // the paths in downloaded that are not to be decrypted
+	verbatim   []string        // the ends of the paths of those files that are not to be decrypted
 	ctx        context.Context // kept here because kustomize passes none
 	cache      *download.Cache
 	downloaded map[string][]byte // by the local path that stands for the URL
