@@ -75,36 +75,36 @@ func TestPlainTextOfEncryptedFilesReachesOnlyItsObjects(t *testing.T) {
 	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(e.dir, "served"))))
 	t.Cleanup(server.Close)
 	// "emVicm" starts the base64 of every secret value.
-	secrets := []string{"zebra", "emVicm", `"731"`, `"732"`}
+	plain := []string{"zebra", "emVicm", `"731"`, `"732"`}
 	run := func(status int, args ...string) *process {
 		t.Helper()
 		return e.withSops(key.Env(), args...).launch().expect(status)
 	}
 
 	e.writeEncryptedAddons(key, server.URL, 1)
-	run(0, "up").expect(0, "Log in with (hidden).").expectNot(secrets...)
+	run(0, "up").expect(0, "Log in with (hidden).").expectNot(plain...)
 	e.writeEncryptedAddons(key, server.URL, 2)
-	run(0, "plan").expect(0, `data.code: "(hidden)" -> "(hidden)"`, `data.shown: "green-1" -> "green-2"`).expectNot(secrets...)
-	run(0, "plan", "-o", "json").expectNot(secrets...)
-	run(0, "up", "--yes").expectNot(secrets...)
+	run(0, "plan").expect(0, `data.code: "(hidden)" -> "(hidden)"`, `data.shown: "green-1" -> "green-2"`).expectNot(plain...)
+	run(0, "plan", "-o", "json").expectNot(plain...)
+	run(0, "up", "--yes").expectNot(plain...)
 
 	for _, name := range []string{"first", "json", "url", "folder", "overlay", "chart"} {
-		e.expectField(inNamespace("configmaps", name), "zebra-"+name+"-2", "data", "v")
+		e.expectField(inNamespace(configMaps, name), "zebra-"+name+"-2", "data", "v")
 	}
-	e.expectField(inNamespace("configmaps", "first"), "zebra-patched-2", "data", "patched")
+	e.expectField(inNamespace(configMaps, "first"), "zebra-patched-2", "data", "patched")
 	for field, want := range map[string]string{"served": "zebra-served-2", "file": "zebra-file-2", "code": "732"} {
-		e.expectField(inNamespace("configmaps", "chart"), want, "data", field)
+		e.expectField(inNamespace(configMaps, "chart"), want, "data", field)
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	e.expectField(inNamespace("secrets", "second"), encode("zebra-second-2"), "data", "v")
+	e.expectField(inNamespace(secrets, "second"), encode("zebra-second-2"), "data", "v")
 	for field, want := range map[string]string{"v": "zebra-generated-2", "ENV": "zebra-env-2", "app.ini": "[main]\nv = zebra-ini-2\n"} {
-		e.expectField(inNamespace("secrets", "generated"), encode(want), "data", field)
+		e.expectField(inNamespace(secrets, "generated"), encode(want), "data", field)
 	}
 	run(0, "plan", "--exit-code")
 
-	e.patch("kubectl-edit", inNamespace("configmaps", "json"), `{"data": {"v": "by hand"}}`)
-	run(0, "status").expect(0, "json").expectNot(secrets...)
-	run(0, "status", "-o", "json").expectNot(secrets...)
+	e.patch("kubectl-edit", inNamespace(configMaps, "json"), `{"data": {"v": "by hand"}}`)
+	run(0, "status").expect(0, "json").expectNot(plain...)
+	run(0, "status", "-o", "json").expectNot(plain...)
 	// The objects are what render is asked for, so only its messages must be free of their values.
 	if p := run(0, "render"); strings.Contains(p.stderr.String(), "zebra") || strings.Contains(p.stdout.String(), "ENC[") {
 		t.Errorf("render printed:\n%s", p.output())
@@ -113,7 +113,7 @@ func TestPlainTextOfEncryptedFilesReachesOnlyItsObjects(t *testing.T) {
 	// The server's refusal quotes the value.
 	apply := e.withSops(key.Env(), "apply", "-n", "$N", "-f", "-")
 	apply.cmd.Stdin = strings.NewReader(key.Encrypt("yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: piped, labels: {a: zebra on a label}}}"))
-	apply.launch().expect(1, "(hidden)").expectNot(secrets...)
+	apply.launch().expect(1, "(hidden)").expectNot(plain...)
 
 	stored := map[string]string{}
 	records, err := e.typed.CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{LabelSelector: "bootstrap/name=" + e.id})
@@ -135,7 +135,7 @@ func TestPlainTextOfEncryptedFilesReachesOnlyItsObjects(t *testing.T) {
 		t.Errorf("searched %d records and %d cached files, want 4 of each", len(records.Items), cached)
 	}
 	for place, content := range stored {
-		for _, secret := range secrets {
+		for _, secret := range plain {
 			if strings.Contains(content, secret) {
 				t.Errorf("%s holds %s", place, secret)
 			}

@@ -147,7 +147,7 @@ func TestFileMayHaveMaxFileSizeAndNoMore(t *testing.T) {
 
 func TestStreamMustHoldAnObject(t *testing.T) {
 	for text, want := range map[string]string{configMap("a") + "\n---\n" + configMap("b"): "a b", "---\n": "input holds no object"} {
-		if got := namesOrError(Stream("input", strings.NewReader(text))); got != want {
+		if got := namesOrError(Files{}.Stream("input", strings.NewReader(text))); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

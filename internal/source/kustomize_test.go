@@ -166,11 +166,11 @@ func TestRenamedFieldsBuildAsInKustomizeWithoutAWarning(t *testing.T) {
 
 func TestURLIsCheckedAgainstItsSumAndShownWithoutItsToken(t *testing.T) {
 	address := serve(t, map[string]string{"a.yaml": configMap("a")}).URL + "/a.yaml"
-	objects, err := URL(t.Context(), newCache(t), address+"?token=secret", download.Sum([]byte(configMap("a"))))
+	objects, err := Files{}.URL(t.Context(), newCache(t), address+"?token=secret", download.Sum([]byte(configMap("a"))))
 	if err != nil || objects[0].Position.File != address+"?..." {
 		t.Fatalf("got %v, with error %v", objects, err)
 	}
-	if got := namesOrError(URL(t.Context(), newCache(t), address, download.Sum([]byte("other")))); !strings.Contains(got, "if you trust the change") {
+	if got := namesOrError(Files{}.URL(t.Context(), newCache(t), address, download.Sum([]byte("other")))); !strings.Contains(got, "if you trust the change") {
 		t.Errorf("a wrong sum gives %q", got)
 	}
 }

@@ -43,14 +43,6 @@ func (f Files) Parse(name string, data []byte) ([]*manifest.Object, error) {
 	return objects, err
 }
 
-// Stream is Files.Stream with no Decrypter.
-func Stream(name string, in io.Reader) ([]*manifest.Object, error) { return Files{}.Stream(name, in) }
-
-// URL is Files.URL with no Decrypter.
-func URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
-	return Files{}.URL(ctx, cache, address, sum)
-}
-
 // Stream reads the manifests in a stream, such as standard input.
 func (f Files) Stream(name string, in io.Reader) ([]*manifest.Object, error) {
 	data, err := ReadAll(name, in)
