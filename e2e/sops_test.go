@@ -54,9 +54,9 @@ func (e *env) writeEncryptedAddons(key *sopstest.Key, url string, round int) {
 	e.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
 	e.write("chart/templates/NOTES.txt", "Log in with {{ .Values.own }}.")
 	e.write("chart/templates/a.yaml", object("ConfigMap", "chart", `"data": {v: "{{ .Values.own }}", served: "{{ .Values.served }}", `+
-		`code: "{{ .Values.pin }}", file: {{ .Files.Get "file.txt" | quote }}, shown: "{{ .Values.color_unencrypted }}"}`))
+		`code: "{{ .Values.pin }}", file: {{ (.Files.Get "more.yaml" | fromYaml).v }}, shown: "{{ .Values.color_unencrypted }}"}`))
 	encrypt("chart/values.yaml", "yaml", "own: zebra-chart-ROUND")
-	encrypt("chart/file.txt", "binary", "zebra-file-ROUND")
+	encrypt("chart/more.yaml", "yaml", "v: zebra-file-ROUND")
 	encrypt("values.yaml", "yaml", "pin: 73ROUND\ncolor_unencrypted: green-ROUND")
 	encrypt("served/values.yaml", "yaml", "served: zebra-served-ROUND")
 
