@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	ct "example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/project"
 )
 
 var (
@@ -55,8 +57,8 @@ func (e env) journals(namespace string) []string {
 	return texts
 }
 
-// expectRollouts counts the ReplicaSets in the namespace $N.
-func (e env) expectRollouts(want int) {
+// expectReplicaSets counts those in the namespace $N. Each rollout adds one.
+func (e env) expectReplicaSets(want int) {
 	e.T.Helper()
 	sets, err := e.Typed.AppsV1().ReplicaSets(e.Name).List(e.T.Context(), metav1.ListOptions{})
 	if ct.Must(e.T, err); len(sets.Items) != want {
@@ -75,7 +77,7 @@ func TestAnEditIsPlannedMadeRepairedAndWithdrawn(t *testing.T) {
 	e.up().expectSuccess("configured ConfigMap $N/theirs", "configured Deployment $N/proxy")
 	e.ExpectField(theirSettings, "# The proxy\nipvs:\n  strictARP: true\n  excludeCIDRs: null\nmode: ipvs\n", "data", "config")
 	e.ExpectField(theirSettings, "<nil>", "metadata", "annotations")
-	e.expectRollouts(2)
+	e.expectReplicaSets(2)
 	e.expectSettled()
 
 	e.Patch("kubectl-edit", theirSettings, "{data: {a: meddled}}")
@@ -84,7 +86,7 @@ func TestAnEditIsPlannedMadeRepairedAndWithdrawn(t *testing.T) {
 	}
 	e.up()
 	e.ExpectField(theirSettings, "two", "data", "a")
-	e.expectRollouts(3)
+	e.expectReplicaSets(3)
 
 	e.WriteConfig(otherAddon)
 	e.up().expectSuccess("to remove a whole addon, pass -y")
@@ -96,7 +98,7 @@ func TestAnEditIsPlannedMadeRepairedAndWithdrawn(t *testing.T) {
 	if !reflect.DeepEqual(after.Object["data"], before.Object["data"]) || len(after.GetManagedFields()) != 1 || len(e.journals("kube-system")) > 0 {
 		t.Errorf("the withdrawal left %v, and the journals %v", after.Object, e.journals("kube-system"))
 	}
-	e.expectRollouts(4)
+	e.expectReplicaSets(4)
 	e.expectSettled()
 }
 
@@ -241,7 +243,7 @@ func TestWithdrawalTakesTheServersDefaultsAlong(t *testing.T) {
 	e.WriteConfig(editing("net", `{target: {kind: Deployment, name: proxy}, patch: {spec: {template: {spec: {containers: [
       {name: main, livenessProbe: {httpGet: {port: 80}}, ports: [{containerPort: 80}], resources: {limits: {cpu: 1000m}}}, {name: sidecar, image: side:1}]}}}}}`))
 	e.up().expectNot("warning")
-	e.expectRollouts(2)
+	e.expectReplicaSets(2)
 	requests := len(e.Proxy.Requests())
 	e.expectSettled()
 	for _, r := range e.Proxy.Requests()[requests:] {
@@ -267,4 +269,38 @@ func TestAnEditIsNotDoneUntilItsRolloutIs(t *testing.T) {
 	rerun := e.startUp().says("waiting for Deployment $N/proxy to be ready")
 	release()
 	rerun.expectSuccess()
+}
+
+func TestAValueThatTwoAddonsLetGoOfAtOnceComesBack(t *testing.T) {
+	e := newEnvWithTheirs(t)
+	edits := func(own string) string {
+		return editOfSettings("patch: {data: {a: both, " + own + ": set}}, restart: [{kind: Deployment, name: proxy}]")
+	}
+	e.WriteConfig(editing("first", edits("first")), editing("second", edits("second")))
+	e.up(noWait)
+	// Each addon's journal is confirmed only after its restart.
+	release := e.HoldWrites("deployments")
+	down := e.start("down", func(ctx context.Context, d *deploy.Run, p *project.Project, r *run) (err error) {
+		r.summary, err = d.Down(ctx, p)
+		return err
+	})
+	e.Eventually("both withdrawals", func() bool { return len(e.Get(theirSettings).Object["data"].(map[string]any)) == 3 })
+	release()
+	down.expectSuccess()
+	e.ExpectField(theirSettings, "one", "data", "a")
+}
+
+func TestASelectorGoesByTheConfigAndNotByAnEditThatIsLeaving(t *testing.T) {
+	e := newEnvWithTheirs(t)
+	e.Patch("kubeadm", theirSettings, "{metadata: {labels: {kept: x}}}")
+	e.WriteConfig(editing("old", editOfSettings("patch: {metadata: {labels: {kept: null, added: x}}}")))
+	e.up()
+	selecting := func(label string) string {
+		return "{target: {kind: ConfigMap, namespace: $N, labelSelector: " + label + "}, patch: {data: {" + label + ": seen}}}"
+	}
+	e.WriteConfig(editing("new", selecting("kept"), selecting("added")))
+	e.up(agreed)
+	e.ExpectField(theirSettings, "seen", "data", "kept")
+	e.ExpectField(theirSettings, "<nil>", "data", "added")
+	e.expectEmptyPlan()
 }

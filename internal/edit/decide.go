@@ -42,15 +42,16 @@ type Decision struct {
 	// Left has the paths of the withdrawn values that someone has changed since, and that therefore stay.
 	Left []string
 
-	in     Input
-	live   content
-	own    *record.Journal   // never nil
-	others []*record.Journal // the other journals of this very object
-	keys   []string          // under which some edit or journal sees a document
-	held   []record.Change   // the own changes that the object still has
-	stale  []record.Change   // and those that it has not
-	base   content
-	asked  []change
+	in       Input
+	live     content
+	own      *record.Journal   // never nil
+	others   []*record.Journal // the other journals of this very object
+	siblings []*record.Journal // those of them that are this config's
+	keys     []string          // under which some edit or journal sees a document
+	held     []record.Change   // the own changes that the object still has
+	stale    []record.Change   // and those that it has not
+	base     content
+	asked    []change
 }
 
 // Decide fails for a patch that can't be applied, and for one that contradicts another part of the config.
@@ -92,6 +93,9 @@ func newDecision(in Input) (*Decision, error) {
 			d.own = &journal
 		} else {
 			d.others = append(d.others, &journal)
+		}
+		if whose != in.Addon && in.Journals[whose] != nil {
+			d.siblings = append(d.siblings, &journal)
 		}
 	}
 	for _, edits := range in.Edits {
@@ -148,23 +152,34 @@ func sortOut(live content, journal *record.Journal) (held, stale []record.Change
 
 // ask sets base, asked and Applied. The repaired changes are undone though someone has overwritten them.
 func (d *Decision) ask(repaired []record.Change) error {
-	seen := d.live
-	for _, c := range slices.Backward(d.own.Changes) {
-		seen, _ = seen.undo(c, slices.ContainsFunc(repaired, c.Same))
+	undone := func(c content, journals []*record.Journal) content {
+		for _, journal := range journals {
+			for _, change := range slices.Backward(journal.Changes) {
+				c, _ = c.undo(change, journal == d.own && slices.ContainsFunc(repaired, change.Same))
+			}
+		}
+		return c
 	}
-	d.base = seen
-	for _, journal := range d.others {
-		for _, c := range slices.Backward(journal.Changes) {
-			d.base, _ = d.base.undo(c, false)
+	withoutOwn := undone(d.live, []*record.Journal{d.own})
+	d.base = d.withEarlierTexts(undone(withoutOwn, d.others), d.keys)
+	seen := undone(withoutOwn, d.siblings)
+	// A selector may ask for a label that another addon sets. It goes by the config, as that addon's turn may be yet to come.
+	for _, addon := range slices.Sorted(maps.Keys(d.in.Edits)) {
+		if addon == d.in.Addon || !slices.ContainsFunc(d.in.Edits[d.in.Addon], hasSelector) {
+			continue
+		}
+		if withTheirs, _, err := patched(seen, seen, d.in.Edits[addon]); err == nil {
+			seen = withTheirs
 		}
 	}
-	d.base = d.withEarlierTexts(d.base, d.keys)
 	result, applied, err := patched(d.base, seen, d.in.Edits[d.in.Addon])
 	if err == nil {
 		d.asked, d.Applied = d.base.changesTo(result, d.keys), applied
 	}
 	return err
 }
+
+func hasSelector(e manifest.Edit) bool { return e.Target.Labels != nil || e.Target.Annotations != nil }
 
 // desired gives the live object without the addon's former changes, and with those that it asks for now.
 func (d *Decision) desired() content {

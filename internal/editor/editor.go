@@ -34,8 +34,8 @@ type Editor struct {
 
 	mu      sync.Mutex // guards the records' journals, and what follows
 	foreign map[manifest.ID]map[string]*record.Journal
-	// unsure has the journals whose last save has failed, and may yet have gone through.
-	unsure map[journalKey]bool
+	// unsaved has the journals that may differ from their Secrets.
+	unsaved map[journalKey]bool
 	// planned has what the dry runs of a plan have answered, so that each sees what `up` would have written before it.
 	planned map[manifest.ID]*unstructured.Unstructured
 }
@@ -50,7 +50,7 @@ type journalKey struct {
 func New(store *state.Store, lock *state.Lock, g *graph.Graph, records record.Set) *Editor {
 	e := &Editor{
 		client: store.Client, store: store, lock: lock, records: records,
-		edits: map[string][]manifest.Edit{}, planned: map[manifest.ID]*unstructured.Unstructured{}, unsure: map[journalKey]bool{},
+		edits: map[string][]manifest.Edit{}, planned: map[manifest.ID]*unstructured.Unstructured{}, unsaved: map[journalKey]bool{},
 	}
 	if g != nil {
 		e.chosen = g.Nodes()

@@ -136,10 +136,10 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
 		}
 	}
 	isRestartDue := saved != nil && saved.RestartAt != ""
-	if !isRestartDue {
-		if err := p.save(ctx, id, confirmed); err != nil {
-			return err
-		}
+	if isRestartDue {
+		p.note(id, confirmed, false) // The next addon at this object must see what this one has let go of.
+	} else if err := p.save(ctx, id, confirmed); err != nil {
+		return err
 	}
 
 	p.add(result)
@@ -215,22 +215,27 @@ func (p *pass) explainRejection(id manifest.ID, decision *edit.Decision, err err
 // save stores the addon's journal of an object, unless that is stored already. A nil journal is deleted.
 func (p *pass) save(ctx context.Context, id manifest.ID, journal *record.Journal) error {
 	p.mu.Lock()
-	journals := p.records[p.addon].Journals
-	isStored := !p.unsure[journalKey{p.addon, id}] && reflect.DeepEqual(journals[id], journal)
-	p.unsure[journalKey{p.addon, id}] = true
+	former := p.records[p.addon].Journals[id]
+	isStored := !p.unsaved[journalKey{p.addon, id}] && reflect.DeepEqual(former, journal)
 	p.mu.Unlock()
 	if !isStored && !p.isPlan() {
 		if err := p.lock.SaveJournal(ctx, p.addon, id, journal); err != nil {
+			p.note(id, former, false) // The save may have gone through.
 			return err
 		}
 	}
+	p.note(id, journal, true)
+	return nil
+}
+
+// note sets the addon's journal of an object in memory.
+func (p *pass) note(id manifest.ID, journal *record.Journal, isSaved bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.unsure, journalKey{p.addon, id})
-	if journals[id] = journal; journal == nil {
+	journals := p.records[p.addon].Journals
+	if journals[id], p.unsaved[journalKey{p.addon, id}] = journal, !isSaved; journal == nil {
 		delete(journals, id)
 	}
-	return nil
 }
 
 // declared gives the config's own manifest of an object, unless it is only created and then left alone.

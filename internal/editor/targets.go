@@ -44,9 +44,11 @@ func (p *pass) findTargets(ctx context.Context) ([]manifest.ID, error) {
 				return nil, err
 			}
 		}
-		// A selector may have stopped matching an object only because the edit has changed it, so the decision looks at each that has a journal.
+		// An object may fail a selector only because an edit has changed it, so the decision looks at each that has a journal.
 		p.mu.Lock()
-		ids = append(ids, slices.DeleteFunc(p.records[p.addon].Edited(), func(id manifest.ID) bool { return !e.Covers(id) })...)
+		for _, rec := range p.records {
+			ids = append(ids, slices.DeleteFunc(rec.Edited(), func(id manifest.ID) bool { return !e.Covers(id) })...)
+		}
 		p.mu.Unlock()
 		all = append(all, ids...)
 		if _, isAwaited := manifest.PlainName(e.Target.Name); len(ids)+len(coming) == 0 && !isAwaited {
