@@ -159,5 +159,14 @@ func TestFileThatCannotBeDecryptedStopsTheRunBeforeAnyWrite(t *testing.T) {
 		e.stack(c.text)
 		e.withSops(c.env, "up").launch().expect(2, "app.yml", c.want).expectNot("zebra")
 	}
-	e.expectWrites("", 0)
+	e.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+	e.write("chart/templates/a.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: {{ .Files.Get "file" | b64enc }} }}`)
+	e.write("chart/file", stored)
+	e.config("app: {namespace: $N, chart: {path: chart}}")
+	e.withSops(other.Env(), "up").launch().expect(2, "chart/file: sops has no key")
+	for _, request := range e.proxy.Requests() {
+		if request.IsWrite {
+			t.Errorf("the run wrote to the cluster: %v", request)
+		}
+	}
 }

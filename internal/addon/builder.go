@@ -78,6 +78,10 @@ func (b *stackBuilder) start(ctx context.Context, cluster definition.ClusterInfo
 	if b.data = data; b.chart != nil {
 		b.configured, err = b.configureChart(ctx, data)
 		stack.Version, problems = b.versionWithChart(), append(problems, err)
+		if err == nil {
+			trial := chart.RenderOptions{Name: b.chart.release, Namespace: stack.Namespace, KubeVersion: cluster.Version, APIVersions: chart.BuiltInAPIVersions(), Timeout: b.execution.Timeout}
+			problems = append(problems, b.configured.CheckEncrypted(ctx, trial))
+		}
 	}
 	// Once a template has gone past a limit, all later ones give its error.
 	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })

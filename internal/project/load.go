@@ -80,7 +80,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 		use.Choice = Choice{} // Which addons were meant is unknown, so the problems of all are reported.
 	}
 	loader := p.Loader(use.Cache)
-	catalog := sync.OnceValues(func() (*definition.Catalog, error) { return definition.NewCatalog(p.files, p.Config) })
+	catalog := sync.OnceValues(func() (*definition.Catalog, error) { return definition.NewCatalog(p.files.Until(ctx), p.Config) })
 	entries := slices.DeleteFunc(slices.Clone(p.Config.Addons), func(entry *config.Addon) bool { return !entry.Enabled })
 	loaded, problems := make([]*addon.Addon, len(entries)), make([]error, len(entries))
 	othersCtx, abandonOthers := context.WithCancelCause(ctx)
