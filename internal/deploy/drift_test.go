@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -449,4 +450,26 @@ func TestReplicasReturnAsTheirAutoscalerLeaves(t *testing.T) {
 	e.ExpectField(webDeployment, "3", "spec", "replicas")
 	e.up(noWait)
 	e.ExpectField(webDeployment, "1", "spec", "replicas")
+}
+
+// The run ends once it has cleared a default by a patch and applied its manifest, but before it merges the patch's fields into the apply's.
+func TestFieldsOfAKilledRunsPatchLeaveWithTheManifest(t *testing.T) {
+	e := newEnv(t)
+	web := ct.InNamespace(ct.Deployments, "web")
+	e.WriteStack(ct.Deployment("web", "web"))
+	e.up(noWait)
+	e.WriteStack(ct.Workload("Deployment", "web", "web", "", "strategy: {type: Recreate}"))
+	remove := e.Proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.Resource == "deployments" && req.Header.Get("Content-Type") == "application/json-patch+json" {
+			ct.Refuse(w, http.StatusForbidden, "the run ends here")
+		} else {
+			next.ServeHTTP(w, req)
+		}
+	})
+	e.startUp(noWait).expectFailure("app", "the run ends here")
+	remove()
+	e.WriteStack(ct.Deployment("web", "web"))
+	e.plan().expectSuccess("spec.strategy.type")
+	e.up(noWait)
+	e.ExpectField(web, "RollingUpdate", "spec", "strategy", "type")
 }

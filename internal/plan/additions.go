@@ -180,6 +180,9 @@ func (o Owner) Transfer(desired *Desired, live *unstructured.Unstructured, addit
 		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && desired.Is(manifest.Namespace) && !desired.Implied:
 			transfer.Add(i, managed.Fields(&entry).Intersection(fieldpath.NewSet(managed.Path("metadata", "labels", NameLabel))))
 		case entry.Subresource != "":
+		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && !desired.Is(manifest.Namespace):
+			// A run was killed before it merged this into its apply, which alone removes nothing that both hold.
+			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))
 		case !predecessors.Has(entry.Manager):
 			transfer.Add(i, overwrittenStringData(desired, live, entry))
 		case isController(entry.Manager): // Its finalizers are not from a manifest.
