@@ -170,6 +170,10 @@ func TestAnEditIsMadeOnceAndWithdrawn(t *testing.T) {
 			kind: "ConfigMap", before: `data: {c: "a: 1\n"}`, patch: "c<{a: 2}", edited: `data: {c: "a: 2\n"}`,
 			meddling: `{data: {c: "# why\na: 2\n"}}`, withdrawn: `data: {c: "# why\na: 1\n"}`,
 		},
+		"the comment at the top outlasts the first setting": {
+			kind: "ConfigMap", before: `data: {c: "# top\na: 1\nb: 1\n"}`, patch: "c<{a: null}", edited: `data: {c: "# top\n\nb: 1\n"}`,
+			meddling: `{data: {c: "# top\n\nb: 2\n"}}`, withdrawn: `data: {c: "# top\n\nb: 2\na: 1\n"}`,
+		},
 		"JSON stays JSON": {
 			kind: "ConfigMap", before: `data: {c: "{\n\t\"z\": 1.50,\n\t\"id\": 9007199254740993,\n\t\"a\": [1,  2]\n}\n"}`, patch: "c<{b: 'x&y', t: 'true'}",
 			edited: `data: {c: "{\n\t\"z\": 1.50,\n\t\"id\": 9007199254740993,\n\t\"a\": [\n\t\t1,\n\t\t2\n\t],\n\t\"b\": \"x&y\",\n\t\"t\": \"true\"\n}\n"}`,

@@ -51,11 +51,20 @@ func (d document) with(value any) string {
 	}
 	root := *d.root
 	root.Content = []*yaml.Node{update(d.root.Content[0], d.value, value)}
+	keepHeader(&root, d.root.Content[0])
 	// A change to an anchored value would reach its aliases, and a merged key can't be removed. The text is then written anew.
 	if text := d.encode(&root); sameValue(text, value) {
 		return text
 	}
 	return d.encode(nodeOf(value))
+}
+
+// keepHeader saves the comment at the top of a text whose first key has gone. The parser gives it to that key,
+// though it is often about the whole text.
+func keepHeader(root, former *yaml.Node) {
+	if former.Kind == yaml.MappingNode && len(former.Content) > 0 && !slices.Contains(root.Content[0].Content, former.Content[0]) {
+		root.HeadComment = strings.TrimSpace(root.HeadComment + "\n\n" + former.Content[0].HeadComment)
+	}
 }
 
 func sameValue(text string, value any) bool {
