@@ -23,9 +23,15 @@ func (a *Addon) transform(stack *graph.Stack) error {
 		}
 		objects[i] = o
 	}
-	stack.Objects, stack.Images = objects, slices.Clone(stack.Images)
-	for i, image := range stack.Images {
-		stack.Images[i] = images.In(a.imageRepository, image)
+	declared := stack.Images
+	stack.Objects, stack.Edits, stack.Images = objects, slices.Clone(stack.Edits), nil
+	for _, image := range declared {
+		stack.Images = append(stack.Images, images.In(a.imageRepository, image))
+	}
+	for i, edit := range stack.Edits {
+		var found []string
+		stack.Edits[i], found = images.MoveInEdit(edit, a.imageRepository, declared)
+		stack.Images = append(stack.Images, found...)
 	}
 	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || len(objects)+len(stack.Edits) > 0 {
 		return err

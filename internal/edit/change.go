@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -81,9 +82,14 @@ func indexOf(list []any, step record.Step, isItem func(any) bool) int {
 	return slices.IndexFunc(list, func(item any) bool { return nameOf(item) == step.Name })
 }
 
+// nameOf gives what tells an item from the others of its list, or "". A volume may be mounted more than once,
+// and a taint is known by its key and effect.
 func nameOf(item any) string {
 	mapping, _ := item.(map[string]any)
-	return manifest.Text(mapping, "name")
+	if key, effect := manifest.Text(mapping, "key"), manifest.Text(mapping, "effect"); key != "" && effect != "" {
+		return key + ":" + effect
+	}
+	return cmp.Or(manifest.Text(mapping, "mountPath"), manifest.Text(mapping, "name"))
 }
 
 // hashing picks the items that have a hash.

@@ -72,7 +72,7 @@ func (c content) within(key string, transform func(any) any) content {
 	if err != nil {
 		return c
 	}
-	return c.withText(key, d.with(transform(d.value)))
+	return c.withText(key, d.with(transform(d.value), document{}))
 }
 
 // undo puts a change's earlier value back, and reports whether the new one was still there.

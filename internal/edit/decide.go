@@ -10,6 +10,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -41,6 +42,8 @@ type Decision struct {
 	Drift bool
 	// Left has the paths of the withdrawn values that someone has changed since, and that therefore stay.
 	Left []string
+	// Spared says which values stay because data could be lost with the earlier ones.
+	Spared []string
 
 	in       Input
 	live     content
@@ -51,6 +54,7 @@ type Decision struct {
 	held     []record.Change   // the own changes that the object still has
 	stale    []record.Change   // and those that it has not
 	base     content
+	result   content // base with the addon's edits
 	asked    []change
 }
 
@@ -65,8 +69,16 @@ func Decide(in Input) (*Decision, error) {
 	}
 	isSettled := d.own.Asked != ""
 	for _, c := range d.stale {
-		if isSettled && !c.Derived && !d.asksAbout(c) {
+		isTakenOver := d.isDeclared(c) || slices.ContainsFunc(d.others, func(journal *record.Journal) bool {
+			return slices.ContainsFunc(journal.Changes, func(theirs record.Change) bool { return overlaps(theirs, c) && !theirs.Same(c) })
+		})
+		if isSettled && !c.Derived && !d.asksAbout(c) && !isTakenOver {
 			d.Left = append(d.Left, format(c))
+		}
+	}
+	for _, c := range d.held {
+		if risk := d.riskOfUndoing(c); risk != "" && !c.Parent && !d.asksAbout(c) && !d.isShared(c) {
+			d.Spared = append(d.Spared, format(c)+" is not put back, as "+risk)
 		}
 	}
 	if d.own.Asked == hashOfChanges(d.asked) && !slices.ContainsFunc(d.stale, func(c record.Change) bool { return !c.Derived }) {
@@ -174,7 +186,7 @@ func (d *Decision) ask(repaired []record.Change) error {
 	}
 	result, applied, err := patched(d.base, seen, d.in.Edits[d.in.Addon])
 	if err == nil {
-		d.asked, d.Applied = d.base.changesTo(result, d.keys), applied
+		d.result, d.asked, d.Applied = result, d.base.changesTo(result, d.keys), applied
 	}
 	return err
 }
@@ -185,7 +197,8 @@ func hasSelector(e manifest.Edit) bool { return e.Target.Labels != nil || e.Targ
 func (d *Decision) desired() content {
 	desired := d.live
 	for _, c := range slices.Backward(d.held) {
-		if !d.asksFor(c) && !d.isShared(c) {
+		// A value that the config's own manifest has come to set is no longer the edit's to take back.
+		if !d.asksFor(c) && !d.isShared(c) && !d.isDeclared(c) && (d.riskOfUndoing(c) == "" || d.asksAbout(c)) {
 			desired, _ = desired.undo(c, false)
 		}
 	}
@@ -207,12 +220,35 @@ func (d *Decision) desired() content {
 	for _, key := range d.keys {
 		was, wasErr := d.live.document(key)
 		if is, err := desired.document(key); err == nil && wasErr == nil {
-			if desired = desired.withText(key, was.with(is.value)); !reflect.DeepEqual(was.value, is.value) {
+			if desired = desired.withText(key, was.with(is.value, d.earlierDocument(key))); !reflect.DeepEqual(was.value, is.value) {
 				changed = append(changed, key)
 			}
 		}
 	}
 	return d.withEarlierTexts(desired, changed)
+}
+
+// earlierDocument gives what a journal has of the text under a key, or the zero value.
+func (d *Decision) earlierDocument(key string) document {
+	for _, journal := range append(slices.Clip(d.others), d.own) {
+		if text, found := journal.Texts[key]; found {
+			earlier, _ := parseDocument(text)
+			return earlier
+		}
+	}
+	return document{}
+}
+
+// riskOfUndoing says what could be lost if a change were undone, or gives "".
+func (d *Decision) riskOfUndoing(c record.Change) string {
+	switch path := format(c); {
+	case strings.HasPrefix(path, "metadata.ownerReferences") && c.Before != nil:
+		return "the object would be deleted if that owner is gone"
+	case path == "spec.persistentVolumeReclaimPolicy" && string(c.Before) != `"Retain"` &&
+		slices.Contains([]string{"Released", "Failed"}, manifest.Text(d.in.Live.Object, "status", "phase")):
+		return "the volume has lost its claim, and its data would be deleted"
+	}
+	return ""
 }
 
 // withEarlierTexts puts back, to the byte, each text that says just what it said before it was edited.

@@ -182,7 +182,7 @@ func TestAnEditIsMadeOnceAndWithdrawn(t *testing.T) {
 			kind: "ConfigMap", before: `data: {c: "- role: a\n"}`, patch: "c<[{op: add, path: /-, value: {role: b}}]", edited: `data: {c: "- role: a\n- role: b\n"}`,
 		},
 		"an alias keeps its value": {
-			kind: "ConfigMap", before: `data: {c: "a: &x {v: 1}\nb: *x\n"}`, patch: "c<{a: {v: 2}}", edited: `data: {c: "a:\n  v: 2\nb:\n  v: 1\n"}`,
+			kind: "ConfigMap", before: `data: {c: "a: &x {v: 1}\nb: *x\n"}`, patch: "c<{a: {v: 2}}", edited: `data: {c: "a: {v: 2}\nb: {v: 1}\n"}`,
 		},
 		"an empty text":   {kind: "ConfigMap", before: `data: {c: ""}`, patch: "c<{a: 1}", edited: `data: {c: "a: 1\n"}`},
 		"a Secret's text": {kind: "Secret", before: "data: {c: YTogMQo=}", patch: "c<{a: 2}", edited: "data: {c: YTogMgo=}"},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/record"
 )
 
 // patched applies, in order, those of an addon's edits that select the object. An edit's selector sees what the
@@ -39,9 +40,9 @@ func patch(c content, e manifest.Edit) (content, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.withText(e.In, d.with(value)), nil
+		return c.withText(e.In, d.with(value, document{})), nil
 	}
-	result, err := manifest.PatchContent(c, withSafeAppends(map[string]any(c), e.Body))
+	result, err := manifest.PatchContent(c, withMergedTaints(c, withSafeAppends(map[string]any(c), e.Body)))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,8 @@ func patch(c content, e manifest.Edit) (content, error) {
 }
 
 // withSafeAppends adapts the operations of a JSON patch that append to a list, so that they mean "have this item" on
-// any object: a list that is missing is made, and nothing is appended to one that has all the items already.
+// any object: a list that is missing is made, an item takes the place of one with its name, and nothing is appended to
+// a list that has all the items already.
 func withSafeAppends(value, body any) any {
 	operations, isList := body.([]any)
 	if !isList {
@@ -76,7 +78,7 @@ func withSafeAppends(value, body any) any {
 	}
 	adapted := []any{}
 	for _, operation := range operations {
-		path, _, isAppend := appendsTo(operation)
+		path, item, isAppend := appendsTo(operation)
 		if !isAppend {
 			adapted = append(adapted, operation)
 			continue
@@ -90,7 +92,9 @@ func withSafeAppends(value, body any) any {
 		}
 		list, _ := atPointer(sofar, path).([]any)
 		original, _ := atPointer(value, path).([]any)
-		if slices.ContainsFunc(operations, func(other any) bool {
+		if i := indexOf(list, record.Step{Name: nameOf(item)}, nil); nameOf(item) != "" && i >= 0 && hasNames(list) {
+			adapted = append(adapted, map[string]any{"op": "replace", "path": path + "/" + strconv.Itoa(i), "value": item})
+		} else if slices.ContainsFunc(operations, func(other any) bool {
 			otherPath, item, isAppend := appendsTo(other)
 			isItem := hashing(holding(item).hash())
 			return isAppend && otherPath == path && (!slices.ContainsFunc(original, isItem) || !slices.ContainsFunc(list, isItem))

@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // errNotDocument doesn't pass the parser's message on, which may quote a secret.
@@ -21,9 +18,10 @@ var errNotDocument = errors.New("its text is not one YAML or JSON document with 
 
 // document is the YAML or JSON text under a key of a ConfigMap or Secret.
 type document struct {
-	text  string
-	root  *yaml.Node // keeps the comments, the order of keys and the way each value is written
-	value any
+	text string
+	// root keeps the comments, the order of keys and the way each value is written. So does expanded, which has no aliases.
+	root, expanded *yaml.Node
+	value          any
 }
 
 // parseDocument takes an empty text for an empty mapping.
@@ -31,32 +29,35 @@ func parseDocument(text string) (document, error) {
 	d := document{text: text, root: &yaml.Node{}}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(d.root); errors.Is(err, io.EOF) {
-		d.root, d.value = &yaml.Node{Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(text), Content: []*yaml.Node{{Kind: yaml.MappingNode}}}, map[string]any{}
-		return d, nil
+		d.root = &yaml.Node{Kind: yaml.DocumentNode, HeadComment: strings.TrimSpace(text), Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	} else if err != nil || !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF) || d.root.Content[0].Kind == yaml.ScalarNode {
-		return d, errNotDocument
+		return document{}, errNotDocument
 	}
-	// The values are read as Kubernetes' own components read them, and as the patch was.
-	encoded, err := kubeyaml.YAMLToJSON([]byte(text))
-	if err != nil || utiljson.Unmarshal(encoded, &d.value) != nil {
-		return d, errNotDocument
+	dropMergeTags(d.root)
+	if d.expanded = expand(d.root.Content[0], 0, new(maxNodes)); d.expanded == nil {
+		return document{}, errors.New("its aliases expand without end")
 	}
+	d.value = valueOf(d.expanded)
 	return d, nil
 }
 
 // with gives the document's text with another value. It rewrites only the values that differ, and keeps the comments.
-func (d document) with(value any) string {
+// Those that an earlier text had are written as they were there. earlier may be the zero value.
+func (d document) with(value any, earlier document) string {
 	if reflect.DeepEqual(value, d.value) {
 		return d.text
 	}
-	root := *d.root
-	root.Content = []*yaml.Node{update(d.root.Content[0], d.value, value)}
-	keepHeader(&root, d.root.Content[0])
-	// A change to an anchored value would reach its aliases, and a merged key can't be removed. The text is then written anew.
-	if text := d.encode(&root); sameValue(text, value) {
+	write := func(top *yaml.Node) string {
+		root := *d.root
+		root.Content = []*yaml.Node{update(top, d.value, value, earlier.expanded)}
+		keepHeader(&root, top)
+		return d.encode(&root)
+	}
+	// A change to an anchored value would reach its aliases, and a merged key can't be removed. The aliases are then written out.
+	if text := write(d.root.Content[0]); sameValue(text, value) {
 		return text
 	}
-	return d.encode(nodeOf(value))
+	return write(d.expanded)
 }
 
 // keepHeader saves the comment at the top of a text whose first key has gone. The parser gives it to that key,
@@ -70,56 +71,6 @@ func keepHeader(root, former *yaml.Node) {
 func sameValue(text string, value any) bool {
 	d, err := parseDocument(text)
 	return err == nil && reflect.DeepEqual(d.value, value)
-}
-
-// update returns a node for the value after, which shares with node, whose value is before, all that is the same.
-func update(node *yaml.Node, before, after any) *yaml.Node {
-	if reflect.DeepEqual(before, after) {
-		return node
-	}
-	updated := *node
-	updated.Content = nil
-	beforeMap, _ := before.(map[string]any)
-	afterMap, isMap := after.(map[string]any)
-	beforeList, _ := before.([]any)
-	afterList, isList := after.([]any)
-	switch {
-	case isMap && node.Kind == yaml.MappingNode && len(beforeMap) > 0:
-		written := sets.New[string]()
-		for pair := range slices.Chunk(node.Content, 2) {
-			key := pair[0].Value
-			_, wasThere := beforeMap[key] // It is false for a merge key, and for one such as `on`, which is read as another.
-			if _, isThere := afterMap[key]; isThere || !wasThere {
-				updated.Content = append(updated.Content, pair[0], update(pair[1], beforeMap[key], afterMap[key]))
-				written.Insert(key)
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(afterMap)) {
-			if was, wasThere := beforeMap[key]; !written.Has(key) && (!wasThere || !reflect.DeepEqual(was, afterMap[key])) {
-				updated.Content = append(updated.Content, nodeOf(key), nodeOf(afterMap[key]))
-			}
-		}
-	case isList && node.Kind == yaml.SequenceNode && len(beforeList) > 0:
-		for i, item := range afterList {
-			if same := slices.IndexFunc(beforeList, func(was any) bool { return reflect.DeepEqual(was, item) }); same >= 0 {
-				updated.Content = append(updated.Content, node.Content[same])
-			} else if len(beforeList) == len(afterList) {
-				updated.Content = append(updated.Content, update(node.Content[i], beforeList[i], item))
-			} else {
-				updated.Content = append(updated.Content, nodeOf(item))
-			}
-		}
-	default:
-		updated = *nodeOf(after)
-		updated.HeadComment, updated.LineComment, updated.FootComment = node.HeadComment, node.LineComment, node.FootComment
-	}
-	return &updated
-}
-
-func nodeOf(value any) *yaml.Node {
-	node := &yaml.Node{}
-	_ = node.Encode(value) // It was read from JSON.
-	return node
 }
 
 // encode writes nodes in the document's own language, and with its indentation.

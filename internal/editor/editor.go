@@ -5,6 +5,7 @@
 package editor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -76,6 +77,21 @@ func (e *Editor) Apply(ctx context.Context, gates wait.Gatekeeper, addon *graph.
 	return p.outcome, err
 }
 
+// ApplyLate edits those of the config's objects that are written only once the addon is ready, and so after its Apply.
+// Call it when all addons have ended.
+func (e *Editor) ApplyLate(ctx context.Context, gates wait.Gatekeeper, addon *graph.Addon) (Outcome, error) {
+	var ids []manifest.ID
+	for _, n := range e.chosen {
+		isSelected := slices.ContainsFunc(e.edits[addon.Name], func(edit manifest.Edit) bool { return edit.Selects(n.Unstructured) })
+		if isSelected && gates.Tracker[n].State() == wait.Confirmed && n.ComesAfter(addon) {
+			ids = append(ids, n.ID)
+		}
+	}
+	p := &pass{Editor: e, gates: gates, addon: addon.Name, graph: addon}
+	err := p.run(ctx, ids)
+	return p.outcome, err
+}
+
 // Withdraw puts back the values that an addon's edits have changed in some objects, which none of its edits may cover any more.
 func (e *Editor) Withdraw(ctx context.Context, waiter *wait.Waiter, addon string, ids []manifest.ID) (Outcome, error) {
 	p := &pass{Editor: e, gates: wait.Gatekeeper{Waiter: waiter}, addon: addon, isWithdrawal: true}
@@ -95,8 +111,8 @@ func (e *Editor) journalsOf(ctx context.Context, id manifest.ID) (own, foreign m
 	own = map[string]*record.Journal{}
 	for addon, rec := range e.records {
 		if journal := rec.Journals[id]; journal != nil {
-			own[addon] = journal
+			own[addon], err = journal, cmp.Or(err, journal.Unreadable)
 		}
 	}
-	return own, maps.Clone(e.foreign[id]), nil
+	return own, maps.Clone(e.foreign[id]), err
 }

@@ -45,6 +45,8 @@ func (p *pass) workloadsOf(ctx context.Context, id manifest.ID, edits []manifest
 			found = slices.DeleteFunc(found, func(id manifest.ID) bool { return !manifest.IsRestartable(id.GroupKind()) })
 			if _, isNamed := manifest.PlainName(t.Name); isNamed && len(found) == 0 && !p.isPlan() {
 				return nil, fmt.Errorf("it is to restart %s, but %s", describe(t), why)
+			} else if isNamed && len(found) == 0 {
+				p.add(Result{Warning: fmt.Sprintf("%s: there is no %s to restart; `up` waits for it", t.Position, describe(t))})
 			} else if len(found) == 0 {
 				p.add(Result{Warning: fmt.Sprintf("%s: there is no %s to restart", t.Position, describe(t))})
 			}

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"example.com/bootstrap/internal/edit"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -23,9 +25,9 @@ import (
 // findTargets lists the objects that the addon's edits select, once the run has written those that it brings.
 // It waits for a target that has a plain name. A plan notes the targets that don't exist yet.
 func (p *pass) findTargets(ctx context.Context) ([]manifest.ID, error) {
-	var all []manifest.ID
+	var all, postponed []manifest.ID
 	for _, e := range p.edits[p.addon] {
-		coming, err := p.awaitNodes(ctx, e)
+		coming, late, err := p.awaitNodes(ctx, e)
 		if err != nil {
 			return nil, err
 		}
@@ -34,15 +36,15 @@ func (p *pass) findTargets(ctx context.Context) ([]manifest.ID, error) {
 		err = p.gates.Await(ctx, wait.Gate{What: describe(e.Target) + ", to edit it", Check: func(ctx context.Context) (_ wait.Status, err error) {
 			ids, why, err = p.find(ctx, e)
 			_, isAwaited := manifest.PlainName(e.Target.Name)
-			return wait.Status{Open: len(ids) > 0 || !isAwaited || p.isPlan(), Cause: event.Cause{Reason: why}}, err
+			return wait.Status{Open: len(ids)+len(late) > 0 || !isAwaited || p.isPlan(), Cause: event.Cause{Reason: why}}, err
 		}})
 		if err != nil {
 			return nil, at(e.Position, nil, err)
 		}
-		if p.isPlan() {
-			if err := p.planAbsent(ctx, e, ids, coming); err != nil {
-				return nil, err
-			}
+		if coming = append(coming, late...); !p.isPlan() {
+			postponed = append(postponed, late...)
+		} else if err := p.planAbsent(ctx, e, ids, coming); err != nil {
+			return nil, err
 		}
 		// An object may fail a selector only because an edit has changed it, so the decision looks at each that has a journal.
 		p.mu.Lock()
@@ -55,7 +57,7 @@ func (p *pass) findTargets(ctx context.Context) ([]manifest.ID, error) {
 			p.add(Result{Warning: fmt.Sprintf("%s: this edit has nothing to change: %s", e.Position, why)})
 		}
 	}
-	return all, nil
+	return slices.DeleteFunc(all, func(id manifest.ID) bool { return slices.Contains(postponed, id) }), nil
 }
 
 // planAbsent adds the edits of the objects that don't exist yet: those that the run creates, and one that it would wait for.
@@ -83,25 +85,33 @@ func (p *pass) planAbsent(ctx context.Context, e manifest.Edit, found, coming []
 			}
 		}
 		if object == nil {
-			p.add(Result{Change: event.Change{Action: event.Update, Object: *id.Ref(), Note: note}})
+			p.add(Result{Change: event.Change{Action: event.Update, Object: *id.Ref(), Note: note, Drift: p.records[p.addon].Journals[id] != nil}})
 		}
 	}
 	return nil
 }
 
 // awaitNodes waits until the run has written its own objects that an edit selects, and lists them.
-func (p *pass) awaitNodes(ctx context.Context, e manifest.Edit) (ids []manifest.ID, _ error) {
+// Those that are written only once this addon is ready are late, and left to ApplyLate.
+func (p *pass) awaitNodes(ctx context.Context, e manifest.Edit) (ids, late []manifest.ID, _ error) {
 	for _, n := range p.chosen {
-		if !e.Selects(n.Unstructured) || slices.Contains(ids, n.ID) || n.ComesAfter(p.graph) {
+		if !e.Selects(n.Unstructured) || slices.Contains(ids, n.ID) {
 			continue
 		}
-		if ids = append(ids, n.ID); !p.isPlan() {
+		if declared := p.declared(n.ID); declared != nil {
+			if err := edit.CheckManifest(declared, p.edits[p.addon]); err != nil {
+				return nil, nil, at(e.Position, n.ID.Ref(), &failure.List(err)[0])
+			}
+		}
+		if n.ComesAfter(p.graph) {
+			late = append(late, n.ID)
+		} else if ids = append(ids, n.ID); !p.isPlan() {
 			if err := p.gates.Await(ctx, p.forWritten(n)); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 	}
-	return ids, nil
+	return ids, late, nil
 }
 
 func (p *pass) forWritten(n *graph.Node) wait.Gate {

@@ -88,6 +88,10 @@ func (e Engine) Execute(ctx context.Context, g *graph.Graph, addons []*Addon, re
 		running.Go(func() { run.install(ctx, needed) })
 	}
 	running.Wait()
+	for _, run := range runs {
+		running.Go(func() { run.editLate(ctx) })
+	}
+	running.Wait()
 	if !settled {
 		lagging = e.findNotReady(ctx, tracker, runs, (*addonRun).endedReady)
 	}

@@ -44,6 +44,9 @@ type Journal struct {
 	// whose restarts may not have been made yet.
 	Restart   []manifest.ID `json:"restart,omitempty"`
 	RestartAt string        `json:"restartAt,omitempty"`
+
+	// Unreadable is set, beside Object alone, where this user may not read a Secret's journal. It fails only what needs the journal.
+	Unreadable error `json:"-"`
 }
 
 // Change is one value that an edit has added, replaced or removed.

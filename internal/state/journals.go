@@ -2,10 +2,12 @@ package state
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/bootstrap/internal/kube"
@@ -36,6 +38,9 @@ func (s *Store) loadJournal(ctx context.Context, secret *corev1.Secret) (record.
 		return key, journal, err
 	}
 	secret, err = kube.NilIfGone(s.Client.Typed.CoreV1().Secrets(s.homeOf(journal.Object)).Get(ctx, secret.Name, metav1.GetOptions{}))
+	if apierrors.IsForbidden(err) {
+		journal.Unreadable, err = err, nil
+	}
 	if secret == nil {
 		return key, journal, err
 	}
@@ -76,9 +81,12 @@ func (s *Store) JournalName(addon string, object manifest.ID) string {
 	return s.homeOf(object) + "/" + s.journalKey(addon).SecretName(object)
 }
 
+// ownSecret matches the name of a record or a journal.
+var ownSecret = regexp.MustCompile(`^bootstrap\.[^.]+\.[^.]+\.(\d+|edit-[0-9a-f]+)$`)
+
 // IsOurs reports whether an object has the name of a record, a journal or a Lease, which no edit may change.
 func IsOurs(id manifest.ID) bool {
-	return (id.GroupKind() == manifest.Secret || id.Kind == "Lease") && strings.HasPrefix(id.Name, "bootstrap.")
+	return (id.GroupKind() == manifest.Secret && ownSecret.MatchString(id.Name)) || (id.Kind == "Lease" && strings.HasPrefix(id.Name, "bootstrap."))
 }
 
 // SaveJournal stores an addon's journal of an object, or deletes it if journal is nil. It is safe to call again after an error.
