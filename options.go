@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
@@ -17,6 +16,7 @@ import (
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/report"
+	"example.com/bootstrap/internal/variables"
 )
 
 // Option changes what a call does. Most match a flag of the command line. An option that is given to [Load] or
@@ -65,8 +65,8 @@ func newSettings(options []Option) (*settings, error) {
 		return s, errors.New("WithOnly names no addon; leave it out to choose all")
 	}
 	for name := range s.vars {
-		if !config.IsVariableName(name) { // It is not quoted, since it may be a secret value in the wrong place.
-			return s, fmt.Errorf("WithVar takes a name of %s", config.VariableNameRule)
+		if !variables.IsName(name) { // It is not quoted, since it may be a secret value in the wrong place.
+			return s, fmt.Errorf("WithVar takes a name of %s", variables.NameRule)
 		}
 	}
 	return s, nil

@@ -14,6 +14,7 @@ import (
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/variables"
 )
 
 // offlineProject is a config and its graph, rendered without a cluster.
@@ -37,8 +38,8 @@ func (s *session) configInput(c *cli.Context) (config.Input, error) {
 	in := config.Input{Paths: repeatedValues(c, "config"), Vars: map[string]string{}, Stdin: s.In}
 	for _, assignment := range repeatedValues(c, "var") {
 		name, value, hasValue := strings.Cut(assignment, "=")
-		if !hasValue || !config.IsVariableName(name) { // The argument is not quoted, since it may be a secret.
-			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", config.VariableNameRule)
+		if !hasValue || !variables.IsName(name) { // The argument is not quoted, since it may be a secret.
+			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", variables.NameRule)
 		}
 		in.Vars[name] = value
 	}

@@ -24,7 +24,7 @@ func (l *loader) checkAgreement(named []*layer, merged *yaml.Node) {
 			if yamltree.IsNull(node) {
 				return identity.fallback, "unset"
 			}
-			value = l.textOf(node, use{unset: l.r}).value
+			value, _ = l.expander.Text(node)
 			return cmp.Or(value, identity.fallback), fmt.Sprintf("%q", value)
 		}
 		first := named[0].inherited(identity.key)

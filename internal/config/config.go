@@ -13,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/podnetwork"
 	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -34,12 +35,12 @@ type Config struct {
 	AddonPaths      []yamltree.Word
 	Addons          []*Addon // sorted by name, including disabled addons
 	Warnings        []string
-	Variables       []Variable
+	Variables       []variables.Use
 	VariableNames   []string // those that the layers set
 
 	sops    *sops.Decrypter // it also decrypts the addons' files
 	files   *yamltree.FileSet
-	origins origins
+	origins variables.Origins
 	root    *yaml.Node // the merged and expanded layers, or nil
 	err     error      // the problems that are no one addon's Err
 }

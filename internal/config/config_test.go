@@ -10,10 +10,10 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-var variables = map[string]string{"TEXT": "a: b\n- c", "N": "3", "ZIP": "007", "V": "1.10", "F": "0.5", "YES": "yes", "T": "true", "EMPTY": "", "AGAIN": "${N}"}
+var environment = map[string]string{"TEXT": "a: b\n- c", "N": "3", "ZIP": "007", "V": "1.10", "F": "0.5", "YES": "yes", "T": "true", "EMPTY": "", "AGAIN": "${N}"}
 
 func parse(text string) (*Config, error) {
-	return Parse("cluster.yml", []byte(text), func(name string) (string, bool) { value, ok := variables[name]; return value, ok })
+	return Parse("cluster.yml", []byte(text), func(name string) (string, bool) { value, ok := environment[name]; return value, ok })
 }
 
 func TestParseFillsInDefaults(t *testing.T) {

@@ -88,7 +88,7 @@ func (l *loader) readBeneath(upper *layer, chain []*layer) {
 	}
 	chain = append(slices.Clip(chain), upper)
 	l.mergeVars()
-	for _, item := range yamltree.Items(l.inline(upper.extends)) {
+	for _, item := range yamltree.Items(l.expander.Inline(upper.extends)) {
 		word, ok := l.choosePath("an entry of extends", item)
 		if !ok {
 			continue
@@ -136,8 +136,7 @@ type chosenPath struct {
 func (l *loader) choosePath(key string, node *yaml.Node) (_ yamltree.Word, ok bool) {
 	word := l.r.Word(key, node)
 	if word.Text != "" {
-		text := l.textOf(node, use{unset: l.r})
-		if word.Text = text.value; text.failed {
+		if word.Text, ok = l.expander.Text(node); !ok {
 			word.Text = ""
 		} else if word.Text == "" {
 			l.r.Errorf(node, "%s is empty", key)
@@ -155,9 +154,9 @@ func (l *loader) choosePath(key string, node *yaml.Node) (_ yamltree.Word, ok bo
 // throughout a config, or the files of one environment could be mixed with the values of another.
 func (l *loader) checkChosenPaths() {
 	for _, path := range l.chosenPaths {
-		if now := l.textOf(path.node, use{unset: l.r}); !now.failed && now.value != path.text {
+		if now, ok := l.expander.Text(path.node); ok && now != path.text {
 			l.r.Errorf(path.node, "%s was taken as %s, but a file that was read after that makes it %s; "+
-				"set its variables with --var, or in the `vars` of the topmost file", path.node.Value, path.text, now.value)
+				"set its variables with --var, or in the `vars` of the topmost file", path.node.Value, path.text, now)
 		}
 	}
 }

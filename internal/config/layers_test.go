@@ -22,7 +22,7 @@ func (f files) input(paths ...string) Input {
 	}
 	return Input{
 		Paths: paths, Files: source.Files{FS: fsys}, Vars: map[string]string{"flag": "a,b=${c}"},
-		LookupEnv: func(name string) (string, bool) { value, ok := variables[name]; return value, ok },
+		LookupEnv: func(name string) (string, bool) { value, ok := environment[name]; return value, ok },
 	}
 }
 

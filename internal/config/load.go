@@ -7,6 +7,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/bootstrap/internal/source"
+	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -35,9 +36,11 @@ type Input struct {
 // loader reads the files of one config.
 type loader struct {
 	Input
-	config *Config
-	r      *yamltree.Reader // has the problems that are no one addon's
-	*expander
+	config   *Config
+	r        *yamltree.Reader // has the problems that are no one addon's
+	expander *variables.Expander
+	// unset has the problems of each addon that lacks a variable or a file, by the addon's name.
+	unset map[string]*yamltree.Reader
 
 	layers       []*layer // the lowest first
 	chosenPaths  []chosenPath
@@ -48,9 +51,10 @@ func newLoader(in Input) *loader {
 	if in.LookupEnv == nil {
 		in.LookupEnv = os.LookupEnv
 	}
-	c := &Config{Name: defaultName, StateNamespace: defaultStateNamespace, files: &yamltree.FileSet{}, origins: origins{}, sops: in.Files.Sops}
+	c := &Config{Name: defaultName, StateNamespace: defaultStateNamespace, files: &yamltree.FileSet{}, origins: variables.Origins{}, sops: in.Files.Sops}
 	r := c.Reader()
-	return &loader{Input: in, config: c, r: r, expander: newExpander(in, r, c.origins)}
+	expander := variables.NewExpander(variables.Input{Overrides: in.Vars, LookupEnv: in.LookupEnv, ReadFile: in.read}, r, c.origins)
+	return &loader{Input: in, config: c, r: r, expander: expander, unset: map[string]*yamltree.Reader{}}
 }
 
 // Load reads a config and its layers. Even with an error it returns whatever could be read, so that the caller can
@@ -106,17 +110,17 @@ func (l *loader) load(named []*layer) (*Config, error) {
 		root, stalePins := l.merged()
 		l.checkAgreement(named, root)
 		l.expandConfig(root)
-		l.checkVars()
+		l.expander.CheckDefined()
 		for addon, problem := range stalePins {
 			l.unsetIn(addon).Add(problem)
 		}
-		if l.bytes > maxVariableBytes {
-			l.r.Errorf(root, "the file's variables expand to more than %d MiB", maxVariableBytes>>20)
+		if l.expander.IsOverLimit() {
+			l.r.Errorf(root, "the file's variables expand to more than %d MiB", variables.MaxBytes>>20)
 		} else {
 			c.read(l.r, root, l.unset)
 		}
 	}
-	c.Variables, c.err = l.variables, l.r.Err()
+	c.Variables, c.err = l.expander.Uses(), l.r.Err()
 	return c, c.Err(func(string) bool { return true })
 }
 
@@ -126,7 +130,7 @@ func (l *loader) load(named []*layer) (*Config, error) {
 func (l *loader) merged() (root *yaml.Node, stalePins map[string]error) {
 	m := merger{r: l.r, stale: map[*yaml.Node]*yaml.Node{}}
 	for _, layer := range l.layers {
-		root = m.file(root, l.inline(layer.root))
+		root = m.file(root, l.expander.Inline(layer.root))
 	}
 	return root, m.stalePins(root)
 }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/redact"
+	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -77,7 +78,7 @@ func jsonValue(node *yaml.Node) any {
 			list = append(list, jsonValue(item))
 		}
 		return list
-	case node.Tag == "!!float" && !decimalPattern.MatchString(node.Value), node.Tag == "!!int" && !integerPattern.MatchString(node.Value):
+	case (node.Tag == "!!float" || node.Tag == "!!int") && !variables.IsPlainNumber(node.Value):
 		return node.Value
 	}
 	return new(yamltree.Reader).Value(node)
@@ -114,7 +115,7 @@ func (p printer) copy(node *yaml.Node, isSecret bool) *yaml.Node {
 		for _, item := range node.Content {
 			copied.Content = append(copied.Content, p.copy(item, isSecret))
 		}
-	case p.config.origins[node].isSecret, isSecret && !yamltree.IsNull(node):
+	case p.config.origins.IsSecret(node), isSecret && !yamltree.IsNull(node):
 		copied.Tag, copied.Value = "!!str", redact.Hidden
 	case yamltree.IsNull(node):
 		copied.Value = "null"

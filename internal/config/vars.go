@@ -2,20 +2,14 @@ package config
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
-
-// IsVariableName reports whether ${name} would be well formed.
-var IsVariableName = regexp.MustCompile(`^` + namePattern + `$`).MatchString
-
-// VariableNameRule words the rule of IsVariableName.
-const VariableNameRule = "letters, digits and underscores, with no digit first"
 
 // checkedVars checks the value of `vars`, and returns it as a mapping or null.
 func (l *loader) checkedVars(vars *yaml.Node) *yaml.Node {
@@ -23,8 +17,8 @@ func (l *loader) checkedVars(vars *yaml.Node) *yaml.Node {
 		return vars
 	}
 	for name := range yamltree.Pairs(vars) {
-		if !IsVariableName(name.Value) {
-			l.r.Errorf(name, "the variable name %q must be %s", name.Value, VariableNameRule)
+		if !variables.IsName(name.Value) {
+			l.r.Errorf(name, "the variable name %q must be %s", name.Value, variables.NameRule)
 		}
 	}
 	return l.r.OpenMapping("vars", vars, nil)
@@ -42,13 +36,14 @@ func (l *loader) mergeVars() {
 			merged = yamltree.Merge(merged, layer.vars, mergeSettings)
 		}
 	}
-	l.defined = map[string]*yaml.Node{}
+	defined := map[string]*yaml.Node{}
 	l.config.VariableNames = nil
 	for name, value := range yamltree.Pairs(merged) {
-		if !yamltree.IsNull(value) && IsVariableName(name.Value) {
-			l.defined[name.Value], l.config.VariableNames = value, append(l.config.VariableNames, name.Value)
+		if !yamltree.IsNull(value) && variables.IsName(name.Value) {
+			defined[name.Value], l.config.VariableNames = value, append(l.config.VariableNames, name.Value)
 		}
 	}
+	l.expander.Define(defined)
 }
 
 // aboveLastNull gives the index of the lowest layer whose value of a key has not been removed by a null.
@@ -68,7 +63,7 @@ func (l *loader) readVarsFiles() {
 		return
 	}
 	for _, layer := range l.layers[l.aboveLastNull(func(one *layer) *yaml.Node { return one.varsFiles }):] {
-		for _, item := range yamltree.Items(l.inline(layer.varsFiles)) {
+		for _, item := range yamltree.Items(l.expander.Inline(layer.varsFiles)) {
 			if vars := l.readVarsFile(item); vars != nil {
 				layer.fileVars = append(layer.fileVars, vars)
 				l.mergeVars()
@@ -85,7 +80,7 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 		l.r.Mapping(key, item, yamltree.Fields{
 			"path": func(_ string, node *yaml.Node) { path = node },
 			"optional": func(key string, node *yaml.Node) {
-				l.expand(node, use{unset: l.r})
+				l.expander.Expand(node, l.r, "")
 				l.r.BoolTo(&isOptional)(key, node)
 			},
 		})
@@ -112,13 +107,43 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 		parse = (*yamltree.Reader).ParseDotenv
 	}
 	vars := l.parseMapping(name, file, parse)
-	for node := range yamltree.Nodes(vars) {
-		l.origins[node] = origin{isLiteral: true, isSecret: l.origins[node].isSecret}
-	}
+	l.config.origins.MarkLiteral(vars)
 	return vars
 }
 
 // isDotenv reports whether a file has a name such as prod.env or .env.local, and not that of YAML or JSON.
 func isDotenv(path string) bool {
 	return slices.Contains(strings.Split(filepath.Base(path), ".")[1:], "env") && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
+}
+
+// unsetIn gives the reader of an addon's own problems.
+func (l *loader) unsetIn(addon string) *yamltree.Reader {
+	if l.unset[addon] == nil {
+		l.unset[addon] = l.r.Fresh()
+	}
+	return l.unset[addon]
+}
+
+// expandConfig expands the merged layers in place.
+func (l *loader) expandConfig(root *yaml.Node) {
+	common := CommonKeys()
+	for key, value := range yamltree.Pairs(root) {
+		if key.Value != "addons" || value.Kind != yaml.MappingNode {
+			l.expander.Expand(value, l.r, "")
+			continue
+		}
+		for name, body := range yamltree.Pairs(value) {
+			unset := l.unsetIn(name.Value)
+			if body.Kind != yaml.MappingNode {
+				l.expander.Expand(body, unset, "")
+			}
+			for key, value := range yamltree.Pairs(body) {
+				if slices.Contains([]string{"values", "objects", "patches"}, key.Value) || !slices.Contains(common, key.Value) {
+					l.expander.Expand(value, unset, name.Value)
+				} else {
+					l.expander.Expand(value, unset, "")
+				}
+			}
+		}
+	}
 }

@@ -1,17 +1,17 @@
-package config
+package variables
 
 import (
 	"gopkg.in/yaml.v3"
 )
 
-// inline gives a deep copy of node in which each value that is exactly one variable is replaced, if that variable is
+// Inline gives a deep copy of node in which each value that is exactly one variable is replaced, if that variable is
 // a list or mapping. It comes before layers are merged, so that such a value merges as if it were written in place.
-func (e *expander) inline(node *yaml.Node) *yaml.Node {
+func (e *Expander) Inline(node *yaml.Node) *yaml.Node {
 	if node == nil {
 		return nil
 	}
 	if name := e.collectionNamedBy(node); name != "" {
-		if e.isCycle(name) || e.bytes > maxVariableBytes {
+		if e.isCycle(name) || e.IsOverLimit() {
 			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
 		}
 		defer e.enter(name)()
@@ -28,7 +28,7 @@ func (e *expander) inline(node *yaml.Node) *yaml.Node {
 	copied.Content = nil
 	for i, child := range node.Content {
 		if isValue := node.Kind != yaml.MappingNode || i%2 == 1; isValue {
-			child = e.inline(child)
+			child = e.Inline(child)
 		} else if len(e.active) > 0 {
 			e.bytes += len(child.Value)
 		}
@@ -38,7 +38,7 @@ func (e *expander) inline(node *yaml.Node) *yaml.Node {
 }
 
 // collectionNamedBy gives the name of the list or mapping that a value stands for, directly or through other variables, or "".
-func (e *expander) collectionNamedBy(node *yaml.Node) string {
+func (e *Expander) collectionNamedBy(node *yaml.Node) string {
 	for range len(e.defined) { // Any more steps would be a cycle, which is reported when the value is expanded as text.
 		if !e.hasReference(node) {
 			break
@@ -48,7 +48,7 @@ func (e *expander) collectionNamedBy(node *yaml.Node) string {
 			break
 		}
 		name := parts[1]
-		if _, isOverridden := e.in.Vars[name]; isOverridden || e.defined[name] == nil {
+		if _, isOverridden := e.in.Overrides[name]; isOverridden || e.defined[name] == nil {
 			break
 		}
 		if node = e.defined[name]; node.Kind != yaml.ScalarNode {

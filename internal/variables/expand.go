@@ -1,7 +1,9 @@
-package config
+// Package variables expands ${...} in the values of a YAML tree. It knows no key of cluster.yml.
+package variables
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,30 +35,46 @@ var (
 	decimalPattern = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,7})\.[0-9]{0,5}[1-9]$`)
 )
 
-// maxVariableBytes limits the text that variables add to a config, since aliases and other variables can repeat a long one many times.
-const maxVariableBytes = 64 << 20
+// IsName reports whether a variable can have that name.
+var IsName = regexp.MustCompile(`^` + namePattern + `$`).MatchString
+
+// NameRule words the rule of IsName.
+const NameRule = "letters, digits and underscores, with no digit first"
+
+// IsPlainNumber reports whether text is a number that prints back as it was written.
+func IsPlainNumber(text string) bool {
+	return integerPattern.MatchString(text) || decimalPattern.MatchString(text)
+}
+
+// MaxBytes limits the text that variables add to a config, since aliases and other variables can repeat a long one many times.
+const MaxBytes = 64 << 20
 
 // nodeBytes is what each value within a variable counts for beside its text, so that empty values are limited too.
 const nodeBytes = 256
 
-// Variable is one use of a variable, or of a file's content, in the config.
-type Variable struct {
+// Use is one use of a variable, or of a file's content, in the config.
+type Use struct {
 	Name, Value string // Name is "" for a file
 	// Addon names the addon whose values, options, objects or patches the variable feeds. It is "" for any other use.
 	Addon string
 }
 
-// expander replaces the variables in a config's values. It works on parsed values, so that no text can ever add YAML structure.
-type expander struct {
+// Input is where values come from, besides the layers.
+type Input struct {
+	Overrides map[string]string // they win over all others
+	LookupEnv func(string) (string, bool)
+	ReadFile  func(path string) (source.File, error)
+}
+
+// Expander replaces the variables in a config's values. It works on parsed values, so that no text can ever add YAML structure.
+type Expander struct {
 	in       Input
 	problems *yamltree.Reader
-	origins  origins
+	origins  Origins
 	defined  map[string]*yaml.Node // the variables of the layers
 
-	variables []Variable
-	bytes     int
-	// unset has the problems of each addon that lacks a variable or a file, by the addon's name.
-	unset    map[string]*yamltree.Reader
+	uses     []Use
+	bytes    int
 	active   []string // the variables whose values are being expanded, the outermost first
 	contents map[string]content
 	reported map[problem]bool
@@ -74,8 +92,8 @@ type problem struct {
 	text string
 }
 
-// use says what a value is expanded for.
-type use struct {
+// purpose says what a value is expanded for.
+type purpose struct {
 	unset *yamltree.Reader // is told of each variable that is unset, and of each file that can't be read
 	feeds string           // the Addon of the variables
 	isDry bool             // only the syntax matters, so no file is read
@@ -89,14 +107,33 @@ type expansion struct {
 	failed   bool
 }
 
-func newExpander(in Input, problems *yamltree.Reader, known origins) *expander {
-	return &expander{
-		in: in, problems: problems, origins: known,
-		unset: map[string]*yamltree.Reader{}, contents: map[string]content{}, reported: map[problem]bool{},
-	}
+// NewExpander gives an expander with no variable of its own yet. problems is told of what is malformed or circular.
+func NewExpander(in Input, problems *yamltree.Reader, known Origins) *Expander {
+	return &Expander{in: in, problems: problems, origins: known, contents: map[string]content{}, reported: map[problem]bool{}}
 }
 
-func (e *expander) report(to *yamltree.Reader, node *yaml.Node, format string, args ...any) expansion {
+// Define replaces the variables of the layers.
+func (e *Expander) Define(values map[string]*yaml.Node) { e.defined = values }
+
+// Uses lists each use of a variable so far.
+func (e *Expander) Uses() []Use { return e.uses }
+
+// IsOverLimit reports whether the variables have added more than MaxBytes. From then on none is expanded.
+func (e *Expander) IsOverLimit() bool { return e.bytes > MaxBytes }
+
+// Expand expands every value under node, in place. unset is told of each variable that is unset, and of each file that
+// can't be read. addon is the Addon of the uses.
+func (e *Expander) Expand(node *yaml.Node, unset *yamltree.Reader, addon string) {
+	e.expand(node, purpose{unset: unset, feeds: addon})
+}
+
+// Text gives what a scalar expands to, and leaves the node as it is. If it returns false, it has reported why.
+func (e *Expander) Text(node *yaml.Node) (_ string, ok bool) {
+	result := e.textOf(node, purpose{unset: e.problems})
+	return result.value, !result.failed
+}
+
+func (e *Expander) report(to *yamltree.Reader, node *yaml.Node, format string, args ...any) expansion {
 	err := to.At(node).Errorf(format, args...)
 	if key := (problem{to, err.Error()}); !e.reported[key] {
 		e.reported[key] = true
@@ -105,50 +142,18 @@ func (e *expander) report(to *yamltree.Reader, node *yaml.Node, format string, a
 	return expansion{failed: true}
 }
 
-// unsetIn gives the reader of an addon's own problems.
-func (e *expander) unsetIn(addon string) *yamltree.Reader {
-	if e.unset[addon] == nil {
-		e.unset[addon] = e.problems.Fresh()
-	}
-	return e.unset[addon]
-}
-
-// expandConfig expands the merged layers in place.
-func (e *expander) expandConfig(root *yaml.Node) {
-	common := CommonKeys()
-	for key, value := range yamltree.Pairs(root) {
-		if key.Value != "addons" || value.Kind != yaml.MappingNode {
-			e.expand(value, use{unset: e.problems})
-			continue
-		}
-		for name, body := range yamltree.Pairs(value) {
-			unset := e.unsetIn(name.Value)
-			if body.Kind != yaml.MappingNode {
-				e.expand(body, use{unset: unset})
-			}
-			for key, value := range yamltree.Pairs(body) {
-				if slices.Contains([]string{"values", "objects", "patches"}, key.Value) || !slices.Contains(common, key.Value) {
-					e.expand(value, use{unset: unset, feeds: name.Value})
-				} else {
-					e.expand(value, use{unset: unset})
-				}
-			}
-		}
-	}
-}
-
-// checkVars reports what is malformed or circular in the variables of the layers, even in those that nothing uses.
-func (e *expander) checkVars() {
-	used := len(e.variables)
+// CheckDefined reports what is malformed or circular in the variables of the layers, even in those that nothing uses.
+func (e *Expander) CheckDefined() {
+	used := len(e.uses)
 	for _, name := range slices.Sorted(maps.Keys(e.defined)) {
 		e.active = []string{name}
-		e.expand(e.inline(e.defined[name]), use{unset: e.problems.Fresh(), isDry: true})
+		e.expand(e.Inline(e.defined[name]), purpose{unset: e.problems.Fresh(), isDry: true})
 	}
-	e.active, e.variables = nil, e.variables[:used]
+	e.active, e.uses = nil, e.uses[:used]
 }
 
 // expand expands every value under node, in place.
-func (e *expander) expand(node *yaml.Node, u use) {
+func (e *Expander) expand(node *yaml.Node, u purpose) {
 	switch node.Kind {
 	case yaml.MappingNode:
 		for _, value := range yamltree.Pairs(node) {
@@ -163,18 +168,18 @@ func (e *expander) expand(node *yaml.Node, u use) {
 			e.expandScalar(node, u)
 		}
 		if name := e.origins[node].variable; name != "" && node.Tag == "!!str" {
-			e.variables = append(e.variables, Variable{Name: name, Value: node.Value, Addon: u.feeds})
+			e.uses = append(e.uses, Use{Name: name, Value: node.Value, Addon: u.feeds})
 		}
 	}
 }
 
-func (e *expander) hasReference(node *yaml.Node) bool {
+func (e *Expander) hasReference(node *yaml.Node) bool {
 	return strings.Contains(node.Value, "${") && !e.origins[node].isLiteral
 }
 
 // expandScalar replaces the variables in one value. An unquoted value that is exactly one variable may become a
 // boolean or a number. Every other value becomes a string.
-func (e *expander) expandScalar(node *yaml.Node, u use) {
+func (e *Expander) expandScalar(node *yaml.Node, u purpose) {
 	result := e.textOf(node, u)
 	if node.Value = result.value; result.isSecret {
 		e.origins[node] = origin{isSecret: true, variable: e.origins[node].variable}
@@ -195,7 +200,7 @@ func (e *expander) expandScalar(node *yaml.Node, u use) {
 }
 
 // textOf gives what a scalar expands to, and leaves the node as it is.
-func (e *expander) textOf(node *yaml.Node, u use) expansion {
+func (e *Expander) textOf(node *yaml.Node, u purpose) expansion {
 	if !e.hasReference(node) {
 		return expansion{value: node.Value, isText: node.Tag == "!!str", isSecret: e.origins[node].isSecret}
 	}
@@ -205,7 +210,7 @@ func (e *expander) textOf(node *yaml.Node, u use) expansion {
 }
 
 // replace expands the references in text, which is all or part of node.
-func (e *expander) replace(text string, node *yaml.Node, u use) (result expansion) {
+func (e *Expander) replace(text string, node *yaml.Node, u purpose) (result expansion) {
 	result.value = referencePattern.ReplaceAllStringFunc(text, func(reference string) string {
 		part := e.resolve(reference, node, u)
 		result.isText, result.isSecret, result.failed = result.isText || part.isText, result.isSecret || part.isSecret, result.failed || part.failed
@@ -215,13 +220,13 @@ func (e *expander) replace(text string, node *yaml.Node, u use) (result expansio
 }
 
 // resolve expands one match of referencePattern.
-func (e *expander) resolve(reference string, node *yaml.Node, u use) (result expansion) {
+func (e *Expander) resolve(reference string, node *yaml.Node, u purpose) (result expansion) {
 	variable, file := variablePattern.FindStringSubmatch(reference), filePattern.FindStringSubmatch(reference)
 	name := ""
 	switch {
 	case reference == "$${":
 		return expansion{value: "${"}
-	case e.bytes > maxVariableBytes:
+	case e.IsOverLimit():
 		return expansion{failed: true}
 	case file != nil:
 		result = e.fileContent(file[1], node, u)
@@ -240,11 +245,11 @@ func (e *expander) resolve(reference string, node *yaml.Node, u use) (result exp
 	if e.bytes += len(result.value); len(e.active) > 0 {
 		e.bytes += nodeBytes
 	}
-	e.variables = append(e.variables, Variable{Name: name, Value: result.value, Addon: u.feeds})
+	e.uses = append(e.uses, Use{Name: name, Value: result.value, Addon: u.feeds})
 	return result
 }
 
-func (e *expander) reportUnset(name string, node *yaml.Node, u use) expansion {
+func (e *Expander) reportUnset(name string, node *yaml.Node, u purpose) expansion {
 	if near := spelling.Nearest(name, slices.Sorted(maps.Keys(e.defined))); near != "" {
 		return e.report(u.unset, node, "the variable %s is not set; did you mean %q?", name, near)
 	}
@@ -252,8 +257,8 @@ func (e *expander) reportUnset(name string, node *yaml.Node, u use) expansion {
 }
 
 // lookup gives the text of a variable that node uses.
-func (e *expander) lookup(name string, node *yaml.Node, u use) (_ expansion, isSet bool) {
-	if value, isSet := e.in.Vars[name]; isSet {
+func (e *Expander) lookup(name string, node *yaml.Node, u purpose) (_ expansion, isSet bool) {
+	if value, isSet := e.in.Overrides[name]; isSet {
 		return expansion{value: value}, true
 	}
 	switch defined := e.defined[name]; {
@@ -271,13 +276,13 @@ func (e *expander) lookup(name string, node *yaml.Node, u use) (_ expansion, isS
 }
 
 // enter notes that a variable's value is being expanded, until leave is called.
-func (e *expander) enter(name string) (leave func()) {
+func (e *Expander) enter(name string) (leave func()) {
 	e.active = append(e.active, name)
 	return func() { e.active = e.active[:len(e.active)-1] }
 }
 
 // isCycle reports whether a variable is being used within its own value, and if so records the problem.
-func (e *expander) isCycle(name string) bool {
+func (e *Expander) isCycle(name string) bool {
 	i := slices.Index(e.active, name)
 	if i < 0 {
 		return false
@@ -291,15 +296,15 @@ func (e *expander) isCycle(name string) bool {
 }
 
 // fileContent expands ${file:path}. The content is always a string.
-func (e *expander) fileContent(path string, node *yaml.Node, u use) expansion {
+func (e *Expander) fileContent(path string, node *yaml.Node, u purpose) expansion {
 	expanded := e.replace(path, node, u)
 	if expanded.failed || u.isDry {
 		return expansion{failed: true}
 	}
-	name := Path(yamltree.Word{Text: expanded.value, Position: e.problems.At(node)})
+	name := source.Resolve(filepath.Dir(e.problems.At(node).File), expanded.value)
 	file, isKnown := e.contents[name]
 	if !isKnown {
-		file.File, file.err = e.in.read(name)
+		file.File, file.err = e.in.ReadFile(name)
 		e.contents[name] = file
 	}
 	switch {
