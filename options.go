@@ -65,8 +65,8 @@ func newSettings(options []Option) (*settings, error) {
 		return s, errors.New("WithOnly names no addon; leave it out to choose all")
 	}
 	for name := range s.vars {
-		if !variables.IsName(name) { // It is not quoted, since it may be a secret value in the wrong place.
-			return s, fmt.Errorf("WithVar takes a name of %s", variables.NameRule)
+		if !variables.CanOverride(name) { // It is not quoted, since it may be a secret value in the wrong place.
+			return s, fmt.Errorf("WithVar takes a name of %s", variables.OverrideRule)
 		}
 	}
 	return s, nil
@@ -142,6 +142,7 @@ func WithLayers(paths ...string) Option {
 }
 
 // WithVar has [Load] take value for ${name}, whatever the files and the environment say. The value is never expanded.
+// A name such as db.host sets one key of a variable that is a mapping.
 func WithVar(name, value string) Option { return Option{func(s *settings) { s.vars[name] = value }} }
 
 // WithStdin makes the path "-" stand for r, in [Load] and in [Manifests].

@@ -22,14 +22,15 @@ addons:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: sealed}, data: {open: "${plain}", sealed_key: zq}}
 `, "--encrypted-regex", "^sealed_")
 	inFolder(t, map[string]string{
-		"layer.yml": layer,
-		"vars.yaml": key.Encrypt("yaml", "short: zq\nnumber: 7\nflag: true\nlist: [zq1, '${raw}']\nopen_unencrypted: readable"),
-		"vars.json": key.Encrypt("json", `{"json": "zq2"}`),
-		"vars.env":  key.Encrypt("dotenv", "# a comment\nDOTENV=zq3\\nzq4\n"),
-		"key.pem":   key.Encrypt("binary", "zq5 ${raw}\n"),
+		"layer.yml":   layer,
+		"vars.yaml":   key.Encrypt("yaml", "short: zq\nnumber: 7\nflag: true\nlist: [zq1, '${raw}']\nopen_unencrypted: readable"),
+		"vars.json":   key.Encrypt("json", `{"json": "zq2"}`),
+		"vars.env":    key.Encrypt("dotenv", "# a comment\nDOTENV=zq3\\nzq4\n"),
+		"secret.yaml": key.Encrypt("yaml", "kind: Secret\nstringData: {host: zq6, user: zq7}", "--encrypted-regex", "^stringData$"),
+		"key.pem":     key.Encrypt("binary", "zq5 ${raw}\n"),
 		"cluster.yml": `
 extends: layer.yml
-vars_files: [vars.yaml, vars.json, vars.env]
+vars_files: [vars.yaml, vars.json, vars.env, {path: secret.yaml, name: shared}]
 vars: {derived: "a-${short}"}
 addons:
   a:
@@ -41,12 +42,13 @@ addons:
           number: ${number}
           flag: ${flag}
           list: ${list}
+          keys: ["${shared.kind}-kind", "https://${shared.stringData.host}", "${shared.stringData}"]
           texts: ["${derived}", "${json}", "${DOTENV}", "${file:key.pem}", "${sealed_layer}", "${open_unencrypted}"]`,
 	})
 	t.Setenv("FROM_ENV", "expanded")
 	expect(t, "render -o json", 0, `"number": 7`, `"flag": true`, `"zq1"`, `"${raw}"`, `"a-zq"`, `"zq2"`, `"zq3\nzq4"`, `"zq5 ${raw}\n"`,
-		`"${FROM_ENV}-zq"`, `"open": "expanded"`, `"sealed_key": "zq"`)
-	if out := expect(t, "config", 0, "number: (hidden)", "flag: (hidden)", "readable", "expanded"); strings.Contains(out, "zq") || strings.Contains(out, "raw") {
+		`"${FROM_ENV}-zq"`, `"open": "expanded"`, `"sealed_key": "zq"`, `"https://zq6"`, `"user": "zq7"`)
+	if out := expect(t, "config", 0, "number: (hidden)", "flag: (hidden)", "readable", "expanded", "Secret-kind"); strings.Contains(out, "zq") || strings.Contains(out, "raw") {
 		t.Errorf("a decrypted value shows:\n%s", out)
 	}
 

@@ -11,6 +11,7 @@ func TestRepeatedConfigAndVarFlags(t *testing.T) {
 	inFolder(t, map[string]string{
 		"base.yml":  "addons: {a: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {v: '${v}'}}]}}",
 		"a,b.yml":   "addons: {a: {namespace: second}}",
+		"keys.yml":  "vars: {db: {host: file, port: 1}, v: '${db.host}:${db.port}'}",
 		"other.yml": "name: other",
 	})
 	for _, flags := range []string{"-c base.yml -c a,b.yml", "--config base.yml --config=a,b.yml", "--config base.yml -c a,b.yml"} {
@@ -20,6 +21,7 @@ func TestRepeatedConfigAndVarFlags(t *testing.T) {
 		expect(t, command+" -c base.yml -c other.yml --var v=1", 2, "must agree")
 		expect(t, command+" -c base.yml -c a,b.yml --var v=1", 2, "KUBECONFIG names none")
 	}
+	expect(t, "render -c base.yml -c keys.yml --var db.host=flag", 0, "v: flag:1")
 	expect(t, "up -yc base.yml", 2, "the variable v is not set")
 	expect(t, "validate -c base.yml -c absent.yml", 2, "cannot read absent.yml")
 	expect(t, "validate -c base.yml -c=", 2, "cannot read")

@@ -38,8 +38,8 @@ func (s *session) configInput(c *cli.Context) (config.Input, error) {
 	in := config.Input{Paths: repeatedValues(c, "config"), Vars: map[string]string{}, Stdin: s.In}
 	for _, assignment := range repeatedValues(c, "var") {
 		name, value, hasValue := strings.Cut(assignment, "=")
-		if !hasValue || !variables.IsName(name) { // The argument is not quoted, since it may be a secret.
-			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", variables.NameRule)
+		if !hasValue || !variables.CanOverride(name) { // The argument is not quoted, since it may be a secret.
+			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", variables.OverrideRule)
 		}
 		in.Vars[name] = value
 	}

@@ -115,7 +115,7 @@ func (l *loader) load(named []*layer) (*Config, error) {
 			l.unsetIn(addon).Add(problem)
 		}
 		if l.expander.IsOverLimit() {
-			l.r.Errorf(root, "the file's variables expand to more than %d MiB", variables.MaxBytes>>20)
+			l.r.Errorf(root, "%s", variables.OverLimit)
 		} else {
 			c.read(l.r, root, l.unset)
 		}

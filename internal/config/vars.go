@@ -72,13 +72,15 @@ func (l *loader) readVarsFiles() {
 	}
 }
 
-// readVarsFile reads one entry of `vars_files`: a path, or a mapping of `path` and `optional`. It returns nil if there is no file.
+// readVarsFile reads one entry of `vars_files`: a path, or a mapping of `path`, `optional` and `name`. It returns nil if there is no file.
 func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 	const key = "an entry of vars_files"
 	path, isOptional := item, false
+	var variable *yaml.Node
 	if item.Kind == yaml.MappingNode {
 		l.r.Mapping(key, item, yamltree.Fields{
 			"path": func(_ string, node *yaml.Node) { path = node },
+			"name": func(_ string, node *yaml.Node) { variable = node },
 			"optional": func(key string, node *yaml.Node) {
 				l.expander.Expand(node, l.r, "")
 				l.r.BoolTo(&isOptional)(key, node)
@@ -86,6 +88,10 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 		})
 		if path == item {
 			l.fail(item, "%s needs a path", key)
+			return nil
+		}
+		if variable != nil && !variables.IsName(variable.Value) {
+			l.fail(variable, "the name of %s must be %s", key, variables.NameRule)
 			return nil
 		}
 	}
@@ -108,6 +114,9 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 	}
 	vars := l.parseMapping(name, file, parse)
 	l.config.origins.MarkLiteral(vars)
+	if variable != nil {
+		return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: item.Line, Content: []*yaml.Node{variable, vars}}
+	}
 	return vars
 }
 

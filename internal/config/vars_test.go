@@ -78,6 +78,54 @@ vars:
 	}
 }
 
+func TestKeysOfAVariable(t *testing.T) {
+	const base = `
+vars_files: [{path: source.yml, name: source}, {path: absent.yml, name: absent, optional: true}]
+vars:
+  db: {host: low, port: 5432, pin: "7", read-only: true, gone: 1, url: "${db.host}:${db.port}", pool: "${pools.small}"}
+  pools: {small: {min: 1, max: 2}}
+  alias: ${db}
+  flags: {kept: 1, set: 1, deep: "${pools.small}"}
+  again: ${flags}
+`
+	for written, want := range map[string]string{
+		"${db.host}":                `'top'`,
+		"${db.port}":                `5432`,
+		"${db.pin}":                 `'7'`,
+		"${db.read-only}":           `true`,
+		"x://${db.url}/":            `'x://top:5432/'`,
+		"${db.pool}":                `{'max':2,'min':1}`,
+		"${alias.pool.max}":         `2`,
+		"${db.gone:-x}":             `'x'`,
+		"${db.no.such:-x}":          `'x'`,
+		"${absent.key:-x}":          `'x'`,
+		"${N.key:-x}":               `'x'`,
+		"${source.spec.tag}":        `'1.10'`,
+		"${source.spec.raw}":        `'${N}'`,
+		"${spec:-not at the top}":   `'not at the top'`,
+		"${file:${db.host}.txt}":    `'text'`,
+		"${flags.set}":              `2`,
+		"${again.set}":              `2`,
+		"${again.kept}":             `'again'`,
+		"${only.flag}":              `'${N}'`,
+		"${flags}":                  `{'deep':{'max':9,'min':1},'kept':1,'new':{'key':'x'},'set':2}`,
+		"${again}":                  `{'deep':{'max':9,'min':1},'kept':'again','new':{'key':'x'},'set':2}`,
+		"${again.deep}":             `{'max':9,'min':1}`,
+		"${flags.deep.max}${N:-no}": `'93'`,
+	} {
+		in := files{
+			"base.yml":   base + "addons:\n  a:\n    o: " + written,
+			"top.yml":    "extends: base.yml\nvars: {db: {host: top, gone: null}}",
+			"source.yml": "spec: {tag: 1.10, raw: '${N}'}",
+			"top.txt":    "text",
+		}.input("top.yml")
+		in.Vars = map[string]string{"flags.set": "2", "flags.new.key": "x", "flags.deep.max": "9", "again.kept": "again", "only.flag": "${N}"}
+		if got := mergedJSON(t, in, "addons", "a", "o"); got != want {
+			t.Errorf("%s gave %s, want %s", written, got, want)
+		}
+	}
+}
+
 func TestVariablesChooseLayersAndFiles(t *testing.T) {
 	in := files{
 		"top.yml":          "extends: [base/cluster.yml, '${size}-${env}.yml']\nvars: {env: prod}",
@@ -109,6 +157,17 @@ func TestProblemsOfVariables(t *testing.T) {
 		"unset within":       {"vars:\n  a: ${UNSET}\naddons: {a: {o: '${a:-x}', p: '${a}'}}", "cluster.yml:2: the variable UNSET is not set"},
 		"misspelt":           {"vars: {domain: a}\naddons: {a: {o: '${domian}'}}", `cluster.yml:2: the variable domian is not set; did you mean "domain"?`},
 		"a list in text":     {"vars: {l: [1]}\naddons: {a: {o: 'a${l}'}}", "cluster.yml:2: the variable l is a list or mapping (cluster.yml:1)"},
+		"a misspelt key":     {"vars: {db: {host: a}}\naddons: {a: {o: '${db.hots}'}}", `cluster.yml:2: the variable db.hots is not set; did you mean "db.host"?`},
+		"a misspelt mapping": {"vars: {redis: {host: a}}\naddons: {a: {o: '${redsi.host}'}}", `cluster.yml:2: the variable redsi.host is not set; did you mean "redis.host"?`},
+		"an unset key":       {"addons: {a: {o: '${db.host}'}}", "cluster.yml:1: the variable db.host is not set; set it in"},
+		"a script":           {"addons: {a: {o: \"cd /\\necho ${ARGS}\"}}", "cluster.yml:1: the variable ARGS is not set; export it, set it in `vars` or with --var, or give a default: ${ARGS:-value}; to keep ${ARGS} as it is, write $${ARGS}"},
+		"a key of text":      {"vars: {db: a}\naddons: {a: {o: '${db.host.name:-x}'}}", "cluster.yml:2: the variable db is not a mapping, so it has no key host"},
+		"a key of a flag":    {"vars: {flag: {a: 1}}\naddons: {a: {o: '${flag.a}'}}", "cluster.yml:2: the variable flag is not a mapping"},
+		"no key":             {"addons: {a: {o: '${db.}'}}", "cluster.yml:1: malformed variable"},
+		"a cycle of keys":    {"vars:\n  a:\n    x: -${a.y}\n    y: ${a.x}\naddons: {a: {}}", "cluster.yml:3: the variables form a cycle: a.x uses a.y uses a.x"},
+		"a key of itself":    {"vars: {a: '${a.b}'}\naddons: {a: {o: '${a}'}}", "cluster.yml:1: the variables form a cycle: a uses a"},
+		"a key in itself":    {"vars: {a: {b: ['${a.b}']}}\naddons: {a: {}}", "cluster.yml:1: the variables form a cycle: a.b uses a.b"},
+		"a bad file name":    {"vars_files: {path: vars.yml, name: a.b}", "cluster.yml:1: the name of an entry of vars_files must be"},
 		"a bad name":         {"vars: {a-b: 1}\naddons: {a: {}}", `cluster.yml:1: the variable name "a-b" must be`},
 		"no mapping":         {"vars: [a]\naddons: {a: {}}", "cluster.yml:1: vars must be a mapping"},
 		"a missing file":     {"addons: {a: {o: '${file:absent}'}}", "cluster.yml:1: cannot read absent"},
@@ -121,6 +180,8 @@ func TestProblemsOfVariables(t *testing.T) {
 		"unset in a path":    {"extends: ${UNSET}.yml", "cluster.yml:1: the variable UNSET is not set"},
 		"a path that shifts": {"vars_files: ${env:-vars}.yml\naddons: {a: {}}", "cluster.yml:1: ${env:-vars}.yml was taken as vars.yml, but a file that was read after that makes it prod.yml"},
 		"a bomb of text":     {bomb("${v%d}${v%d}"), "cluster.yml:1: the file's variables expand to more than"},
+		"a bomb of keys":     {"addons: {a: {o: '${a" + strings.Repeat(".a", 20000) + "}'}}", "cluster.yml:1: the file's variables expand to more than"},
+		"a bomb in a path":   {bomb("${v%d}${v%d}") + "\nextends: x${v40}", "cluster.yml:44: the file's variables expand to more than"},
 		"a bomb of lists":    {bomb("['${v%d}', '${v%d}']"), "cluster.yml:1: the file's variables expand to more than"},
 	} {
 		t.Run(name, func(t *testing.T) {

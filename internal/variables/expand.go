@@ -12,12 +12,13 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/bootstrap/internal/source"
-	"example.com/bootstrap/internal/spelling"
 	"example.com/bootstrap/internal/yamltree"
 )
 
 const (
 	namePattern = `[A-Za-z_][A-Za-z0-9_]*`
+	// keysPattern is a name, and the keys that lead to a value in that variable.
+	keysPattern = namePattern + `(?:\.[A-Za-z0-9_-]+)*`
 	// pathPattern is what follows ${file:. It may hold variables. It never starts with a hyphen, because ${file:-x} is
 	// a variable named file, with a default.
 	pathPattern = `(?:\$\{[^}]*\}|[^-}])(?:\$\{[^}]*\}|[^}])*`
@@ -27,7 +28,7 @@ var (
 	// referencePattern matches the escape $${, and anything that starts with ${, well formed or not.
 	referencePattern = regexp.MustCompile(`\$\$\{|\$\{file:` + pathPattern + `\}|\$\{[^}]*\}?`)
 	// variablePattern matches a well-formed ${NAME} or ${NAME:-default}.
-	variablePattern = regexp.MustCompile(`(?s)^\$\{(` + namePattern + `)(:-([^}]*))?\}$`)
+	variablePattern = regexp.MustCompile(`(?s)^\$\{(` + keysPattern + `)(:-([^}]*))?\}$`)
 	filePattern     = regexp.MustCompile(`^\$\{file:(` + pathPattern + `)\}$`)
 	// integerPattern and decimalPattern match only numbers that print back as they were written, so 007 and 1.10
 	// stay strings.
@@ -41,13 +42,22 @@ var IsName = regexp.MustCompile(`^` + namePattern + `$`).MatchString
 // NameRule words the rule of IsName.
 const NameRule = "letters, digits and underscores, with no digit first"
 
+// CanOverride reports whether a name is that of a variable, or of a key in one such as db.host.
+var CanOverride = regexp.MustCompile(`^` + keysPattern + `$`).MatchString
+
+// OverrideRule words the rule of CanOverride.
+const OverrideRule = NameRule + ", and then any keys, as in db.host"
+
 // IsPlainNumber reports whether text is a number that prints back as it was written.
 func IsPlainNumber(text string) bool {
 	return integerPattern.MatchString(text) || decimalPattern.MatchString(text)
 }
 
-// MaxBytes limits the text that variables add to a config, since aliases and other variables can repeat a long one many times.
-const MaxBytes = 64 << 20
+// maxBytes limits the text that variables add to a config, since aliases and other variables can repeat a long one many times.
+const maxBytes = 64 << 20
+
+// OverLimit is the message for variables that add more than maxBytes.
+const OverLimit = "the file's variables expand to more than 64 MiB"
 
 // nodeBytes is what each value within a variable counts for beside its text, so that empty values are limited too.
 const nodeBytes = 256
@@ -75,7 +85,8 @@ type Expander struct {
 
 	uses     []Use
 	bytes    int
-	active   []string // the variables whose values are being expanded, the outermost first
+	active   chain // the variables whose values are being expanded
+	followed chain // the variables that only name another, and are being followed to it
 	contents map[string]content
 	reported map[problem]bool
 }
@@ -118,8 +129,8 @@ func (e *Expander) Define(values map[string]*yaml.Node) { e.defined = values }
 // Uses lists each use of a variable so far.
 func (e *Expander) Uses() []Use { return e.uses }
 
-// IsOverLimit reports whether the variables have added more than MaxBytes. From then on none is expanded.
-func (e *Expander) IsOverLimit() bool { return e.bytes > MaxBytes }
+// IsOverLimit reports whether the variables have added more than maxBytes. From then on none is expanded.
+func (e *Expander) IsOverLimit() bool { return e.bytes > maxBytes }
 
 // Expand expands every value under node, in place. unset is told of each variable that is unset, and of each file that
 // can't be read. addon is the Addon of the uses.
@@ -130,6 +141,9 @@ func (e *Expander) Expand(node *yaml.Node, unset *yamltree.Reader, addon string)
 // Text gives what a scalar expands to, and leaves the node as it is. If it returns false, it has reported why.
 func (e *Expander) Text(node *yaml.Node) (_ string, ok bool) {
 	result := e.textOf(node, purpose{unset: e.problems})
+	if e.IsOverLimit() {
+		result = e.report(e.problems, node, "%s", OverLimit)
+	}
 	return result.value, !result.failed
 }
 
@@ -146,7 +160,7 @@ func (e *Expander) report(to *yamltree.Reader, node *yaml.Node, format string, a
 func (e *Expander) CheckDefined() {
 	used := len(e.uses)
 	for _, name := range slices.Sorted(maps.Keys(e.defined)) {
-		e.active = []string{name}
+		e.active = chain{{name, e.defined[name]}}
 		e.expand(e.Inline(e.defined[name]), purpose{unset: e.problems.Fresh(), isDry: true})
 	}
 	e.active, e.uses = nil, e.uses[:used]
@@ -181,9 +195,15 @@ func (e *Expander) hasReference(node *yaml.Node) bool {
 // boolean or a number. Every other value becomes a string.
 func (e *Expander) expandScalar(node *yaml.Node, u purpose) {
 	result := e.textOf(node, u)
-	if node.Value = result.value; result.isSecret {
+	if result.isSecret {
 		e.origins[node] = origin{isSecret: true, variable: e.origins[node].variable}
 	}
+	setScalar(node, result)
+}
+
+// setScalar gives a node the value of an expansion, and the type that goes with it.
+func setScalar(node *yaml.Node, result expansion) {
+	node.Value = result.value
 	switch {
 	case result.failed:
 		// A null value counts as absent, which avoids a second error about the value's type.
@@ -231,7 +251,7 @@ func (e *Expander) resolve(reference string, node *yaml.Node, u purpose) (result
 	case file != nil:
 		result = e.fileContent(file[1], node, u)
 	case variable == nil || strings.Contains(variable[3], "${"):
-		return e.report(e.problems, node, "malformed variable; write ${NAME}, ${NAME:-default} or ${file:PATH}, or $${ for a literal ${")
+		return e.report(e.problems, node, "malformed variable; write ${NAME}, ${NAME.KEY}, ${NAME:-default} or ${file:PATH}, or $${ for a literal ${")
 	default:
 		var isSet bool
 		name = variable[1]
@@ -250,49 +270,39 @@ func (e *Expander) resolve(reference string, node *yaml.Node, u purpose) (result
 }
 
 func (e *Expander) reportUnset(name string, node *yaml.Node, u purpose) expansion {
-	if near := spelling.Nearest(name, slices.Sorted(maps.Keys(e.defined))); near != "" {
+	if near := e.nearest(name, node); near != "" {
 		return e.report(u.unset, node, "the variable %s is not set; did you mean %q?", name, near)
 	}
-	return e.report(u.unset, node, "the variable %s is not set; export it, set it in `vars` or with --var, or give a default: ${%[1]s:-value}", name)
+	how := "export it, set it in `vars` or with --var"
+	if strings.Contains(name, ".") { // The environment has no mappings.
+		how = "set it in `vars` or with --var"
+	}
+	// A value of several lines is often a script, whose variables are meant for its shell.
+	escape := ""
+	if strings.Contains(node.Value, "\n") {
+		escape = "; to keep ${" + name + "} as it is, write $${" + name + "}"
+	}
+	return e.report(u.unset, node, "the variable %s is not set; %s, or give a default: ${%[1]s:-value}%[3]s", name, how, escape)
 }
 
 // lookup gives the text of a variable that node uses.
 func (e *Expander) lookup(name string, node *yaml.Node, u purpose) (_ expansion, isSet bool) {
-	if value, isSet := e.in.Overrides[name]; isSet {
-		return expansion{value: value}, true
-	}
-	switch defined := e.defined[name]; {
-	case defined == nil:
-		value, isSet := e.in.LookupEnv(name)
-		return expansion{value: value}, isSet
-	case e.isCycle(name):
+	switch value := e.find(name, node, u.unset); {
+	case value.failed:
 		return expansion{failed: true}, true
-	case defined.Kind != yaml.ScalarNode:
-		return e.report(u.unset, node, "the variable %s is a list or mapping (%s), so it can't be part of a text", name, e.problems.At(defined)), true
+	case value.node == nil && strings.Contains(name, "."):
+		return expansion{}, false
+	case value.node == nil:
+		text, isSet := e.in.LookupEnv(name)
+		return expansion{value: text}, isSet
+	case value.node.Kind != yaml.ScalarNode:
+		return e.report(u.unset, node, "the variable %s is a list or mapping (%s), so it can't be part of a text", name, e.problems.At(value.node)), true
+	case e.hasReference(value.node) && e.isCycle(e.active, name):
+		return expansion{failed: true}, true
 	default:
-		defer e.enter(name)()
-		return e.textOf(defined, u), true
+		defer e.active.enter(name, value.node)()
+		return e.textOf(value.node, u), true
 	}
-}
-
-// enter notes that a variable's value is being expanded, until leave is called.
-func (e *Expander) enter(name string) (leave func()) {
-	e.active = append(e.active, name)
-	return func() { e.active = e.active[:len(e.active)-1] }
-}
-
-// isCycle reports whether a variable is being used within its own value, and if so records the problem.
-func (e *Expander) isCycle(name string) bool {
-	i := slices.Index(e.active, name)
-	if i < 0 {
-		return false
-	}
-	// The message is the same wherever the cycle was entered, so that it is given once.
-	cycle := e.active[i:]
-	first := slices.Index(cycle, slices.Min(cycle))
-	cycle = slices.Concat(cycle[first:], cycle[:first+1])
-	e.report(e.problems, e.defined[cycle[0]], "the variables form a cycle: %s", strings.Join(cycle, " uses "))
-	return true
 }
 
 // fileContent expands ${file:path}. The content is always a string.

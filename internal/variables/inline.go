@@ -1,7 +1,13 @@
 package variables
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"gopkg.in/yaml.v3"
+
+	"example.com/bootstrap/internal/yamltree"
 )
 
 // Inline gives a deep copy of node in which each value that is exactly one variable is replaced, if that variable is
@@ -10,17 +16,16 @@ func (e *Expander) Inline(node *yaml.Node) *yaml.Node {
 	if node == nil {
 		return nil
 	}
-	if name := e.collectionNamedBy(node); name != "" {
-		if e.isCycle(name) || e.IsOverLimit() {
-			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
+	if name := e.nameIn(node); name != "" {
+		// If there is no such value, that is reported when this one is expanded as text, unless a layer overrides it.
+		if value := e.follow(name, node, e.problems.Fresh()); value.node != nil && value.node.Kind != yaml.ScalarNode {
+			return e.inlineVariable(value, node)
 		}
-		defer e.enter(name)()
-		node = e.defined[name]
 	}
 	copied, from := *node, e.origins[node]
 	if len(e.active) > 0 {
 		e.bytes += nodeBytes + len(node.Value)
-		from.variable = e.active[len(e.active)-1]
+		from.variable = e.active[len(e.active)-1].name
 	}
 	if from != (origin{}) {
 		e.origins[&copied] = from
@@ -37,23 +42,37 @@ func (e *Expander) Inline(node *yaml.Node) *yaml.Node {
 	return &copied
 }
 
-// collectionNamedBy gives the name of the list or mapping that a value stands for, directly or through other variables, or "".
-func (e *Expander) collectionNamedBy(node *yaml.Node) string {
-	for range len(e.defined) { // Any more steps would be a cycle, which is reported when the value is expanded as text.
-		if !e.hasReference(node) {
-			break
-		}
-		parts := variablePattern.FindStringSubmatch(node.Value)
-		if parts == nil {
-			break
-		}
-		name := parts[1]
-		if _, isOverridden := e.in.Overrides[name]; isOverridden || e.defined[name] == nil {
-			break
-		}
-		if node = e.defined[name]; node.Kind != yaml.ScalarNode {
-			return name
+// inlineVariable gives a deep copy of the list or mapping that node stands for, with the overrides of its keys.
+func (e *Expander) inlineVariable(value found, node *yaml.Node) *yaml.Node {
+	name := value.names[len(value.names)-1]
+	if e.isCycle(e.active, name) || e.IsOverLimit() {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
+	}
+	defer e.active.enter(name, value.node)()
+	copied := e.Inline(value.node)
+	for _, alias := range slices.Backward(value.names) {
+		for _, overridden := range slices.Sorted(maps.Keys(e.in.Overrides)) {
+			if path, isWithin := strings.CutPrefix(overridden, alias+"."); isWithin {
+				leaf := e.literal(e.in.Overrides[overridden], node)
+				e.origins[leaf] = origin{isLiteral: true, variable: overridden}
+				e.bytes += nodeBytes + len(leaf.Value)
+				copied = withKey(copied, strings.Split(path, "."), leaf)
+			}
 		}
 	}
-	return ""
+	return copied
+}
+
+// withKey merges a value into a tree at a path of keys, as a layer would.
+func withKey(tree *yaml.Node, path []string, value *yaml.Node) *yaml.Node {
+	if len(path) == 0 {
+		return value
+	}
+	upper := yamltree.EmptyLike(value)
+	if tree != nil {
+		upper.Line = tree.Line
+	}
+	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: path[0], Line: value.Line}
+	upper.Content = []*yaml.Node{key, withKey(yamltree.ValueOf(tree, path[0]), path[1:], value)}
+	return yamltree.Merge(tree, upper, func(_ string, _, upper *yaml.Node) *yaml.Node { return upper })
 }

@@ -24,6 +24,7 @@ properties:
       properties:
         path: {type: string, description: The file.}
         optional: {type: boolean, default: false, description: The file need not exist.}
+        name: {type: string, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', description: 'The one variable that the whole file becomes, used as ${name.key}.'}
   name:
     description: Two names in one cluster never touch each other's objects.
     $ref: '#/$defs/name'
