@@ -60,6 +60,15 @@ linters:
             &sops example.com/bootstrap/internal/sops$,
           ]
           deny: [*upward]
+        variables:
+          list-mode: lax
+          files: ["**/internal/variables/*.go", "!$test"]
+          allow: [
+            *spelling, *manifest, *sops,
+            &source example.com/bootstrap/internal/source$,
+            &yamltree example.com/bootstrap/internal/yamltree$,
+          ]
+          deny: [*upward]
         # A decision is pure: it can reach no cluster, file or clock.
         decisions:
           list-mode: lax
@@ -86,8 +95,8 @@ linters:
             &images example.com/bootstrap/internal/images$,
             &lenient example.com/bootstrap/internal/lenient$,
             &podnetwork example.com/bootstrap/internal/podnetwork$,
-            &source example.com/bootstrap/internal/source$,
-            &yamltree example.com/bootstrap/internal/yamltree$,
+            *source, *yamltree,
+            &variables example.com/bootstrap/internal/variables$,
           ]
           deny: [*upward]
         definitions:
@@ -176,7 +185,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *kube, *redact, *source, *config, *failure, *project, *report,
+            *event, *condition, *download, *kube, *redact, *source, *variables, *config, *failure, *project, *report,
             &deploy example.com/bootstrap/internal/deploy$,
           ]
           deny: [*upward]
@@ -185,7 +194,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cli/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *definition, *addon, *project, *state, *report,
+            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
@@ -199,7 +208,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

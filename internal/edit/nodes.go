@@ -27,6 +27,8 @@ func dropMergeTags(node *yaml.Node) {
 	}
 }
 
+func isMergeKey(key *yaml.Node) bool { return key.Value == "<<" && key.Style == 0 }
+
 // expand copies a node with its aliases and merge keys written out. It gives nil once budget is used up.
 func expand(node *yaml.Node, depth int, budget *int) *yaml.Node {
 	if *budget--; *budget < 0 || depth > maxDepth {
@@ -51,7 +53,7 @@ func expand(node *yaml.Node, depth int, budget *int) *yaml.Node {
 	var merged []*yaml.Node
 	for pair := range slices.Chunk(pairs, 2) {
 		switch {
-		case pair[0].ShortTag() != "!!merge":
+		case !isMergeKey(pair[0]):
 			copied.Content = append(copied.Content, pair...)
 		case pair[1].Kind == yaml.SequenceNode:
 			merged = append(merged, pair[1].Content...)
@@ -137,7 +139,7 @@ func updateMapping(node *yaml.Node, before, after map[string]any, earlier *yaml.
 	updated.Content = nil
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0].Value
-		if pair[0].ShortTag() == "!!merge" {
+		if isMergeKey(pair[0]) {
 			updated.Content = append(updated.Content, pair...)
 		} else if _, isThere := after[key]; isThere {
 			updated.Content = append(updated.Content, pair[0], update(pair[1], before[key], after[key], memberOf(earlier, key)))
