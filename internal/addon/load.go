@@ -103,7 +103,7 @@ func (a *Addon) Check(ctx context.Context, renderCtx RenderContext) ([]*graph.St
 
 // Teach tells a redactor what the addon's files hold before they are rendered, since an error of rendering may quote that.
 func (a *Addon) Teach(secrets *redact.Redactor) {
-	secrets.LearnNames(a.namespace())
+	secrets.LearnNames(a.Name(), a.namespace())
 	secrets.LearnSettings(a.options)
 	if a.chart != nil {
 		for _, values := range a.chart.values {
@@ -111,10 +111,10 @@ func (a *Addon) Teach(secrets *redact.Redactor) {
 		}
 	}
 	for _, patch := range a.patches {
-		secrets.LearnSettings(patch.Body)
+		secrets.LearnPatch(patch, "")
 	}
 	for _, edit := range a.edits {
-		secrets.LearnSettings(edit.Body)
+		secrets.LearnPatch(edit.Patch, edit.In)
 	}
 	for _, o := range a.objects {
 		secrets.LearnObject(o.Object)

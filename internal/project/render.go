@@ -60,6 +60,9 @@ func (r *Renderer) teach(stacks []*graph.Stack) {
 		for _, o := range stack.Objects {
 			r.use.Secrets.LearnObject(o.Object)
 		}
+		for _, edit := range stack.Edits {
+			r.use.Secrets.LearnPatch(edit.Patch, edit.In)
+		}
 	}
 }
 
