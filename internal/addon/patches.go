@@ -6,6 +6,7 @@ import (
 
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
@@ -17,6 +18,9 @@ func resolvePatches(files source.Files, entries []config.Patch) ([]manifest.Patc
 	for _, entry := range entries {
 		body, err := patchBody(files, entry)
 		patch := manifest.Patch{Body: body}
+		if err == nil && sops.IsStillEncrypted(body) {
+			err = errors.New("this patch is still encrypted with sops; it can be decrypted only as a whole file, so name that with `path`")
+		}
 		if err == nil {
 			patch.Target, err = patchTarget(entry, body)
 		}

@@ -37,15 +37,23 @@ const (
 	marker = "ENC[AES256_GCM,"
 	// ciphertext matches an encrypted value. It takes a damaged one too, but no placeholder such as ENC[AES256_GCM,...].
 	ciphertext = `ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]{16}\S*`
+	// assignment matches what comes before the value in KEY=VALUE.
+	assignment = `(?:export )?[\w.-]+[ \t]*=[ \t]*["']?`
+	// lineEnd matches what may follow a value on its line.
+	lineEnd = `[ \t]*(?:#.*)?$`
 )
 
 var (
 	isCiphertext = regexp.MustCompile(`^` + ciphertext + `$`).MatchString
+	// isAssignment matches a kustomization's literal, or a flag, whose value is encrypted.
+	isAssignment = regexp.MustCompile(`^` + assignment + ciphertext + `$`).MatchString
 	dotenvMAC    = regexp.MustCompile(`(?m)^sops_mac=`)
 	iniMAC       = regexp.MustCompile(`(?ms)^\[sops\]$.*^mac *=`)
-	// encryptedLine matches a value of a dotenv or INI file, or the MAC of YAML or JSON that can no longer be parsed.
+	// encryptedLine matches a lone value, one of a dotenv or INI file, or the MAC of YAML or JSON that can no longer be parsed.
 	// An indented value is more likely a part of a template that carries an encrypted file as text.
-	encryptedLine = regexp.MustCompile(`(?m)^(?:[^\s#;=][^=\n]*= *|[\w.-]+: |sops:\n(?: .*\n)* +mac: |\t+"[^"\n]+": ")` + ciphertext + `$`)
+	encryptedLine = regexp.MustCompile(`(?m)^(?:["']?|[^\s#;=][^=\n]*=[ \t]*["']?|[\w.-]+: |sops:\n(?: .*\n)* +mac: |\t+"[^"\n]+": ")` + ciphertext + lineEnd)
+	// indentedLine matches the indented values, which count only in a file that carries no metadata.
+	indentedLine = regexp.MustCompile(`(?m)^[ \t]+(?:` + assignment + `)?` + ciphertext + lineEnd)
 )
 
 // HasCiphertext reports whether data holds a value that sops has encrypted, in any place.
@@ -108,7 +116,11 @@ func recognize(name string, data []byte) (*encryptedFile, error) {
 		file.format = formatINI
 		return file, nil
 	}
-	if found := encryptedLine.FindIndex(file.text); found != nil {
+	found := encryptedLine.FindIndex(file.text)
+	if found == nil && MAC(file.text) == "" && !bytes.Contains(file.text, []byte("sops_mac=")) {
+		found = indentedLine.FindIndex(file.text)
+	}
+	if found != nil {
 		return nil, errNoMetadata(name, 1+bytes.Count(file.text[:found[1]], []byte("\n")))
 	}
 	return nil, nil
@@ -204,7 +216,7 @@ func checkEncryptedTogether(name string, documents []*yaml.Node) error {
 // findStray returns an encrypted value that no mapping around it has metadata for, or nil. A mapping that has its
 // metadata is a whole encrypted document, which is meant for some program in the cluster.
 func findStray(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.ScalarNode && isCiphertext(strings.TrimSpace(node.Value)) {
+	if text := strings.TrimSpace(node.Value); strings.Contains(text, marker) && (isCiphertext(text) || isAssignment(text)) {
 		return node
 	}
 	if macOf(node) != nil {
@@ -216,4 +228,17 @@ func findStray(node *yaml.Node) *yaml.Node {
 		}
 	}
 	return nil
+}
+
+// HasStray reports whether a part of a document has an encrypted value that it has no metadata for.
+func HasStray(node *yaml.Node) bool { return findStray(node) != nil }
+
+// IsStillEncrypted reports whether a decoded document is one that sops has encrypted, or has a value from one.
+func IsStillEncrypted(document any) bool {
+	text, err := json.Marshal(document)
+	if err != nil {
+		return false // It is no decoded document.
+	}
+	file, err := recognize("", text)
+	return file != nil || err != nil
 }
