@@ -41,7 +41,15 @@ func (s *session) validate(c *cli.Context) (*offlineProject, error) {
 	}
 	problems := []error{err}
 	for _, o := range p.objects() {
-		problems = append(problems, o.CheckFields())
+		problem := o.CheckFields()
+		// Only unknown fields come as a list. A value of the wrong type is refused even with `validate: warn`.
+		if unknown, isList := problem.(interface{ Unwrap() []error }); isList && o.Addon.DropUnknownFields { //nolint:errorlint // The list itself is meant.
+			for _, field := range unknown.Unwrap() {
+				s.emit.Warnf(o.Addon.Name, nil, "%v; `validate: warn` drops it", field)
+			}
+		} else {
+			problems = append(problems, problem)
+		}
 	}
 	return p, badInput(errors.Join(problems...))
 }
