@@ -56,8 +56,14 @@ func NewCatalogWith(builtInFS fs.FS, files source.Files, cfg *config.Config) (*C
 		return c, err
 	}
 	problems := []error{err}
+	seen := map[string]bool{} // Layers may name one folder in different ways.
 	for _, entry := range cfg.AddonPaths {
 		dir := config.Path(entry)
+		canonical := files.Canonical(dir)
+		if seen[canonical] {
+			continue
+		}
+		seen[canonical] = true
 		found, err := c.definitionsIn(files, dir, filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
@@ -65,7 +71,7 @@ func NewCatalogWith(builtInFS fs.FS, files source.Files, cfg *config.Config) (*C
 			problems = append(problems, entry.Position.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
 		}
 		for _, d := range found {
-			if other, taken := c.found[d.Name]; taken && !other.builtIn && other.dir != d.Dir {
+			if other, taken := c.found[d.Name]; taken && !other.builtIn {
 				problems = append(problems, entry.Position.Errorf("addon %q is defined twice: in %s and in %s", d.Name, other.dir, d.Dir))
 			}
 			c.found[d.Name] = locate(d)
