@@ -134,10 +134,7 @@ func errNoMetadata(name string, line int) error {
 // parseDocuments returns the documents of YAML or JSON that are not empty. It reports false for other text, much of
 // which YAML would take for one long string.
 func parseDocuments(text []byte) (documents []*yaml.Node, isTree bool) {
-	if json.Valid(text) {
-		text = jsonEscape.ReplaceAllFunc(text, toYAMLEscape)
-	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(manifest.WithYAMLEscapes(text))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			return documents, errors.Is(err, io.EOF) && len(documents) > 0
@@ -150,17 +147,6 @@ func parseDocuments(text []byte) (documents []*yaml.Node, isTree bool) {
 			}
 		}
 	}
-}
-
-// jsonEscape matches the escapes of JSON that YAML lacks, and an escaped backslash, which would otherwise seem to start one.
-var jsonEscape = regexp.MustCompile(`\\[\\/]|(\\u[dD][89a-fA-F][[:xdigit:]]{2})+`)
-
-func toYAMLEscape(escape []byte) []byte {
-	var decoded string
-	if string(escape) == `\\` || json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &decoded) != nil {
-		return escape
-	}
-	return []byte(decoded)
 }
 
 // child returns the value of a mapping's key, or nil.

@@ -63,7 +63,7 @@ func (r *Reader) Parse(data []byte) *yaml.Node {
 		return nil
 	}
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(manifest.WithYAMLEscapes(text))); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
