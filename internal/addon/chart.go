@@ -52,7 +52,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 			continue
 		}
 		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
-		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Position.Place(err))
+		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Place(err))
 	}
 	location := chart.Location{Path: entry.Path.Text, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
 	if location.Path != "" && !download.IsURL(location.Path) {
@@ -65,7 +65,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)
 		a.chart.values, problems = append(a.chart.values, values), append(problems, r.Err())
 	}
-	return errors.Join(append(problems, entry.Position.Place(err))...)
+	return errors.Join(append(problems, entry.Place(err))...)
 }
 
 // configureChart merges the user's values over the definition's, and reports each violation of the chart's schema

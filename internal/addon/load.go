@@ -239,10 +239,10 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		} else {
 			objects, err = l.Files.Manifests(config.Path(m.Word), true)
 		}
-		return objects, m.Position.Place(err)
+		return objects, m.Place(err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, dir.Position.Place(a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
+		problems = append(problems, dir.Place(a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
 	}
 	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart))...)
 }

@@ -18,8 +18,13 @@ import (
 // loadFolder loads the same chart as Helm's loader.LoadDir, which can only read the disk, and logs each symbolic link.
 func loadFolder(files source.Files, dir string) (_ *helm.Chart, err error) {
 	if files.FS == nil {
+		written := dir
 		if dir, err = filepath.Abs(dir); err != nil { // Helm's errors give absolute paths.
 			return nil, err
+		}
+		// Helm takes .. from the link that the shell has entered the working folder through, and there may be no chart there.
+		if files.IsAbsent(filepath.Join(dir, "Chart.yaml")) {
+			dir = files.Abs(written)
 		}
 	}
 	r := &folderReader{files: files, root: dir, budget: archive.MaxDecompressedChartSize}

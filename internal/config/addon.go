@@ -126,11 +126,11 @@ func (c *Config) checkNeeds(r *yamltree.Reader) {
 		for _, need := range a.Needs {
 			switch needed := c.Addon(need.Text); {
 			case needed == nil:
-				r.Add(need.Position.Errorf("addon %q needs %q, which this file doesn't list%s", a.Name, need.Text, spelling.Hint(need.Text, c.AddonNames())))
+				r.Add(need.Errorf("addon %q needs %q, which this file doesn't list%s", a.Name, need.Text, spelling.Hint(need.Text, c.AddonNames())))
 			case needed == a:
-				r.Add(need.Position.Errorf("addon %q needs itself", a.Name))
+				r.Add(need.Errorf("addon %q needs itself", a.Name))
 			case a.Enabled && !needed.Enabled:
-				r.Add(need.Position.Errorf("addon %q needs %q, which is disabled", a.Name, need.Text))
+				r.Add(need.Errorf("addon %q needs %q, which is disabled", a.Name, need.Text))
 			}
 		}
 	}

@@ -32,6 +32,7 @@ const ChartForms = "{repo: URL, name: NAME, version: VERSION} or {path: FOLDER}"
 // Chart locates a Helm chart, either at the local Path or in the repository Repo.
 type Chart struct {
 	Position            manifest.Position
+	Note                string // names the variables and the other layers that have a part in the chart's location
 	Path                yamltree.Word
 	Repo, Name, Version string
 	SHA256              string
@@ -109,22 +110,56 @@ func readChart(r *yamltree.Reader, node *yaml.Node) (_ *Chart, isOverride bool) 
 		"path": r.WordTo(&c.Path), "repo": r.TextTo(&c.Repo), "name": r.TextTo(&c.Name), "version": r.TextTo(&c.Version),
 		"sha256": sha256To(r, &c.SHA256), "plain_http": r.BoolTo(&c.PlainHTTP), "release": r.NameTo(&c.Release), "hooks_wait": r.BoolTo(&c.HooksWait),
 	})
+	// Layers merge a chart key by key, so the mapping has the position of a layer that may have added only a release.
+	writerOf := func(keys ...string) *yaml.Node {
+		for _, key := range keys {
+			if value := yamltree.ValueOf(node, key); value != nil {
+				if word := r.WordAt(value); word.Position.File != r.At(node).File || word.Note != "" {
+					return value
+				}
+				break
+			}
+		}
+		return node
+	}
+	c.Position = r.At(writerOf("path", "version", "name", "repo", "sha256"))
+	c.Note = locationNote(r, node, c.Position.File)
 	isOCI := strings.HasPrefix(c.Repo, "oci://")
 	switch {
 	case c.Path.Text != "" && c.Repo+c.Name+c.Version != "":
-		r.Errorf(node, "a chart with a path takes no repo, name or version")
+		r.Errorf(writerOf("repo", "name", "version"), "a chart with a path takes no repo, name or version")
 	case c.Path.Text != "":
 		return c, false
 	case c.Repo+c.Name == "" && c.Version+c.SHA256+c.Release != "" && !c.PlainHTTP && !c.HooksWait:
 		return c, true
 	case c.Repo == "" || (c.Name == "" && !isOCI):
-		r.Errorf(node, "chart must be %s", ChartForms)
+		r.Errorf(writerOf("repo", "name"), "chart must be %s", ChartForms)
 	case !isOCI && !strings.HasPrefix(c.Repo, "https://") && !strings.HasPrefix(c.Repo, "http://"):
-		r.Errorf(node, "a chart's repo is its https:// or oci:// address; `helm repo list` shows it")
+		r.Errorf(writerOf("repo"), "a chart's repo is its https:// or oci:// address; `helm repo list` shows it")
 	default:
 		return c, false
 	}
 	return &Chart{Position: c.Position}, false
+}
+
+// locationNote says where those keys of a chart's location came from that file does not spell out.
+func locationNote(r *yamltree.Reader, chart *yaml.Node, file string) string {
+	var notes []string
+	for _, key := range []string{"path", "repo", "name", "version", "sha256"} {
+		if value := yamltree.ValueOf(chart, key); value != nil {
+			if word := r.WordAt(value); word.Note != "" {
+				notes = append(notes, key+" "+word.Note)
+			} else if word.Position.File != file {
+				notes = append(notes, key+" from "+word.Position.String())
+			}
+		}
+	}
+	return strings.Join(notes, "; ")
+}
+
+// Place makes an error a problem with the chart's location, unless it already has a position.
+func (c *Chart) Place(err error) error {
+	return yamltree.Word{Position: c.Position, Note: c.Note}.Place(err)
 }
 
 // IsValid reports whether the chart can be loaded. If not, the reason has already been reported.

@@ -66,13 +66,13 @@ func NewCatalogWith(builtInFS fs.FS, files source.Files, cfg *config.Config) (*C
 		seen[canonical] = true
 		found, err := c.definitionsIn(files, dir, filepath.ToSlash(dir))
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			problems = append(problems, entry.Position.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
+			problems = append(problems, entry.Errorf("addon_paths: cannot read %s: %v", dir, pathErr.Err))
 		} else if _, err := files.Stat(filepath.Join(dir, File)); err == nil {
-			problems = append(problems, entry.Position.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
+			problems = append(problems, entry.Errorf("addon_paths: %s is itself an addon; name the folder that holds it", dir))
 		}
 		for _, d := range found {
 			if other, taken := c.found[d.Name]; taken && !other.builtIn {
-				problems = append(problems, entry.Position.Errorf("addon %q is defined twice: in %s and in %s", d.Name, other.dir, d.Dir))
+				problems = append(problems, entry.Errorf("addon %q is defined twice: in %s and in %s", d.Name, other.dir, d.Dir))
 			}
 			c.found[d.Name] = locate(d)
 		}

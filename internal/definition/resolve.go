@@ -44,9 +44,9 @@ func (c *Catalog) For(cfg *config.Config, entry *config.Addon) (_ *Definition, b
 		if other := cfg.Addon(from.Text); other != nil && other != entry {
 			hint = fmt.Sprintf("; addon %q of this config is no definition, which is a built-in addon or a folder in addon_paths%s", from.Text, hint)
 		}
-		return nil, false, UnknownError{from.Position.Errorf("from: no definition is named %q%s", from.Text, hint)}
+		return nil, false, UnknownError{from.Errorf("from: no definition is named %q%s", from.Text, hint)}
 	}
-	return d, true, from.Position.Place(err)
+	return d, true, from.Place(err)
 }
 
 // byName returns the definition that an entry asks for by its own name, or nil.

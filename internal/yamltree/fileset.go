@@ -14,6 +14,7 @@ type FileSet struct {
 	names []string
 	bases []int // what was added to the lines of each file
 	last  int   // the highest line given out
+	notes map[*yaml.Node]string
 }
 
 // Add renumbers the lines of a tree that Parse has read from file.
@@ -33,4 +34,12 @@ func (s *FileSet) position(line int) (_ manifest.Position, found bool) {
 		return manifest.Position{}, false
 	}
 	return manifest.Position{File: s.names[next-1], Line: line - s.bases[next-1]}, true
+}
+
+// Note says where a node's value came from, if that is not its own line. Every error about the node ends with the note.
+func (s *FileSet) Note(node *yaml.Node, note string) {
+	if s.notes == nil {
+		s.notes = map[*yaml.Node]string{}
+	}
+	s.notes[node] = note
 }

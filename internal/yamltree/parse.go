@@ -45,7 +45,7 @@ func (r *Reader) Add(problem error) {
 
 // Errorf records a problem at a node.
 func (r *Reader) Errorf(node *yaml.Node, format string, args ...any) {
-	r.problems = append(r.problems, r.At(node).Errorf(format, args...))
+	r.problems = append(r.problems, r.WordAt(node).Errorf(format, args...))
 }
 
 // Err returns the problems recorded so far as one error, or nil.

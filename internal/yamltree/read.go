@@ -1,6 +1,8 @@
 package yamltree
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -132,6 +134,35 @@ func Each(read func(key string, item *yaml.Node)) func(string, *yaml.Node) {
 type Word struct {
 	Text     string
 	Position manifest.Position
+	Note     string // see FileSet.Note
+}
+
+// Errorf returns a problem with the word.
+func (w Word) Errorf(format string, args ...any) error {
+	if w.Note == "" {
+		return w.Position.Errorf(format, args...)
+	}
+	return w.Position.Errorf("%s (%s)", fmt.Sprintf(format, args...), w.Note)
+}
+
+// Place makes an error a problem with the word, unless it already has a position.
+func (w Word) Place(err error) error {
+	if _, placed := errors.AsType[*manifest.Problem](err); placed || err == nil {
+		return err
+	}
+	return w.Errorf("%v", err)
+}
+
+// WordAt returns a node as a word, whose text is empty unless the node is a scalar.
+func (r *Reader) WordAt(node *yaml.Node) Word {
+	word := Word{Position: r.At(node)}
+	if !IsNull(node) {
+		word.Text = node.Value
+	}
+	if r.Files != nil {
+		word.Note = r.Files.notes[node]
+	}
+	return word
 }
 
 // Word returns a scalar's text and position, and records a problem if the text is empty.
@@ -140,12 +171,15 @@ func (r *Reader) Word(key string, node *yaml.Node) Word {
 	if text == "" && node.Kind == yaml.ScalarNode && !IsNull(node) {
 		r.Errorf(node, "%s is empty", key)
 	}
-	return Word{text, r.At(node)}
+	return r.WordAt(node)
 }
 
 // WordTo returns a field reader that stores a scalar's text, which may be empty, and its position in *to.
 func (r *Reader) WordTo(to *Word) func(string, *yaml.Node) {
-	return func(key string, node *yaml.Node) { *to = Word{r.Text(key, node), r.At(node)} }
+	return func(key string, node *yaml.Node) {
+		*to = r.WordAt(node)
+		to.Text = r.Text(key, node)
+	}
 }
 
 // WordsTo returns a field reader that appends a list of non-empty strings to *to.

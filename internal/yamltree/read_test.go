@@ -25,7 +25,7 @@ func (s *settings) fields(r *Reader) Fields {
 }
 
 func word(text string, line int) Word {
-	return Word{text, manifest.Position{File: "f.yml", Line: line}}
+	return Word{Text: text, Position: manifest.Position{File: "f.yml", Line: line}}
 }
 
 func TestMappingStoresEachField(t *testing.T) {
