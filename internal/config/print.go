@@ -20,7 +20,7 @@ type Merged struct{ root *yaml.Node }
 // Merged gives the config with the addons that chosen accepts. Its paths start from the folder of c.File.
 // It is only for a config with no problem of its own.
 func (c *Config) Merged(chosen func(addon string) bool, secrets *redact.Redactor) Merged {
-	p := printer{config: c, secrets: secrets, paths: map[*yaml.Node]bool{}}
+	p := printer{config: c, secrets: secrets, secretData: secretData(c.root), paths: map[*yaml.Node]bool{}}
 	p.notePaths(yamltree.ValueOf(c.root, "addon_paths"))
 	var others []string
 	for name, body := range yamltree.Pairs(yamltree.ValueOf(c.root, "addons")) {
@@ -86,9 +86,10 @@ func jsonValue(node *yaml.Node) any {
 
 // printer copies a config's tree for Merged.
 type printer struct {
-	config  *Config
-	secrets *redact.Redactor
-	paths   map[*yaml.Node]bool // the values that name a file
+	config     *Config
+	secrets    *redact.Redactor
+	secretData map[*yaml.Node]bool
+	paths      map[*yaml.Node]bool // the values that name a file
 }
 
 // notePaths takes a list whose items are paths, or mappings that may have the key `path`.
@@ -104,12 +105,11 @@ func (p printer) notePaths(list *yaml.Node) {
 // copy copies a value, in block style. isSecret says that all of it is to be hidden.
 func (p printer) copy(node *yaml.Node, isSecret bool) *yaml.Node {
 	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag}
+	isSecret = isSecret || p.secretData[node]
 	switch {
 	case node.Kind == yaml.MappingNode:
-		kind := yamltree.ValueOf(node, "kind")
 		for key, value := range yamltree.Pairs(node) {
-			isSecretData := kind != nil && kind.Value == "Secret" && (key.Value == "data" || key.Value == "stringData")
-			copied.Content = append(copied.Content, key, p.copy(value, isSecret || isSecretData))
+			copied.Content = append(copied.Content, key, p.copy(value, isSecret))
 		}
 	case node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {

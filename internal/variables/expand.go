@@ -181,7 +181,7 @@ func (e *Expander) expand(node *yaml.Node, u purpose) {
 		if e.hasReference(node) {
 			e.expandScalar(node, u)
 		}
-		if name := e.origins[node].variable; name != "" && node.Tag == "!!str" {
+		if name := e.origins[node].variable; name != "" && node.Tag != "!!bool" && !yamltree.IsNull(node) {
 			e.uses = append(e.uses, Use{Name: name, Value: node.Value, Addon: u.feeds})
 		}
 	}
