@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -19,5 +20,26 @@ func TestAPatchThatIsStillEncryptedIsRefused(t *testing.T) {
 				"    " + key + ": [{target: {kind: Secret}, patch: " + patch + "}]"})
 			expect(t, "render", 2, "cluster.yml:4: this patch is still encrypted")
 		}
+	}
+}
+
+func TestAVariableThatIsStillEncryptedIsRefused(t *testing.T) {
+	const pasted = "{text: " + ciphertext + ", mapping: {a: " + ciphertext + "}, " + sopsKey + "}"
+	for _, c := range []struct {
+		vars, use string
+		status    int
+		want      string
+	}{
+		{pasted, "a${text}", 2, "cluster.yml:1: the variable text is still encrypted"},
+		{pasted, "${mapping}", 2, "cluster.yml:1: the variable mapping is still encrypted"},
+		{"{whole: " + pasted + "}", "${whole.text}", 2, "the variable whole.text is still encrypted"},
+		{"{whole: " + pasted + "}", "${whole}", 0, "mac: ENC["},
+		{"{}", "${file:one.txt}", 2, "one.txt:1: this value is encrypted"},
+	} {
+		inFolder(t, map[string]string{
+			"cluster.yml": "vars: " + c.vars + "\naddons: {a: {objects: [{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}, spec: '" + c.use + "'}]}}",
+			"one.txt":     strings.Trim(ciphertext, `"`) + "\n",
+		})
+		expect(t, "render", c.status, c.want)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
@@ -285,6 +286,11 @@ func (e *Expander) reportUnset(name string, node *yaml.Node, u purpose) expansio
 	return e.report(u.unset, node, "the variable %s is not set; %s, or give a default: ${%[1]s:-value}%[3]s", name, how, escape)
 }
 
+// reportEncrypted is for a value that a variable takes out of an encrypted document which was pasted into a plain file.
+func (e *Expander) reportEncrypted(to *yamltree.Reader, name string, value *yaml.Node) expansion {
+	return e.report(to, value, "the variable %s is still encrypted with sops; it can be decrypted only as a whole file, so name that in `vars_files`", name)
+}
+
 // lookup gives the text of a variable that node uses.
 func (e *Expander) lookup(name string, node *yaml.Node, u purpose) (_ expansion, isSet bool) {
 	switch value := e.find(name, node, u.unset); {
@@ -297,6 +303,8 @@ func (e *Expander) lookup(name string, node *yaml.Node, u purpose) (_ expansion,
 		return expansion{value: text}, isSet
 	case value.node.Kind != yaml.ScalarNode:
 		return e.report(u.unset, node, "the variable %s is a list or mapping (%s), so it can't be part of a text", name, e.problems.At(value.node)), true
+	case sops.HasStray(value.node):
+		return e.reportEncrypted(u.unset, name, value.node), true
 	case e.hasReference(value.node) && e.isCycle(e.active, name):
 		return expansion{failed: true}, true
 	default:

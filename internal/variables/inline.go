@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -47,6 +48,9 @@ func (e *Expander) inlineVariable(value found, node *yaml.Node) *yaml.Node {
 	name := value.names[len(value.names)-1]
 	if e.isCycle(e.active, name) || e.IsOverLimit() {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: node.Line}
+	}
+	if sops.HasStray(value.node) {
+		e.reportEncrypted(e.problems, name, value.node)
 	}
 	defer e.active.enter(name, value.node)()
 	copied := e.Inline(value.node)
