@@ -86,3 +86,20 @@ func TestAnErrorInAnEncryptedFileNamesItsStoredLineAndNoValue(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	expect(t, "down -y -c sources.yml", 2, "KUBECONFIG names none")
 }
+
+func TestTextAndVariablesInAnEncryptedLayer(t *testing.T) {
+	layer := sopstest.NewKey(t).Setenv().Encrypt("yaml", `vars: {quoted: "80"}
+addons:
+  a:
+    objects:
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: a}
+        data: {a: "${quoted}", b: "${PORT}${none:-}", c: "${PORT}", sealed: "${zebra}"}
+`, "--encrypted-regex", "^sealed$")
+	inFolder(t, map[string]string{"cluster.yml": strings.Replace(layer, "c: ${PORT}", `c: "${PORT}"`, 1)})
+	t.Setenv("PORT", "81")
+	expect(t, "render -o json", 0, `"a": "80"`, `"b": "81"`, `"c": "81"`, `"sealed": "${zebra}"`)
+	line := 1 + strings.Count(layer[:strings.Index(layer, "sealed:")], "\n")
+	expect(t, "validate", 0, fmt.Sprintf("cluster.yml:%d: this encrypted value is taken as it is", line))
+}

@@ -54,6 +54,11 @@ func (l *loader) find(path string) *layer {
 func (l *loader) parseLayer(path string, file source.File) *layer {
 	all := l.parseMapping(path, file, (*yamltree.Reader).Parse)
 	parsed := &layer{file: path, id: l.idOf(path), root: yamltree.EmptyLike(all)}
+	for _, node := range l.config.origins.Unexpanded(all) {
+		warning := l.r.At(node).Errorf("this encrypted value is taken as it is, with no variable expanded; " +
+			"leave it unencrypted to expand it, or move it to a file of `vars_files` if it is meant so")
+		l.config.Warnings = append(l.config.Warnings, warning.Error())
+	}
 	var ignored []string
 	var firstIgnored manifest.Position
 	for key, value := range yamltree.Pairs(all) {

@@ -59,6 +59,8 @@ func (o Origins) AlignWithStored(plain, stored *yaml.Node, fallbackLine int) {
 	default:
 		if stored == nil || stored.Kind != yaml.ScalarNode || strings.HasPrefix(stored.Value, "ENC[") {
 			o[plain] = origin{isLiteral: true, isSecret: true}
+		} else if plain.Tag == "!!str" && stored.Tag == "!!str" {
+			plain.Style = stored.Style // sops drops the quotes that keep a variable text.
 		}
 	}
 }
@@ -66,4 +68,18 @@ func (o Origins) AlignWithStored(plain, stored *yaml.Node, fallbackLine int) {
 // isEncryptedComment reports whether an item is a comment, which sops stores as an item of the list that it is in.
 func isEncryptedComment(item *yaml.Node) bool {
 	return strings.HasPrefix(item.Value, "ENC[") && strings.HasSuffix(item.Value, ",type:comment]")
+}
+
+// Unexpanded lists the encrypted values of a layer that seem to use a variable.
+func (o Origins) Unexpanded(root *yaml.Node) []*yaml.Node {
+	var found []*yaml.Node
+	for node := range yamltree.Nodes(root) {
+		if o[node].isSecret && slices.ContainsFunc(referencePattern.FindAllString(node.Value, -1), func(reference string) bool {
+			return variablePattern.MatchString(reference) || filePattern.MatchString(reference)
+		}) {
+			found = append(found, node)
+		}
+	}
+	slices.Reverse(found) // Nodes yields the last first.
+	return found
 }
