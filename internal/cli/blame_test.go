@@ -17,3 +17,25 @@ func TestAChartsErrorNamesTheLayerThatWroteTheKey(t *testing.T) {
 		expect(t, "validate --offline --cache-dir cache", 2, c.want)
 	}
 }
+
+func TestAnErrorNamesWhereItsVariableWasSet(t *testing.T) {
+	t.Setenv("FROM_ENV", "Bad")
+	for _, c := range []struct{ body, flags, want string }{
+		{"namespace: '${ns}'", "", "inner hyphens (from the variable ns, cluster.yml:2)\n"},
+		{"namespace: '${ns}'", "--var ns=Other", "(from the variable ns, --var)"},
+		{"namespace: '${outer}'", "", "(from the variable outer, cluster.yml:2, and ns, cluster.yml:2)"},
+		{"timeout: '${filed}'", "", "(from the variable filed, vars.env:2)"},
+		{"manifests: '${ns}'", "", "(from the variable ns, cluster.yml:2)"},
+		{"needs: '${ns}'", "", "(from the variable ns, cluster.yml:2)"},
+		{"chart: {path: '${ns}'}", "", "(path from the variable ns, cluster.yml:2)"},
+		{"mtu: '${ns}'", "", "(from the variable ns, cluster.yml:2)"},
+		{"namespace: '${FROM_ENV}'", "", "inner hyphens\n"},
+	} {
+		inFolder(t, map[string]string{
+			"base.yml":    "addons: {flannel: {" + c.body + "}}",
+			"cluster.yml": "extends: base.yml\nvars: {ns: Prod_EU, outer: 'a-${ns}'}\nvars_files: vars.env",
+			"vars.env":    "\nfiled=soon",
+		})
+		expect(t, "validate "+c.flags, 2, "base.yml:1: ", c.want)
+	}
+}

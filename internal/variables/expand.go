@@ -117,6 +117,33 @@ type expansion struct {
 	isText   bool // it stays a string, whatever it looks like
 	isSecret bool
 	failed   bool
+	sources  []string // the variables that it came from, each with the place that set it; none is of the environment
+}
+
+// maxSources keeps the note of a value short, however many variables it has.
+const maxSources = 4
+
+func (x *expansion) addSources(sources ...string) {
+	for _, source := range sources {
+		if len(x.sources) < maxSources && !slices.Contains(x.sources, source) {
+			x.sources = append(x.sources, source)
+		}
+	}
+}
+
+// note has the errors about a node name the variables that its value came from.
+func (e *Expander) note(node *yaml.Node, sources ...string) {
+	if len(sources) > 0 && e.problems.Files != nil {
+		e.problems.Files.Note(node, "from the variable "+strings.Join(sources, ", and "))
+	}
+}
+
+// sourceOf words a variable and the place that set it.
+func (e *Expander) sourceOf(value found) string {
+	if value.isOverride {
+		return value.names[0] + ", --var"
+	}
+	return value.names[0] + ", " + e.problems.At(value.node).String()
 }
 
 // NewExpander gives an expander with no variable of its own yet. problems is told of what is malformed or circular.
@@ -145,7 +172,19 @@ func (e *Expander) Text(node *yaml.Node) (_ string, ok bool) {
 	if e.IsOverLimit() {
 		result = e.report(e.problems, node, "%s", OverLimit)
 	}
+	e.note(node, result.sources...)
 	return result.value, !result.failed
+}
+
+// Peek is Text for a value that may yet be overridden. It reports nothing, and gives a value that fails as it is written.
+func (e *Expander) Peek(node *yaml.Node) string {
+	quiet := *e
+	quiet.problems, quiet.uses = e.problems.Fresh(), nil
+	result := quiet.textOf(node, purpose{unset: quiet.problems})
+	if e.bytes = quiet.bytes; result.failed {
+		return node.Value
+	}
+	return result.value
 }
 
 func (e *Expander) report(to *yamltree.Reader, node *yaml.Node, format string, args ...any) expansion {
@@ -199,6 +238,7 @@ func (e *Expander) expandScalar(node *yaml.Node, u purpose) {
 	if result.isSecret {
 		e.origins[node] = origin{isSecret: true, variable: e.origins[node].variable}
 	}
+	e.note(node, result.sources...)
 	setScalar(node, result)
 }
 
@@ -235,6 +275,7 @@ func (e *Expander) replace(text string, node *yaml.Node, u purpose) (result expa
 	result.value = referencePattern.ReplaceAllStringFunc(text, func(reference string) string {
 		part := e.resolve(reference, node, u)
 		result.isText, result.isSecret, result.failed = result.isText || part.isText, result.isSecret || part.isSecret, result.failed || part.failed
+		result.addSources(part.sources...)
 		return part.value
 	})
 	return result
@@ -309,7 +350,9 @@ func (e *Expander) lookup(name string, node *yaml.Node, u purpose) (_ expansion,
 		return expansion{failed: true}, true
 	default:
 		defer e.active.enter(name, value.node)()
-		return e.textOf(value.node, u), true
+		result := e.textOf(value.node, u)
+		result.sources = slices.Insert(result.sources, 0, e.sourceOf(value))
+		return result, true
 	}
 }
 

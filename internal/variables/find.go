@@ -15,8 +15,9 @@ import (
 type found struct {
 	node *yaml.Node // not yet expanded; nil if it is unset
 	// names are all the names of this value, the one that was asked for first. With `db: ${base}`, db.host is also base.host.
-	names  []string
-	failed bool // the reason has been reported
+	names      []string
+	isOverride bool
+	failed     bool // the reason has been reported
 }
 
 // find gives the value of a variable or of a key in one. If there is a problem on the way, unset is told of it at node.
@@ -39,7 +40,7 @@ func (e *Expander) find(name string, node *yaml.Node, unset *yamltree.Reader) fo
 	}
 	for _, alias := range result.names {
 		if value, isSet := e.in.Overrides[alias]; isSet {
-			return found{node: e.literal(value, node), names: result.names}
+			return found{node: e.literal(value, node), names: result.names, isOverride: true}
 		}
 	}
 	if parent.node != nil && parent.node.Kind != yaml.MappingNode {

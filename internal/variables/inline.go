@@ -59,6 +59,7 @@ func (e *Expander) inlineVariable(value found, node *yaml.Node) *yaml.Node {
 			if path, isWithin := strings.CutPrefix(overridden, alias+"."); isWithin {
 				leaf := e.literal(e.in.Overrides[overridden], node)
 				e.origins[leaf] = origin{isLiteral: true, variable: overridden}
+				e.note(leaf, e.sourceOf(found{names: []string{overridden}, isOverride: true}))
 				e.bytes += nodeBytes + len(leaf.Value)
 				copied = withKey(copied, strings.Split(path, "."), leaf)
 			}
