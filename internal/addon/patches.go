@@ -34,11 +34,12 @@ func patchBody(files source.Files, entry config.Patch) (any, error) {
 	text, isText := entry.Body.(string)
 	r := &yamltree.Reader{File: entry.Position.String() + " (patch)"}
 	if entry.Path.Text != "" {
-		data, err := files.ReadFile(config.Path(entry.Path))
+		r.File = entry.File(files)
+		data, err := files.ReadFile(r.File)
 		if err != nil {
 			return nil, err
 		}
-		text, r.File = string(data), config.Path(entry.Path)
+		text = string(data)
 	} else if !isText {
 		return entry.Body, nil
 	}

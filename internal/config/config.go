@@ -102,6 +102,11 @@ func Path(word yamltree.Word) string {
 	return source.Resolve(filepath.Dir(word.Position.File), word.Text)
 }
 
+// Follow is Path, but .. leads out of a symbolic link's target. Path must keep its meaning for the keys that have always used it.
+func Follow(files source.Files, word yamltree.Word) string {
+	return files.Follow(filepath.Dir(word.Position.File), word.Text)
+}
+
 // Reader gives a new reader for the config's nodes, which knows where each was written.
 func (c *Config) Reader() *yamltree.Reader { return &yamltree.Reader{File: c.File, Files: c.files} }
 

@@ -31,6 +31,7 @@ func EditsTo(r *yamltree.Reader, to *[]Edit) func(string, *yaml.Node) {
 				}
 			}),
 		})
+		edit.isEdit = true
 		switch {
 		case edit.Target == nil || edit.Target.Kind == nil:
 			r.Errorf(item, "%s needs a target with a kind, such as {kind: Node, name: worker-1}", key)

@@ -29,16 +29,7 @@ type layer struct {
 type fileID struct{ dir, file string }
 
 func (l *loader) idOf(path string) fileID {
-	canonical := func(path string) string {
-		if absolute, err := filepath.Abs(path); err == nil && l.Files.FS == nil {
-			path = absolute
-		}
-		if target, err := l.Files.EvalSymlinks(path); err == nil {
-			return target
-		}
-		return path
-	}
-	return fileID{canonical(filepath.Dir(path)), canonical(path)}
+	return fileID{l.Files.Canonical(filepath.Dir(path)), l.Files.Canonical(path)}
 }
 
 // find gives the layer at path, or nil if it has not been read.
@@ -98,7 +89,8 @@ func (l *loader) readBeneath(upper *layer, chain []*layer) {
 		if !ok {
 			continue
 		}
-		lower := l.find(Path(word))
+		path := Follow(l.Files, word)
+		lower := l.find(path)
 		if i := slices.Index(chain, lower); i >= 0 {
 			var files []string
 			for _, link := range chain[i:] {
@@ -108,12 +100,12 @@ func (l *loader) readBeneath(upper *layer, chain []*layer) {
 			continue
 		}
 		if lower == nil {
-			file, err := l.read(Path(word))
+			file, err := l.read(path)
 			if err != nil {
 				l.fail(item, "extends: %v", err)
 				continue
 			}
-			lower = l.parseLayer(Path(word), file)
+			lower = l.parseLayer(path, file)
 		}
 		if upper.beneath = append(upper.beneath, lower); !lower.isPlaced {
 			// A later -c may have named it too.

@@ -53,7 +53,7 @@ func newLoader(in Input) *loader {
 	}
 	c := &Config{Name: defaultName, StateNamespace: defaultStateNamespace, files: &yamltree.FileSet{}, origins: variables.Origins{}, sops: in.Files.Sops}
 	r := c.Reader()
-	expander := variables.NewExpander(variables.Input{Overrides: in.Vars, LookupEnv: in.LookupEnv, ReadFile: in.read}, r, c.origins)
+	expander := variables.NewExpander(variables.Input{Overrides: in.Vars, LookupEnv: in.LookupEnv, Resolve: in.Files.Follow, ReadFile: in.read}, r, c.origins)
 	return &loader{Input: in, config: c, r: r, expander: expander, unset: map[string]*yamltree.Reader{}}
 }
 

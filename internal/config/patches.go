@@ -4,6 +4,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -13,6 +14,16 @@ type Patch struct {
 	Target   *manifest.Target // nil if the body names the object to patch
 	Body     any              // a mapping, a list, or a string that holds either
 	Path     yamltree.Word
+
+	isEdit bool
+}
+
+// File gives the file that Path names.
+func (p Patch) File(files source.Files) string {
+	if p.isEdit {
+		return Follow(files, p.Path)
+	}
+	return Path(p.Path)
 }
 
 // PatchesTo returns a field reader that appends a list of patches to *to.

@@ -10,6 +10,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/redact"
+	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
@@ -134,9 +135,7 @@ func (p printer) textOf(node *yaml.Node) string {
 		return node.Value
 	}
 	path := Path(yamltree.Word{Text: node.Value, Position: at})
-	absolutePath, _ := filepath.Abs(path) // If either fails, so does Rel.
-	absoluteDir, _ := filepath.Abs(dir)
-	if relative, err := filepath.Rel(absoluteDir, absolutePath); err == nil {
+	if relative, err := filepath.Rel(source.Files{}.Abs(dir), source.Files{}.Abs(path)); err == nil {
 		return relative
 	}
 	return path

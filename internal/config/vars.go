@@ -99,7 +99,7 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 	if !ok {
 		return nil
 	}
-	name := Path(word)
+	name := Follow(l.Files, word)
 	if isOptional && l.Files.IsAbsent(name) {
 		return nil
 	}

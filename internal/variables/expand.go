@@ -74,6 +74,7 @@ type Use struct {
 type Input struct {
 	Overrides map[string]string // they win over all others
 	LookupEnv func(string) (string, bool)
+	Resolve   func(dir, name string) string // gives the path that a file in dir means by name
 	ReadFile  func(path string) (source.File, error)
 }
 
@@ -362,7 +363,7 @@ func (e *Expander) fileContent(path string, node *yaml.Node, u purpose) expansio
 	if expanded.failed || u.isDry {
 		return expansion{failed: true}
 	}
-	name := source.Resolve(filepath.Dir(e.problems.At(node).File), expanded.value)
+	name := e.in.Resolve(filepath.Dir(e.problems.At(node).File), expanded.value)
 	file, isKnown := e.contents[name]
 	if !isKnown {
 		file.File, file.err = e.in.ReadFile(name)
