@@ -103,3 +103,21 @@ addons:
 	line := 1 + strings.Count(layer[:strings.Index(layer, "sealed:")], "\n")
 	expect(t, "validate", 0, fmt.Sprintf("cluster.yml:%d: this encrypted value is taken as it is", line))
 }
+
+func TestAnEncryptedFileOfVariablesIsKnownByItsContent(t *testing.T) {
+	key := sopstest.NewKey(t).Setenv()
+	inFolder(t, map[string]string{
+		"e.sops":    key.Encrypt("dotenv", "# a comment\na=one\n"),
+		".ENV":      key.Encrypt("binary", "b=two\n"),
+		"yaml.env":  key.Encrypt("yaml", "c: three\n"),
+		"names.yml": "vars_files: [e.sops, c.yml]",
+		"c.yml":     key.Encrypt("yaml", "c: three\n"),
+		"cluster.yml": `vars_files: [e.sops, .ENV, yaml.env]
+addons: {a: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {v: "${a} ${b} ${c}"}}]}}`,
+	})
+	expect(t, "render", 0, "v: one two three")
+	if out := expect(t, "completion --candidates -- up -c names.yml --var s", 0); out != "" {
+		t.Errorf("completion offers the metadata:\n%s", out)
+	}
+	expect(t, "completion --candidates -- up -c names.yml --var a", 0, "a=")
+}

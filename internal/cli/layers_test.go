@@ -105,3 +105,20 @@ addons:
 		t.Errorf("this is not one document:\n%s", out)
 	}
 }
+
+func TestLayersAndFilesOfVariablesAreNoURLs(t *testing.T) {
+	for _, key := range []string{"extends", "vars_files"} {
+		inFolder(t, map[string]string{"cluster.yml": key + ": http://127.0.0.1:1/a.yml"})
+		expect(t, "validate", 2, "cluster.yml:1: an entry of "+key+" takes a local path, and no URL")
+	}
+}
+
+func TestAVariableChangesAPinnedChartOnlyByItsValue(t *testing.T) {
+	inFolder(t, map[string]string{
+		"base.yml":    "addons: {a: {chart: {repo: 'http://127.0.0.1:1', name: a, version: 1.0.0, sha256: " + strings.Repeat("a", 64) + "}}}",
+		"cluster.yml": "extends: base.yml\naddons: {a: {chart: {version: '${chart_version:-1.0.0}'}}}",
+	})
+	// It gets as far as the download, so the config is sound and is printed.
+	expect(t, "config --offline --cache-dir cache", 2, `version: "1.0.0"`, "sha256: aaaa")
+	expect(t, "config --offline --cache-dir cache --var chart_version=2.0.0", 2, "this changes the chart")
+}

@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
@@ -137,6 +138,9 @@ func (l *loader) choosePath(key string, node *yaml.Node) (_ yamltree.Word, ok bo
 			word.Text = ""
 		} else if word.Text == "" {
 			l.r.Errorf(node, "%s is empty", key)
+		} else if download.IsURL(word.Text) {
+			l.r.Errorf(node, "%s takes a local path, and no URL; download the file first", key)
+			word.Text = ""
 		}
 	}
 	if word.Text == "" {

@@ -128,7 +128,7 @@ func (l *loader) load(named []*layer) (*Config, error) {
 // variable matters only if the value that uses it is not overridden. It also gives the problem of each addon whose
 // chart has a checksum that was written for another chart.
 func (l *loader) merged() (root *yaml.Node, stalePins map[string]error) {
-	m := merger{r: l.r, stale: map[*yaml.Node]*yaml.Node{}}
+	m := merger{r: l.r, text: l.expander.Peek, stale: map[*yaml.Node]*yaml.Node{}}
 	for _, layer := range l.layers {
 		root = m.file(root, l.expander.Inline(layer.root))
 	}

@@ -39,7 +39,8 @@ func addUp(lower, upper *yaml.Node) *yaml.Node {
 
 // merger has the rules that are particular to the keys of cluster.yml.
 type merger struct {
-	r *yamltree.Reader
+	r    *yamltree.Reader
+	text func(*yaml.Node) string // expands a value
 	// stale maps the value of a chart's sha256 to the value with which a later layer has chosen another chart.
 	stale map[*yaml.Node]*yaml.Node
 }
@@ -88,7 +89,7 @@ func (m merger) addon(_ string, lower, upper *yaml.Node) *yaml.Node {
 // chart merges two charts. A path replaces the keys of a repository, and a repository replaces a path.
 func (m merger) chart(lower, upper *yaml.Node) *yaml.Node {
 	switch path := yamltree.ValueOf(upper, "path"); {
-	case path != nil && !download.IsURL(path.Value) && yamltree.ValueOf(lower, "path") == nil:
+	case path != nil && !download.IsURL(m.text(path)) && yamltree.ValueOf(lower, "path") == nil:
 		lower = yamltree.Without(lower, "repo", "name", "version", "plain_http", "sha256") // Nothing is downloaded any more.
 	case path != nil:
 		lower = yamltree.Without(lower, "repo", "name", "version", "plain_http")
@@ -97,7 +98,7 @@ func (m merger) chart(lower, upper *yaml.Node) *yaml.Node {
 		// Another repo alone is a mirror, whose archive has the same checksum.
 		for _, key := range []string{"path", "name", "version"} {
 			before := yamltree.ValueOf(lower, key)
-			if _, after := yamltree.Entry(upper, key); after != nil && (before == nil || before.Value != after.Value) {
+			if _, after := yamltree.Entry(upper, key); after != nil && (before == nil || m.text(before) != m.text(after)) {
 				m.stale[sum] = after
 			}
 		}

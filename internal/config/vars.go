@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
 )
@@ -109,10 +110,13 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 		return nil
 	}
 	parse := (*yamltree.Reader).Parse
-	if isDotenv(name) {
+	if yamltree.IsDotenv(file.Data) || (file.Stored == nil && isDotenv(name)) {
 		parse = (*yamltree.Reader).ParseDotenv
 	}
 	vars := l.parseMapping(name, file, parse)
+	if l.Skim && sops.HasCiphertext(file.Data) {
+		vars = withoutSopsKeys(vars)
+	}
 	l.config.origins.MarkLiteral(vars)
 	if variable != nil {
 		return &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Line: item.Line, Content: []*yaml.Node{variable, vars}}
@@ -120,8 +124,20 @@ func (l *loader) readVarsFile(item *yaml.Node) *yaml.Node {
 	return vars
 }
 
+// withoutSopsKeys drops the metadata from a file that has not been decrypted.
+func withoutSopsKeys(vars *yaml.Node) *yaml.Node {
+	keys := []string{"sops"}
+	for key := range yamltree.Pairs(vars) {
+		if strings.HasPrefix(key.Value, "sops_") {
+			keys = append(keys, key.Value)
+		}
+	}
+	return yamltree.Without(vars, keys...)
+}
+
 // isDotenv reports whether a file has a name such as prod.env or .env.local, and not that of YAML or JSON.
 func isDotenv(path string) bool {
+	path = strings.ToLower(path)
 	return slices.Contains(strings.Split(filepath.Base(path), ".")[1:], "env") && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
 }
 
