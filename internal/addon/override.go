@@ -31,7 +31,9 @@ func overrideChart(d *definition.Definition, override *config.Chart) (*config.Ch
 		}
 	}
 	c.SHA256, c.Release = cmp.Or(override.SHA256, c.SHA256), cmp.Or(override.Release, c.Release)
-	c.Position, c.Note = override.Position, override.Note // A version that doesn't exist, or a wrong checksum, is mended in cluster.yml.
+	if override.Version+override.SHA256 != "" { // A version that doesn't exist, or a wrong checksum, is mended in cluster.yml.
+		c.Position, c.Note = override.Position, override.Note
+	}
 	return &c, nil
 }
 

@@ -39,3 +39,11 @@ func TestAnErrorNamesWhereItsVariableWasSet(t *testing.T) {
 		expect(t, "validate "+c.flags, 2, "base.yml:1: ", c.want)
 	}
 }
+
+func TestAReleaseNameIsNotBlamedForADefinitionsChart(t *testing.T) {
+	inFolder(t, map[string]string{
+		"addons/own/addon.yml": "chart: {path: nochart}",
+		"cluster.yml":          "addon_paths: addons\naddons: {own: {chart: {release: r}}}",
+	})
+	expect(t, "validate", 2, "addon.yml:1: cannot read")
+}
