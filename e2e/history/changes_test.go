@@ -51,6 +51,21 @@ var changes = []change{
 	{"change a chart's password", 3, onAddon(hasChart, func(a *author, in *addon) { in.Chart.Password = a.password() })},
 	{"add or drop a chart's object", 4, onAddon(hasChart, func(_ *author, in *addon) { in.Chart.Extra = !in.Chart.Extra })},
 
+	// These find a place only in a history with their feature, where they are to be a good part of the changes.
+	{"write it another way", 15, func(a *author) string {
+		a.config.Notation = a.newNotation()
+		return fmt.Sprint(a.config.Notation.features())
+	}},
+	{"change an instance's option", 15, onAddon((*addon).isInstance, func(a *author, in *addon) { in.Size = a.fresh("size") })},
+	{"change a used object", 50, (*author).changeUsedObject},
+	{"use an object, or stop", 10, (*author).changeUses},
+	{"turn restart_on_change on or off", 10, onAddon(anyAddon, func(a *author, in *addon) { in.RestartOnChange = a.restarts && !in.RestartOnChange })},
+	{"add an edit", 25, func(a *author) string { return a.addEdit(pick(a, a.config.enabled()...), pick(a, sites...)) }},
+	{"change an edit", 25, onEdit(changeEdit)},
+	{"give another addon the same edit", 15, onEdit(copyEdit)},
+	{"move an edit", 25, onEdit(moveEdit)},
+	{"drop an edit", 35, onEdit(dropEdit)},
+
 	{"add an object", 4, func(a *author) string { return a.place(a.newObject()) }},
 	{"add an object that exists", 1, func(a *author) string {
 		// Its owner makes it after the first step, in the first namespace.
@@ -115,7 +130,7 @@ func (a *author) changeConfig(count int) {
 		c := pickWeighted(a, changes, func(c change) int { return c.weight })
 		detail := c.make(a)
 		// An addon with no objects is an error, so it goes with its last one.
-		a.config.Addons = slices.DeleteFunc(a.config.Addons, func(in *addon) bool { return len(in.Objects) == 0 && in.Chart == nil })
+		a.config.Addons = slices.DeleteFunc(a.config.Addons, (*addon).isEmpty)
 		if detail == "" || len(a.config.enabled()) == 0 || toJSON(before) == toJSON(a.config) {
 			a.config = before
 			continue

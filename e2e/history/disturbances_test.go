@@ -46,7 +46,8 @@ func (a *author) loseRecord() {
 
 func (h *history) replaceRecords(addon string, backup snapshot) bool {
 	isChosen := func(o *unstructured.Unstructured) bool {
-		return addon == "" || o.GetLabels()["bootstrap/addon"] == addon
+		// Journals stay, as nothing is promised of the earlier values without them.
+		return !isJournal(o) && (addon == "" || o.GetLabels()["bootstrap/addon"] == addon)
 	}
 	for _, o := range h.records(h.script.stateNamespace) {
 		if isChosen(o) {
@@ -103,6 +104,9 @@ type lateWrite struct {
 
 func (a *author) kill(args ...string) {
 	write, how := 1+a.IntN(5), pick(a, lost, unanswered, unanswered, late)
+	if a.edits {
+		write += a.IntN(4) // Each edit takes three writes.
+	}
 	if how == late {
 		write = 1
 	}
@@ -176,8 +180,9 @@ func (h *history) kill(n int, how delivery, args []string) bool {
 }
 
 // canLandLate is true for the apply of an object. A hook's is left out, as nothing promises to repair what a hook leaves.
+// So are a journal's and a record's.
 func (h *history) canLandLate(r testcluster.Request, req *http.Request) bool {
-	return strings.HasPrefix(r.Namespace, h.Name) && !strings.HasPrefix(r.Name, hookPrefix) && req.Header.Get("Content-Type") == string(types.ApplyPatchType)
+	return strings.HasPrefix(r.Namespace, h.Name) && r.Namespace != h.targetNamespace() && !strings.HasPrefix(r.Name, hookPrefix) && req.Header.Get("Content-Type") == string(types.ApplyPatchType)
 }
 
 // landLateWrite sends the write that a killed run had under way, if there is one.

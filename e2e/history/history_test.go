@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/bootstrap/e2e/clustertest"
+	"example.com/bootstrap/e2e/sopstest"
 )
 
 const (
@@ -65,6 +66,9 @@ type history struct {
 	config, settled config
 	// live is the cluster as it was last seen.
 	live snapshot
+	// settledLive is the cluster after the last run that succeeded, and passages are the runs since then.
+	settledLive snapshot
+	passages    []passage
 	// step counts from 0.
 	step int
 	// outputs are the runs of this step, for the report of a failure.
@@ -82,6 +86,14 @@ type history struct {
 	neighbours map[id]string
 	// secrets are the values that no output may show.
 	secrets map[string]bool
+	// targets are the objects that `edits` may change, and earlierSecrets the values that others have put in their Secret.
+	targets        map[id]*target
+	earlierSecrets map[string]bool
+
+	// inputs are the files that the test has written.
+	inputs      map[string]bool
+	key         *sopstest.Key
+	ciphertexts map[string]string
 
 	// backups has the records as they were after each step.
 	backups   []snapshot
@@ -94,7 +106,8 @@ func newHistory(t *testing.T, cluster *cluster, s *script, counts *tally) *histo
 	h := &history{
 		Env: clustertest.On(t, cluster.Cluster), cluster: cluster, script: s, counts: counts, live: snapshot{},
 		known: map[id]wanted{}, handwork: map[id][]*handwork{}, unrecorded: map[id]bool{}, wasAutoscaled: map[id]bool{},
-		neighbours: map[id]string{}, secrets: map[string]bool{},
+		neighbours: map[id]string{}, secrets: map[string]bool{}, targets: map[id]*target{}, earlierSecrets: map[string]bool{},
+		inputs: map[string]bool{}, ciphertexts: map[string]string{},
 	}
 	h.Name = s.name
 	return h

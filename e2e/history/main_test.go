@@ -3,7 +3,8 @@
 //
 // A seed gives a script (script_test.go), whose actions come from three tables: changes to the config
 // (changes_test.go), edits by hand (edits_test.go) and disturbances (disturbances_test.go).
-// The oracle's four points are in the files named oracle_*.
+// notation_test.go writes the config's files, and targets_test.go has what concerns the key `edits`.
+// The oracle's six points are in the files named oracle_*.
 package history
 
 import (

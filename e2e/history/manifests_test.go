@@ -2,8 +2,6 @@ package history
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -96,6 +94,9 @@ func (o *object) workloadSpec() fields {
 	// No scheduler takes these pods, so they cost little, and go at once when they are deleted.
 	pod := fields{"containers": containers, "schedulerName": "nobody"}
 	setIf(o.ServiceAccount, pod, "serviceAccountName", o.Name)
+	for _, u := range o.Uses {
+		u.addTo(pod, containers[0])
+	}
 	labels := fields{"app": o.Name}
 	spec := fields{"selector": fields{"matchLabels": labels}, "template": fields{"metadata": fields{"labels": labels}, "spec": pod}}
 	setIf(o.Replicas != nil, spec, "replicas", o.Replicas)
@@ -133,55 +134,4 @@ func definitionSpec(group, kind string) fields {
 		"group": group, "scope": "Namespaced", "names": fields{"kind": kind, "plural": strings.ToLower(kind) + "s"},
 		"versions": []fields{{"name": "v1", "served": true, "storage": true, "schema": fields{"openAPIV3Schema": schema}}},
 	}
-}
-
-// writeFiles writes a config as JSON, which is YAML too, and returns the environment that its variables need.
-func (h *history) writeFiles(c config, stateNamespace string) (environment []string) {
-	write := func(name, text string) {
-		path := filepath.Join(h.Dir, name)
-		must(h.T, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(h.T, os.WriteFile(path, []byte(text), 0o644))
-	}
-	variable := func(owner, value string) string {
-		name := "PASSWORD_" + strings.ToUpper(owner)
-		environment = append(environment, name+"="+value)
-		return "${" + name + "}"
-	}
-	addons := fields{}
-	for _, a := range c.Addons {
-		var documents []string
-		var inline, createdOnce, recreated []fields
-		for _, o := range a.Objects {
-			if o.Password != "" { // Variables expand only in cluster.yml.
-				inline = append(inline, o.manifests(variable(o.Name, o.Password))...)
-			} else {
-				for _, m := range o.manifests("") {
-					documents = append(documents, toJSON(m))
-				}
-			}
-			if target := (fields{"kind": o.Kind, "name": o.Name}); o.Role == createOnly {
-				createdOnce = append(createdOnce, target)
-			} else if o.Kind == "StatefulSet" {
-				recreated = append(recreated, target)
-			}
-		}
-		keys := fields{"namespace": a.Namespace}
-		setIf(a.Disabled, keys, "enabled", false)
-		setIf(len(inline) > 0, keys, "objects", inline)
-		setIf(len(createdOnce) > 0, keys, "create_only", createdOnce)
-		setIf(len(recreated) > 0, keys, "recreate", recreated)
-		if len(documents) > 0 {
-			keys["manifests"] = []string{a.Name + ".yml"}
-			write(a.Name+".yml", strings.Join(documents, "\n---\n"))
-		}
-		if a.Chart != nil {
-			keys["chart"], keys["values"] = fields{"path": "chart"}, a.Chart.values(variable("chart", a.Chart.Password))
-			for name, text := range a.Chart.files() {
-				write(filepath.Join("chart", name), text)
-			}
-		}
-		addons[a.Name] = keys
-	}
-	write("cluster.yml", toJSON(fields{"name": h.Name, "state_namespace": stateNamespace, "addons": addons}))
-	return environment
 }

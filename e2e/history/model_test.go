@@ -9,7 +9,8 @@ import (
 
 // config is the model of a cluster.yml and its files. Its fields are exported so that clone can copy them.
 type config struct {
-	Addons []*addon
+	Addons   []*addon
+	Notation notation
 }
 
 type addon struct {
@@ -17,6 +18,10 @@ type addon struct {
 	Disabled        bool
 	Objects         []*object
 	Chart           *chart
+	Edits           []*alteration
+	RestartOnChange bool
+	// Size is the option of an instance of the definition, and "" for any other addon.
+	Size string
 }
 
 // role says which of the documented rules apply to an object.
@@ -50,6 +55,7 @@ type object struct {
 	Ports []port
 
 	Containers     []*container
+	Uses           []use
 	ServiceAccount bool
 	Replicas       *int
 	Autoscaled     bool
@@ -91,6 +97,9 @@ type wanted struct {
 	autoscaled bool
 	// ownsClaim is true if deleting it by hand would lose data through no fault of the product.
 	ownsClaim bool
+	// uses are a workload's, and restartOnChange is its addon's.
+	uses            []use
+	restartOnChange bool
 }
 
 func (w wanted) isHook() bool { return w.role == lastingHook || w.role == passingHook }
@@ -100,6 +109,11 @@ func (c config) clone() (copied config) {
 		panic(err)
 	}
 	return copied
+}
+
+// isEmpty is true for an addon that would be an error.
+func (a *addon) isEmpty() bool {
+	return len(a.Objects) == 0 && !hasChart(a) && !hasEdits(a) && !a.isInstance()
 }
 
 func (c config) enabled() []*addon {
@@ -118,12 +132,16 @@ func (c config) wanted() (all []wanted) {
 				w := wanted{id: idIn(a.Namespace, manifest), addon: a.Name, manifest: manifest}
 				if i == 0 {
 					w.role, w.autoscaled, w.ownsClaim = o.Role, o.Autoscaled, o.Kind == "StatefulSet" || o.Storage != ""
+					w.uses, w.restartOnChange = o.Uses, a.RestartOnChange
 				}
 				all = append(all, w)
 			}
 		}
 		if a.Chart != nil {
 			all = append(all, a.Chart.wanted(a)...)
+		}
+		if a.isInstance() {
+			all = append(all, a.wantedAsInstance()...)
 		}
 	}
 	return all
@@ -147,12 +165,24 @@ func (c config) String() string {
 		if a.Chart != nil {
 			parts = append(parts, a.Chart.String())
 		}
+		for _, e := range a.Edits {
+			parts = append(parts, "the edit "+e.Site)
+		}
+		if a.isInstance() {
+			parts = append(parts, "the definition")
+		}
+		if a.RestartOnChange {
+			parts = append(parts, "restart_on_change")
+		}
 		addons = append(addons, fmt.Sprintf("%s has %s", a.Name, strings.Join(parts, ", ")))
 	}
-	return strings.Join(addons, "; ")
+	return strings.Join(append(addons, c.Notation.features()...), "; ")
 }
 
 func (o *object) String() string {
+	if len(o.Uses) > 0 {
+		return fmt.Sprintf("%s %s (uses %v)", o.Kind, o.Name, o.Uses)
+	}
 	if note := string(o.Role) + string(o.Storage); note != "" {
 		return fmt.Sprintf("%s %s (%s)", o.Kind, o.Name, note)
 	}

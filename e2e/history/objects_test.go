@@ -24,9 +24,7 @@ var blueprints = []blueprint{
 		return &object{Kind: "Service", Name: a.fresh("service"), Ports: []port{a.newPort(), a.newPort()}[:1+a.IntN(2)]}
 	}},
 	{3, (*author).newDeployment},
-	{2, func(a *author) *object {
-		return &object{Kind: "StatefulSet", Name: a.fresh("db"), Replicas: new(1), ServiceName: "first", Containers: []*container{a.newContainer()}}
-	}},
+	{2, (*author).newStatefulSet},
 	{2, func(a *author) *object { return &object{Kind: "PersistentVolumeClaim", Name: a.fresh("claim")} }},
 	{4, func(a *author) *object {
 		return &object{Kind: "Widget", Name: a.fresh("widget"), Data: a.newData(), Storage: pick(a, "", ownedClaim, claimThroughLink, claimWithFinalizer)}
@@ -58,6 +56,10 @@ func (a *author) newDeployment() *object {
 	return &object{Kind: "Deployment", Name: a.fresh("web"), Replicas: new(0), ServiceAccount: a.chance(50), Containers: []*container{a.newContainer()}}
 }
 
+func (a *author) newStatefulSet() *object {
+	return &object{Kind: "StatefulSet", Name: a.fresh("db"), Replicas: new(1), ServiceName: "first", Containers: []*container{a.newContainer()}}
+}
+
 func (a *author) newContainer() *container {
 	return &container{
 		Name: a.fresh("container"), Image: a.fresh("image:"), Probe: pick(a, "", "httpGet", "httpGet"),
@@ -77,16 +79,21 @@ func (a *author) newAddon() *addon {
 }
 
 func (a *author) firstConfig() config {
-	c := config{Addons: []*addon{a.newAddon(), a.newAddon()}}
+	c := config{Addons: []*addon{a.newAddon(), a.newAddon()}, Notation: a.newNotation()}
 	for range 1 + a.IntN(2) {
 		to := pick(a, c.Addons...)
 		to.Objects = append(to.Objects, a.newObject())
 	}
-	if a.chance(60) {
+	if a.restarts {
+		a.addReader(c)
+	} else if a.chance(60) {
 		c.Addons[0].Objects = append(c.Addons[0].Objects, a.newDeployment())
 	}
 	if a.chance(35) {
 		c.Addons[1].Chart = &chart{Mode: modes[0], Password: a.password(), Extra: a.chance(50), Guard: pick(a, guards...), Hooks: a.chance(50)}
+	}
+	if a.instances {
+		c.Addons = append(c.Addons, a.newInstance(definitionName), a.newInstance(a.fresh("addon")))
 	}
 	return c
 }

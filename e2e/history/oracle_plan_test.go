@@ -88,6 +88,9 @@ func (h *history) checkPlan(t transition) {
 		if c.Action == "run" {
 			runs[c.Object] = true
 		} else if c.Action != "keep" || planned[c.Object].Action == "" {
+			if h.targets[c.Object] != nil { // Each addon lists the fields of its own edits.
+				c.Fields = append(c.Fields, planned[c.Object].Fields...)
+			}
 			planned[c.Object] = c
 		}
 	}
@@ -123,7 +126,7 @@ func (h *history) checkPlan(t transition) {
 func (h *history) checkEffect(t transition, i id, c plannedChange, actual string) {
 	want := c.Action
 	// A change with no fields is one of ownership alone.
-	if want == "keep" || (want == "change" && len(c.Fields) == 0 && actual == "") {
+	if want == "keep" || (want == "change" && len(c.Fields) == 0 && actual == "" && h.targets[i] == nil) {
 		want = ""
 	}
 	detail := ""
@@ -133,7 +136,8 @@ func (h *history) checkEffect(t transition, i id, c plannedChange, actual string
 		detail = describe(differing(was, is), was, is)
 	}
 	h.expect("up did what the plan said", actual == want, "%s: planned %q, did %q%s", i, c.Action, actual, detail)
-	if actual != "change" || want != "change" {
+	// A plan names the restart that an edit causes, but no field for it.
+	if actual != "change" || want != "change" || (h.targets[i] != nil && i.Name == restartedName) {
 		return
 	}
 	changed := differing(was, is)

@@ -1,13 +1,18 @@
 package history
 
-// The oracle's fourth point: no secret value, plain, in base64 or escaped, is in any output or record.
+// The oracle's fourth point: no secret value, plain, in base64 or escaped, is in any output, file or record.
 
 import (
 	"encoding/base64"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // learnSecrets takes the values of the history's Secrets, which include those that a chart or a person has made up.
@@ -20,27 +25,77 @@ func (h *history) learnSecrets(live snapshot) {
 }
 
 func (h *history) learnSecretsOf(secret leaves) {
-	for _, encoded := range secret.under("data.") {
-		value, err := base64.StdEncoding.DecodeString(strings.Trim(encoded, `"`))
-		must(h.T, err)
-		if len(value) > 0 {
-			h.secrets[string(value)] = true
+	for _, value := range h.decoded(secret) {
+		h.secrets[value] = true
+	}
+}
+
+// learnEarlierSecrets takes the values of a target that someone else has just written.
+func (h *history) learnEarlierSecrets(o *unstructured.Unstructured) {
+	if o.GetKind() == "Secret" {
+		for _, value := range h.decoded(content(o)) {
+			h.secrets[value], h.earlierSecrets[value] = true, true
 		}
 	}
 }
 
-func (h *history) checkNoSecretShows(records snapshot) {
+// decoded gives the values of a Secret that are not empty.
+func (h *history) decoded(secret leaves) (values []string) {
+	for _, encoded := range secret.under("data.") {
+		value, err := base64.StdEncoding.DecodeString(strings.Trim(encoded, `"`))
+		must(h.T, err)
+		values = append(values, string(value))
+	}
+	return without(values, "")
+}
+
+// readable gives all that a reader of an object can see.
+func (h *history) readable(o *unstructured.Unstructured) string {
+	if o.GetKind() != "Secret" {
+		return toJSON(o)
+	}
+	return toJSON(o.Object["metadata"]) + strings.Join(h.decoded(content(o)), "\n")
+}
+
+func (h *history) checkEarlierSecretsStay(records snapshot) {
+	if len(h.earlierSecrets) == 0 {
+		return
+	}
+	var holders []id
+	for _, objects := range []snapshot{records, h.live} {
+		for i, o := range objects {
+			text := h.readable(o)
+			for secret := range h.earlierSecrets {
+				if i.Namespace != h.targetNamespace() && shows(text, secret) {
+					holders = append(holders, i)
+				}
+			}
+		}
+	}
+	h.expect("a Secret's earlier values stay in its namespace", len(holders) == 0, "one is in %v", holders)
+}
+
+// leftFiles reads what the runs have left in their folder, which is also their home, with the cache, and their temporary folder.
+func (h *history) leftFiles() map[string]string {
 	texts := map[string]string{}
+	must(h.T, filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || h.inputs[path] {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		texts[path] = string(text)
+		return err
+	}))
+	return texts
+}
+
+func (h *history) checkNoSecretShows(records snapshot) {
+	texts := h.leftFiles()
 	for _, o := range h.outputs {
 		texts["the output of "+o.args[0]] += o.String()
 	}
 	for i, o := range records {
-		texts[i.String()] = toJSON(o.Object["metadata"])
-		for _, encoded := range child(o.Object, "data") {
-			value, err := base64.StdEncoding.DecodeString(encoded.(string))
-			must(h.T, err)
-			texts[i.String()] += string(value)
-		}
+		texts[i.String()] = h.readable(o)
 	}
 	for where, text := range texts {
 		var shown []string

@@ -56,7 +56,7 @@ func (h *history) fateOf(t transition, i id) fate {
 	_, isNeighbour := h.neighbours[i]
 	o := t.before[i]
 	switch {
-	case isNeighbour || isDependent(i) || i.Kind == "Namespace" || h.unrecorded[i]:
+	case isNeighbour || h.targets[i] != nil || isDependent(i) || i.Kind == "Namespace" || h.unrecorded[i]:
 		return mayStay
 	case !isOurs || o == nil:
 		return mustGo
@@ -127,6 +127,9 @@ func withoutMarks(l leaves) leaves {
 func (h *history) checkFields(t transition, w wanted) {
 	before, after, reference := t.before[w.id], t.after[w.id], h.reference(w)
 	want, got, ours := content(reference), withoutMarks(content(after)), flatten(w.manifest)
+	if h.script.restarts {
+		delete(got, restartMark) // checkRestarts judges it.
+	}
 	if w.role == placeholder {
 		delete(ours, "data.token")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -35,9 +36,11 @@ func (h *history) runOn(c config, stateNamespace string, started func(*os.Proces
 	defer cancel()
 	o := &outcome{args: args}
 	h.outputs = append(h.outputs, o)
-	cmd := exec.CommandContext(ctx, binary, append(slices.Clone(args), "--timeout", "2m")...)
+	// These arguments stay out of the outcome, which is searched for secrets.
+	arguments, environment := h.writeFiles(c, stateNamespace)
+	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, arguments, []string{"--timeout", "2m"})...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.Dir, &o.stdout, &o.stderr
-	cmd.Env = append(h.writeFiles(c, stateNamespace), "KUBECONFIG="+h.Proxy.Kubeconfig, "HOME="+h.Dir)
+	cmd.Env = append(environment, "KUBECONFIG="+h.Proxy.Kubeconfig, "HOME="+h.Dir, "TMPDIR="+h.Dir)
 	earlier := len(h.Proxy.Requests())
 	must(h.T, cmd.Start())
 	if started != nil {
@@ -101,9 +104,19 @@ type transition struct {
 	run  *outcome
 }
 
+// passage is a run that may have written, however it ended.
+type passage struct {
+	config        config
+	wanted        map[id]wanted
+	before, after snapshot
+}
+
 // converge runs `plan` and `up`, and has the oracle judge them.
 func (h *history) converge(options runOptions) {
 	h.remember(h.config)
+	for _, feature := range h.config.Notation.features() {
+		h.counts.add("run: with " + feature)
+	}
 	if options.showText {
 		h.expectStatus(h.run(append([]string{"plan", "--debug"}, options.common()...)...), 0)
 		h.expectStatus(h.run("status"), 0)
@@ -140,18 +153,24 @@ func (h *history) judge(t transition) {
 	if t.plan != nil {
 		h.checkPlan(t)
 	}
-	h.recordLost = false
+	h.checkRestarts(t)
+	if h.script.edits {
+		h.checkEdits(t)
+	}
+	h.recordLost, h.settledLive, h.passages = false, maps.Clone(h.live), nil
 }
 
 // look reads the cluster after any run, and makes the checks that hold however a run ends.
 func (h *history) look() {
 	before := h.live
 	h.live = h.snapshot()
+	h.passages = append(h.passages, passage{h.config, h.config.wantedByID(), before, maps.Clone(h.live)})
 	records := h.records(h.script.stateNamespace)
 	h.backups = append(h.backups[:min(len(h.backups), h.step)], records)
 	h.checkNothingLost(before, h.live)
 	h.learnSecrets(h.live)
 	h.checkNoSecretShows(records)
+	h.checkEarlierSecretsStay(records)
 }
 
 // remember notes what a config holds, before any run is given it.
@@ -160,6 +179,13 @@ func (h *history) remember(c config) {
 		h.known[w.id] = w
 		if w.Kind == "Secret" {
 			h.learnSecretsOf(flatten(w.manifest))
+		}
+	}
+	for _, a := range c.enabled() {
+		for _, e := range a.Edits {
+			if e.site().kind == "Secret" {
+				h.secrets[e.Value] = true
+			}
 		}
 	}
 }

@@ -25,6 +25,8 @@ type script struct {
 	name string
 	// The twin is an unrelated config of the same name. Its state namespace is "" if there is none.
 	stateNamespace, twinStateNamespace string
+	// Each feature costs time, so a history has only some.
+	layers, sops, instances, restarts, edits bool
 	// Each step ends in a run that has to succeed.
 	steps [][]action
 }
@@ -44,6 +46,7 @@ func newScript(seed int) *script {
 	if a.stateNamespace = states[0]; a.chance(15) {
 		a.twinStateNamespace = states[1]
 	}
+	a.layers, a.sops, a.instances, a.restarts, a.edits = a.chance(40), a.chance(10), a.chance(10), a.chance(25), a.chance(30)
 	a.writeInstall()
 	for range 2 + a.IntN(3) {
 		a.writeStep()
@@ -65,6 +68,10 @@ func newScript(seed int) *script {
 func (a *author) writeInstall() {
 	a.beginStep()
 	a.config = a.firstConfig()
+	if a.edits {
+		a.addEditors()
+		a.add("other: the targets of edits are made", "", (*history).makeTargets)
+	}
 	a.saveConfig("config: the first", a.config.String())
 	if a.chance(8) {
 		a.kill("up", "-y", "--no-wait")
@@ -79,6 +86,11 @@ func (a *author) writeStep() {
 	for range a.IntN(4) {
 		a.editByHand()
 	}
+	if a.edits {
+		for range a.IntN(3) {
+			a.meddle()
+		}
+	}
 	lostRecord := a.chance(20)
 	if lostRecord {
 		a.loseRecord()
@@ -87,7 +99,7 @@ func (a *author) writeStep() {
 	if a.chance(6) {
 		a.trespass()
 	}
-	killed := a.chance(20)
+	killed := a.chance(20) || (a.edits && a.chance(15))
 	if killed {
 		a.changeConfig(1)
 		a.kill("up", "-y", "--no-wait")
@@ -100,7 +112,8 @@ func (a *author) writeStep() {
 	a.converge(runOptions{
 		revertEdits: a.chance(15), faultRate: a.faultRate(), showText: a.chance(10),
 		// After a kill or the loss of a record, the oracle can't tell which addon's record lists an object.
-		withoutYes: !killed && !lostRecord && a.chance(15),
+		// Nor does it follow which addon holds an edit, or an object of two instances.
+		withoutYes: !killed && !lostRecord && !a.edits && !a.instances && a.chance(15),
 	})
 }
 

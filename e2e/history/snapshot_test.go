@@ -89,6 +89,9 @@ func (h *history) snapshot() snapshot {
 			places[id{Kind: "ConfigMap", Namespace: i.Namespace}] = true
 		}
 	}
+	for i := range h.targets {
+		places[id{Kind: i.Kind, Namespace: i.Namespace}] = true
+	}
 	all := snapshot{}
 	for place := range places {
 		if place.Name == "" {
@@ -100,9 +103,9 @@ func (h *history) snapshot() snapshot {
 	if h.script.twinStateNamespace != "" {
 		maps.Copy(all, h.records(h.script.twinStateNamespace))
 	}
-	// Controllers put these in every namespace.
-	maps.DeleteFunc(all, func(i id, _ *unstructured.Unstructured) bool {
-		return i.Name == "kube-root-ca.crt" || i.Name == "default"
+	// Controllers put these in every namespace. A journal is the product's own business.
+	maps.DeleteFunc(all, func(i id, o *unstructured.Unstructured) bool {
+		return i.Name == "kube-root-ca.crt" || i.Name == "default" || isJournal(o)
 	})
 	return all
 }
