@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -63,9 +64,16 @@ const (
 )
 
 func (o *object) turn(addon string, until int) (*Decision, error) {
-	d, err := Decide(Input{Live: o.live, Addon: addon, Edits: o.edits, Journals: o.journals})
+	in := Input{Live: o.live, Addon: addon, Edits: o.edits, Journals: o.journals}
+	d, err := Decide(in)
 	if err != nil {
 		return nil, err
+	}
+	if amendments := d.Amendments(); len(amendments) > 0 {
+		maps.Copy(o.journals, amendments)
+		if d, err = Decide(in); err != nil {
+			return nil, err
+		}
 	}
 	journal := d.Unchanged()
 	if d.Desired != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -102,12 +103,9 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
 	if p.isWithdrawal {
 		in.Edits = nil
 	}
-	if in.Journals, in.Foreign, err = p.journalsOf(ctx, id); err != nil {
-		return err
-	}
-	decision, err := edit.Decide(in)
+	decision, err := p.decide(ctx, id, &in)
 	if err != nil {
-		return &failure.List(err)[0]
+		return err
 	}
 	saved := in.Journals[p.addon]
 	if saved == nil && len(decision.Applied) == 0 {
@@ -152,6 +150,32 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
 		p.outcome.Workloads = append(p.outcome.Workloads, id)
 	}
 	return nil
+}
+
+// decide gives the input its journals, and decides on it. It first saves what other addons' journals must learn from this turn.
+func (p *pass) decide(ctx context.Context, id manifest.ID, in *edit.Input) (decision *edit.Decision, err error) {
+	if in.Journals, in.Foreign, err = p.journalsOf(ctx, id); err != nil {
+		return nil, err
+	}
+	if decision, err = edit.Decide(*in); err != nil {
+		return nil, &failure.List(err)[0]
+	}
+	amendments := decision.Amendments()
+	// An addon that the run leaves out may have no record. It is then not installed, and so holds no value.
+	maps.DeleteFunc(amendments, func(addon string, _ *record.Journal) bool { return p.records[addon] == nil })
+	if len(amendments) == 0 {
+		return decision, nil
+	}
+	for addon, journal := range amendments {
+		if err := (&pass{Editor: p.Editor, addon: addon}).save(ctx, id, journal); err != nil {
+			return nil, err
+		}
+		in.Journals[addon] = journal
+	}
+	if decision, err = edit.Decide(*in); err != nil {
+		return nil, &failure.List(err)[0]
+	}
+	return decision, nil
 }
 
 // write dry-runs the decision, saves the intent and writes the object, unless the server finds nothing to change.
