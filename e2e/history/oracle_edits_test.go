@@ -66,7 +66,7 @@ func (c config) editsOf(i id, t *target) map[string]editedValue {
 			case s.removes:
 				value = ""
 			case s.isItem:
-				path, value = path+e.Value, toJSON(len(t.earlier.under(s.path)))
+				path, value = path+e.Value, toJSON(len(theirArguments))
 			case s.kind == "Secret":
 				value = toJSON(base64.StdEncoding.EncodeToString([]byte(e.Value)))
 			}

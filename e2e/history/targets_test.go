@@ -22,6 +22,8 @@ const (
 	settingsText = "# The owner's remark.\nmode: fast\nipvs:\n     # Another remark.\n     scheduler: rr\n     timeout: '30'\nzone: east\n"
 )
 
+var theirArguments = []string{"first", "second"}
+
 func (h *history) targetNamespace() string { return h.Name + "-targets" }
 
 // targetManifests are the targets as their owner makes them.
@@ -34,7 +36,7 @@ func (h *history) targetManifests() []fields {
 	workload := func(name string) fields {
 		o := &object{Kind: "Deployment", Name: name, Replicas: new(0), Containers: []*container{{Name: name, Image: "theirs", Env: []variable{{"LEVEL", "info"}}}}}
 		spec := o.workloadSpec()
-		child(spec, "template", "spec")["containers"].([]fields)[0]["args"] = []string{"first", "second"}
+		child(spec, "template", "spec")["containers"].([]fields)[0]["args"] = theirArguments
 		return manifest("Deployment", name, fields{"spec": spec})
 	}
 	return []fields{
@@ -246,7 +248,7 @@ func (s site) write(value string) func(live *unstructured.Unstructured) any {
 			line := regexp.MustCompile(fmt.Sprintf(`(%s"?): "?\w+"?`, path[strings.LastIndex(path, ".")+1:]))
 			return fields{"data": fields{textKey: line.ReplaceAllString(textOf(live), "${1}: "+value)}}
 		case s.isItem:
-			return nested("spec.template.spec.containers", []fields{{"name": "proxy", "args": []string{"first", "second"}}})
+			return nested("spec.template.spec.containers", []fields{{"name": "proxy", "args": theirArguments}})
 		case s.patch != nil:
 			return s.patch(value)
 		}
