@@ -135,7 +135,7 @@ func (w *writer) keysOf(a *addon, folder string) fields {
 	for _, e := range a.Edits {
 		value := e.Value
 		if e.site().kind == "Secret" {
-			value = w.secret(e.Site, value)
+			value = w.secret(a.Name+"_"+e.Site, value)
 		}
 		edits = append(edits, e.site().entry(w.targetNamespace(), value))
 	}

@@ -89,6 +89,9 @@ func (h *history) snapshot() snapshot {
 			places[id{Kind: "ConfigMap", Namespace: i.Namespace}] = true
 		}
 	}
+	if h.script.edits { // An addon with nothing but edits gets its namespace too.
+		places[id{Kind: "Namespace", Name: h.Name}], places[id{Kind: "Namespace", Name: h.Name + secondNamespace}] = true, true
+	}
 	for i := range h.targets {
 		places[id{Kind: i.Kind, Namespace: i.Namespace}] = true
 	}
