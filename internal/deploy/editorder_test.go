@@ -1,8 +1,12 @@
 package deploy_test
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // after has an addon's edits wait for another's.
@@ -47,4 +51,24 @@ func TestAnOwnersNewValueComesBackWhicheverAddonLetsGoLast(t *testing.T) {
 	e.WriteConfig(otherAddon)
 	e.up(agreed)
 	e.ExpectField(theirSettings, "upgraded", "data", "a")
+}
+
+func TestAWithdrawalIsReportedThoughItsLastStepIsRetried(t *testing.T) {
+	e := newEnvWithTheirs(t)
+	e.WriteConfig(editing("net", editOfSettings("patch: {data: {a: two}}")))
+	e.up()
+	// The second write gives up the fields. It meets a conflict, as it does when a controller has written a status.
+	var writes atomic.Int32
+	defer e.Proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.IsWrite && r.Name == "theirs" && writes.Add(1) == 2 {
+			e.Patch("kubeadm", theirSettings, "{data: {b: meanwhile}}")
+		}
+		next.ServeHTTP(w, req)
+	})()
+	e.WriteConfig(otherAddon)
+	e.up(agreed).expectSuccess("configured ConfigMap $N/theirs")
+	e.ExpectField(theirSettings, "one", "data", "a")
+	if writes.Load() != 3 {
+		t.Errorf("the object got %d writes, not 3", writes.Load())
+	}
 }

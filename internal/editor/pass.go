@@ -63,7 +63,8 @@ func (p *pass) run(ctx context.Context, ids []manifest.ID) error {
 		if i := slices.IndexFunc(p.edits[p.addon], func(e manifest.Edit) bool { return e.Covers(id) }); i >= 0 {
 			position = p.edits[p.addon][i].Position
 		}
-		return at(position, id.Ref(), p.retry(ctx, "the server to accept the edit of "+id.String(), func(ctx context.Context) error { return p.reconcile(ctx, id) }))
+		result := &Result{Change: event.Change{Object: *id.Ref()}}
+		return at(position, id.Ref(), p.retry(ctx, "the server to accept the edit of "+id.String(), func(ctx context.Context) error { return p.reconcile(ctx, id, result) }))
 	})
 	slices.SortStableFunc(p.outcome.Results, func(a, b Result) int { return manifest.ID(a.Object).Compare(manifest.ID(b.Object)) })
 	// What has been written takes effect even if another object has failed.
@@ -88,7 +89,8 @@ func at(position manifest.Position, object *event.Object, err error) error {
 }
 
 // reconcile reads one object, decides on it, and carries the decision out. It is safe to call again after an error.
-func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
+// result is kept from one call to the next, which may find the object written already.
+func (p *pass) reconcile(ctx context.Context, id manifest.ID, result *Result) error {
 	turn, _ := p.turns.LoadOrStore(id, &sync.Mutex{})
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
@@ -116,10 +118,9 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
 		return err
 	}
 
-	result := Result{Change: event.Change{Object: *id.Ref()}}
 	confirmed := decision.Unchanged()
 	if decision.Desired != nil {
-		if saved, confirmed, err = p.write(ctx, object, decision, saved, workloads, &result); err != nil {
+		if saved, confirmed, err = p.write(ctx, object, decision, saved, workloads, result); err != nil {
 			return err
 		}
 	}
@@ -140,7 +141,7 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID) error {
 		return err
 	}
 
-	p.add(result)
+	p.add(*result)
 	p.resultsMu.Lock()
 	defer p.resultsMu.Unlock()
 	if isRestartDue {
