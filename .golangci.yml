@@ -119,7 +119,7 @@ linters:
             &failure example.com/bootstrap/internal/failure$,
             &profile example.com/bootstrap/internal/profile$,
             &plan example.com/bootstrap/internal/plan$,
-            *managed,
+            *managed, *sops,
           ]
           deny: [*upward]
         operations:

@@ -210,7 +210,7 @@ func TestEditsThatCannotHoldAreRefusedByPlanAndUp(t *testing.T) {
 			if plan.ExpectText(c.want); plan.plan.Succeeds() {
 				t.Error("the plan succeeds")
 			}
-			e.startUp().expectFailure("net", c.want, "cluster.yml:")
+			e.startUp().expectFailure("net", c.want, "cluster.yml:").expectNot("resourceVersion")
 			e.ExpectField(theirSettings, "one", "data", "a")
 		})
 	}

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/edit"
@@ -64,7 +61,7 @@ func (p *pass) run(ctx context.Context, ids []manifest.ID) error {
 			position = p.edits[p.addon][i].Position
 		}
 		result := &Result{Change: event.Change{Object: *id.Ref()}}
-		return at(position, id.Ref(), p.retry(ctx, "the server to accept the edit of "+id.String(), func(ctx context.Context) error { return p.reconcile(ctx, id, result) }))
+		return at(position, id.Ref(), p.retry(ctx, "the edit of "+id.String(), func(ctx context.Context) error { return p.reconcile(ctx, id, result) }))
 	})
 	slices.SortStableFunc(p.outcome.Results, func(a, b Result) int { return manifest.ID(a.Object).Compare(manifest.ID(b.Object)) })
 	// What has been written takes effect even if another object has failed.
@@ -124,8 +121,12 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID, result *Result) er
 			return err
 		}
 	}
+	warnings := decision.Spared
 	if len(decision.Left) > 0 {
-		result.Warning = "not put back, as someone has changed it since it was edited: " + strings.Join(decision.Left, ", ")
+		warnings = append(warnings, "not put back, as someone has changed it since it was edited: "+strings.Join(decision.Left, ", "))
+	}
+	if len(warnings) > 0 {
+		result.Warning = strings.Join(warnings, "; ")
 	}
 	if confirmed != nil {
 		confirmed.Restart = workloads
@@ -219,22 +220,6 @@ func (p *pass) write(ctx context.Context, object *target, decision *edit.Decisio
 		result.Warning = "the server accepts the edit, but stores another value for " + strings.Join(unmet, ", ")
 	}
 	return saved, decision.Confirmed(answer, unmet), nil
-}
-
-// isRejection tells a verdict on an edit from an error that only keeps a plan from getting one. A conflict counts, so that it is retried.
-func isRejection(err error) bool {
-	return kube.IsDenial(err) || apierrors.IsInvalid(err) || apierrors.IsConflict(err) || (apierrors.IsBadRequest(err) && kube.IsPermanent(err))
-}
-
-// explainRejection names the way out of a withdrawal that the server refuses, which no change of the config could cure.
-func (p *pass) explainRejection(id manifest.ID, decision *edit.Decision, err error) error {
-	if len(decision.Applied) > 0 || !kube.IsPermanent(err) {
-		return err
-	}
-	return &kube.PermanentError{
-		Message: "its earlier values can't be put back: " + kube.Describe(err),
-		Advice:  fmt.Sprintf("to leave the object as it is, delete the Secret %s, which holds them", p.store.JournalName(p.addon, id)),
-	}
 }
 
 // save stores the addon's journal of an object, unless that is stored already. A nil journal is deleted.
