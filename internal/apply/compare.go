@@ -20,14 +20,18 @@ import (
 	"example.com/bootstrap/internal/plan"
 )
 
-// compare finds out whether a write would change an object. sameFields says that we hold the very fields that the record has for this manifest.
-func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sameFields bool) (plan.Comparison, error) {
+// compare finds out whether a write would change an object. sameFields says that we hold the very fields that the record has for this manifest,
+// and stored is the record's hash of the values that the server has its own form for.
+func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sameFields bool, stored string) (plan.Comparison, error) {
 	body, err := w.body(ctx, live)
 	if err != nil {
 		return plan.NotCompared, err
 	}
 	own := managed.Fields(managed.Applied(live, w.manager))
 	paths := managed.Paths(own.Leaves())
+	if stored != "" && stored == w.applier.payloadOf(ctx, w.desired).Stored(live) {
+		paths = nil // Each has the manifest's value, or the one that the server made of that.
+	}
 	if kind := live.GroupVersionKind().GroupKind(); manifest.MakesPods(kind) {
 		account := managed.Path(append(manifest.PodSpecPath(kind), "serviceAccountName")...)
 		if _, isSent := managed.Lookup(body.Object, account); isSent { // It may be sent only to be cleared.

@@ -145,7 +145,7 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),
-		Extras: record.Extras{Evidence: sent.Evidence(written), Items: sent.Items(written), Filled: sent.Filled(written), Repaired: repaired},
+		Extras: record.Extras{Evidence: sent.Evidence(written), Stored: sent.Stored(written), Items: sent.Items(written), Filled: sent.Filled(written), Repaired: repaired},
 	})
 	confirmation.Written.At, confirmation.Written.Updated = time.Now(), updated
 	if health.HasReadiness(written) {
@@ -163,6 +163,7 @@ func (o *Object) ConfirmUnwritten(live plan.Live, decision plan.Decision) Confir
 	if decision.Reason == plan.ValuesMatch {
 		matched := payload.Payload{Desired: o.Desired, Owner: o.Policy.Owner}
 		entry.Evidence, entry.Fields, entry.Items, entry.Filled = live.Evidence, live.Fields, matched.Items(live.Object), matched.Filled(live.Whole())
+		entry.Stored = matched.Stored(live.Whole())
 	}
 	if live.Forbidden || (live.Object != nil && (entry.UID != live.Object.GetUID() || result == event.Skipped)) {
 		entry = record.Entry{} // An entry with no UID is pruned only if its object bears our owner annotation.

@@ -123,7 +123,7 @@ func (a *Applier) observed(ctx context.Context, resource *kube.Resource, o *Obje
 	live.Fields, err = a.payloadOf(ctx, o.Desired).Fields(object)
 	// Only the decision knows whether the values matter, and comparing them may take a request.
 	if whole := live.Whole(); err == nil && whole != nil && o.Decide(live).Reason == plan.Touched {
-		live.Values, err = a.writerFor(resource, o.Desired, whole).compare(ctx, whole, live.Fields == o.Recorded.Fields)
+		live.Values, err = a.writerFor(resource, o.Desired, whole).compare(ctx, whole, live.Fields == o.Recorded.Fields, o.Recorded.Stored)
 	}
 	return live, err
 }

@@ -54,6 +54,23 @@ func (p Payload) Fields(live metav1.Object) (string, error) {
 	return Digest(encoded), err
 }
 
+// Stored hashes those of our values that an object has in another form than the manifest, as with a default within a
+// list that is held whole. It is "" if there are none.
+func (p Payload) Stored(live *unstructured.Unstructured) string {
+	var differing []any
+	for _, path := range managed.Paths(managed.Fields(p.Owner.AppliedEntry(live)).Leaves()) {
+		if !managed.IsSameAt(live.Object, p.Desired.Object, path) {
+			value, _ := managed.Lookup(live.Object, path)
+			differing = append(differing, path.String(), value)
+		}
+	}
+	if differing == nil {
+		return ""
+	}
+	encoded, _ := json.Marshal(differing) // It was read from JSON.
+	return Digest(encoded)
+}
+
 // Items hashes the set of list items that we own.
 func (p Payload) Items(live metav1.Object) string {
 	var items []byte

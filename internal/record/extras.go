@@ -1,6 +1,9 @@
 package record
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+)
 
 // extrasKey is a third key of a record's Secret, for what a run can find out again if it is lost. A release that
 // doesn't know the key passes it over, and removes it when it writes the Secret. So the format's version stays the same.
@@ -10,6 +13,8 @@ const extrasKey = "extras"
 type Extras struct {
 	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
 	Evidence string `json:"evidence,omitempty"`
+	// Stored is a hash of the values that the server stores in another form than the manifest has them.
+	Stored string `json:"stored,omitempty"`
 	// Items is a hash of the set of list items that we held.
 	Items string `json:"items,omitempty"`
 	// Filled has the paths, with spaces between them, of the fields that the manifest left empty and the server filled in.
@@ -74,4 +79,29 @@ func decodeExtras(data map[string][]byte, entries []Entry) {
 	for i := range entries {
 		entries[i].Extras = stored.Objects[i]
 	}
+}
+
+// maxOutdatedEvidence is how many objects of a part a run would rather read whole each time than write the part for.
+// Controllers write to some objects all the time, and an unchanged rerun should write nothing. So many are read at once.
+const maxOutdatedEvidence = 32
+
+// areAsGood reports whether the stored extras of a part differ from the current ones only by some evidence that is out of date.
+func areAsGood(stored, current []byte) bool {
+	if bytes.Equal(stored, current) {
+		return true
+	}
+	var was, is storedExtras
+	if json.Unmarshal(stored, &was) != nil || json.Unmarshal(current, &is) != nil || was.Checksum != is.Checksum || len(was.Objects) != len(is.Objects) {
+		return false
+	}
+	outdated := 0
+	for i, extras := range was.Objects {
+		if extras.Evidence != "" && extras.Evidence != is.Objects[i].Evidence {
+			extras.Evidence, outdated = is.Objects[i].Evidence, outdated+1
+		}
+		if extras != is.Objects[i] {
+			return false
+		}
+	}
+	return outdated <= maxOutdatedEvidence
 }

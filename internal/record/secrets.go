@@ -32,7 +32,7 @@ func (r *Record) UnsavedParts() ([]Part, error) {
 	var parts []Part
 	for _, number := range slices.Compact(numbers) {
 		data, stored := encoded[number], r.stored[number]
-		if !bytes.Equal(data[dataKey], stored[dataKey]) || !bytes.Equal(data[extrasKey], stored[extrasKey]) {
+		if !bytes.Equal(data[dataKey], stored[dataKey]) || !areAsGood(stored[extrasKey], data[extrasKey]) {
 			parts = append(parts, Part{SecretName: secretName(r.Name, r.Addon, number), Data: data, number: number})
 		}
 	}
