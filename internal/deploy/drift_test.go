@@ -119,20 +119,19 @@ func TestChangedLabelIsDriftThoughTheGenerationStands(t *testing.T) {
 	e.expectRepair()
 }
 
-func TestHarmlessWriteIsComparedOnceAndNeedsNoWrite(t *testing.T) {
+func TestHarmlessWriteNeedsNoWriteAndNoDryRun(t *testing.T) {
 	e := newEnv(t)
-	// The server stores the quantity in another notation, so only a dry run can compare it.
+	// The server stores the quantity in another notation.
 	e.WriteStack(ct.Object("v1", "LimitRange", "limits", "spec: {limits: [{type: Pod, max: {cpu: 2000m}}]}"), ct.ConfigMap("settings", "a: b"))
 	e.up().expectNot("did not store")
 	e.Patch("controller", ct.InNamespace("/v1/limitranges", "limits"), "metadata: {annotations: {seen: \"1\"}}")
 	e.Patch("controller", ct.InNamespace(ct.ConfigMaps, "settings"), "metadata: {annotations: {seen: \"1\"}}")
-	e.expectSettled()
 
 	before := len(e.Proxy.Requests())
-	e.up()
+	e.expectSettled()
 	for _, r := range e.Proxy.Requests()[before:] {
 		if r.Resource != "leases" && (r.IsWrite || r.Query.Has("dryRun")) {
-			t.Errorf("the new evidence was not recorded: %s %s", r.Method, r.Path)
+			t.Errorf("an unchanged rerun sent %s %s", r.Method, r.Path)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,27 @@ func TestExtrasAreStoredBesideAnUnchangedRecord(t *testing.T) {
 		isSound := c.extras == "" || c.want == whole
 		if unsaved, err := records[0].UnsavedParts(); err != nil || (len(unsaved) == 0) != isSound {
 			t.Errorf("%s: %d parts would be written, %v", name, len(unsaved), err)
+		}
+	}
+}
+
+func TestOutdatedEvidenceAloneIsSavedOnlyForManyObjects(t *testing.T) {
+	for _, c := range []struct {
+		objects       int
+		before, after Extras
+		isSaved       bool
+	}{
+		{maxOutdatedEvidence, Extras{Evidence: "old"}, Extras{Evidence: "new"}, false},
+		{maxOutdatedEvidence + 1, Extras{Evidence: "old"}, Extras{Evidence: "new"}, true},
+		{1, Extras{Items: "i"}, Extras{Items: "i", Evidence: "first"}, true},
+		{1, Extras{Evidence: "old"}, Extras{Evidence: "new", Marks: Marks{Generated: true}}, true},
+	} {
+		encode := func(extras Extras) []byte {
+			encoded, _ := encodeExtras(nil, slices.Repeat([]Entry{{Extras: extras}}, c.objects))
+			return encoded
+		}
+		if areAsGood(encode(c.before), encode(c.after)) == c.isSaved {
+			t.Errorf("%+v: got the opposite", c)
 		}
 	}
 }
