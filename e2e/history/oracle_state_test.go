@@ -191,7 +191,8 @@ func (h *history) checkHandwork(t transition, w wanted, ours, got leaves) (allow
 				delete(work.written, path)
 				continue
 			}
-			if work.lasts == always || !goes {
+			// kubectl's own annotation takes the place of no field, even where its apply has removed one.
+			if work.lasts == always || !goes || (strings.HasSuffix(path, lastApplied) && !t.revertEdits) {
 				allowed[path] = value
 			}
 			if work.lasts == always || (work.lasts == untilReverted && !goes && isSafeFromRepair(path, ours, was)) {
