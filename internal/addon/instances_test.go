@@ -40,14 +40,14 @@ options: {properties: {class: {properties: {name: {type: string, default: app}, 
 		"a: {from: [app]}":                      "error: cluster.yml:2: from must be a single value",
 		"a: {from: ''}":                         "error: cluster.yml:2: from is empty",
 		"a: {form: app}":                        `error: unknown key "form" in addon a; did you mean "from"?`,
-		"a: {from: app, clas: {}}":              `error: unknown key "clas" in addon a; did you mean "class"?`,
+		"a: {from: app, klass: {}}":             `error: unknown key "klass" in addon a; did you mean "class"?`,
 		"a: {from: app, manifests: [own.yaml]}": `error: cluster.yml:2: addon "a" is an instance of "app", so it takes no manifests`,
 		"app: {manifests: [own.yaml]}":          `error: cluster.yml:2: addon "app" is defined in addons/app, so it takes no manifests`,
 	} {
 		t.Run(addons, func(t *testing.T) { withApp(addons, addonYML, oneConfigMap).expect(t, messageOf, want) })
 	}
-	withApp("app: {}", "instance_defaults: {nmae: a}\noptions: {properties: {name: {}}}", oneConfigMap).
-		expect(t, names, `error: addons/app/addon.yml:1: unknown key "nmae" in instance_defaults; did you mean "name"?`)
+	withApp("app: {}", "instance_defaults: {namee: a}\noptions: {properties: {name: {}}}", oneConfigMap).
+		expect(t, names, `error: addons/app/addon.yml:1: unknown key "namee" in instance_defaults; did you mean "name"?`)
 }
 
 func TestAFoldersOptionNamedFromKeepsItsMeaning(t *testing.T) {

@@ -95,7 +95,9 @@ func removeUnheld(object *unstructured.Unstructured, path fieldpath.Path, depth 
 		depth = max(depth, len(path))
 	}
 	for ; depth <= len(path); depth++ {
-		if !managed.Reaches(held, path[:depth]) {
+		// An item of a list goes with the fields that others hold in it, unless one of them holds the item itself.
+		isUnheldItem := depth == len(path) && path[depth-1].FieldName == nil && !held.Has(path)
+		if isUnheldItem || !managed.Reaches(held, path[:depth]) {
 			managed.Remove(object.Object, path[:depth])
 			return
 		}

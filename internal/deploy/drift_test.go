@@ -472,3 +472,15 @@ func TestFieldsOfAKilledRunsPatchLeaveWithTheManifest(t *testing.T) {
 	e.up(noWait)
 	e.ExpectField(web, "RollingUpdate", "spec", "strategy", "type")
 }
+
+// The server takes this apply only after a first write, so the plan has to work out the merged object itself.
+func TestPlanOfANewStrategyKnowsThatARenamedContainerGoesWithItsEdits(t *testing.T) {
+	e := newEnv(t)
+	e.WriteStack(ct.Deployment("web", "web"))
+	e.up(noWait)
+	_, err := e.Client(webDeployment).Patch(t.Context(), "web", types.StrategicMergePatchType,
+		[]byte(`{"spec":{"template":{"spec":{"containers":[{"name":"main","workingDir":"/tmp"}]}}}}`), metav1.PatchOptions{FieldManager: "kubectl-edit"})
+	ct.Must(t, err)
+	e.WriteStack(strings.Replace(ct.Workload("Deployment", "web", "web", "", "strategy: {type: Recreate}"), "name: main", "name: renamed", 1))
+	e.plan().expectSuccess("- spec.strategy.rollingUpdate.maxSurge", "- spec.template.spec.containers[name=main].workingDir")
+}
