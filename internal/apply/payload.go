@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
 )
@@ -34,7 +35,8 @@ func (a *Applier) isAutoscaled(ctx context.Context, d *plan.Desired) (bool, erro
 		return false, err
 	}
 	for _, autoscaler := range list.Items {
-		if d.Prunes && !d.Autoscaled && a.Owner.HasRecorded(&autoscaler) && a.Owner.Marked(&autoscaler) {
+		id := manifest.ID{Group: "autoscaling", Kind: "HorizontalPodAutoscaler", Namespace: autoscaler.Namespace, Name: autoscaler.Name}
+		if d.Prunes && !d.Autoscaled && a.Owner.WouldPrune(id, &autoscaler) {
 			continue // It has left the config, and goes in this run.
 		}
 		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == d.GetKind() && target.Name == d.GetName() {

@@ -484,3 +484,28 @@ func TestPlanOfANewStrategyKnowsThatARenamedContainerGoesWithItsEdits(t *testing
 	e.WriteStack(strings.Replace(ct.Workload("Deployment", "web", "web", "", "strategy: {type: Recreate}"), "name: main", "name: renamed", 1))
 	e.plan().expectSuccess("- spec.strategy.rollingUpdate.maxSurge", "- spec.template.spec.containers[name=main].workingDir")
 }
+
+func TestAnAutoscalerThatAKilledRunMadeHasNoSayOnceItLeaves(t *testing.T) {
+	e := newEnv(t)
+	web := ct.Workload("Deployment", "web", "web", "", "replicas: 1")
+	autoscaler := ct.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web, annotations: {bootstrap/owner: $N}",
+		"spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
+	e.WriteStack(web)
+	e.up(noWait)
+	e.WriteStack(web, autoscaler)
+	remove := e.Proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.Resource == "horizontalpodautoscalers" && r.IsWrite {
+			ct.Refuse(w, http.StatusForbidden, "the run ends here")
+		} else {
+			next.ServeHTTP(w, req)
+		}
+	})
+	e.startUp(noWait).expectFailure("app", "the run ends here")
+	remove()
+	e.CreateAs(e.Expand("bootstrap/$N"), autoscaler)
+	e.Patch("kubectl", webDeployment, "{spec: {replicas: 3}}", "scale")
+
+	e.WriteStack(web)
+	e.up(noWait)
+	e.ExpectField(webDeployment, "1", "spec", "replicas")
+}

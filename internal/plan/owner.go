@@ -44,13 +44,15 @@ type Owner struct {
 	Scope string
 
 	recorded sets.Set[types.UID]
+	// intended has the entries whose write a killed run has not confirmed.
+	intended sets.Set[manifest.ID]
 	// namesakes gives the state_namespace of the other config of this name that has recorded an object.
 	namesakes map[types.UID]string
 }
 
 // NewOwner gives the Owner of a config. namesakes are records of its name in other namespaces, as far as they are known.
 func NewOwner(name, stateNamespace string, records record.Set, namesakes []*record.Record) Owner {
-	o := Owner{Name: name, recorded: sets.New[types.UID](), namesakes: map[types.UID]string{}}
+	o := Owner{Name: name, recorded: sets.New[types.UID](), intended: sets.New[manifest.ID](), namesakes: map[types.UID]string{}}
 	if stateNamespace != metav1.NamespaceSystem {
 		o.Scope = stateNamespace
 	}
@@ -58,6 +60,8 @@ func NewOwner(name, stateNamespace string, records record.Set, namesakes []*reco
 		for _, entry := range rec.Entries {
 			if entry.UID != "" {
 				o.recorded.Insert(entry.UID)
+			} else {
+				o.intended.Insert(entry.ID)
 			}
 		}
 	}
@@ -73,6 +77,11 @@ func NewOwner(name, stateNamespace string, records record.Set, namesakes []*reco
 
 // HasRecorded reports whether one of the owner's records lists this very object.
 func (o Owner) HasRecorded(live metav1.Object) bool { return o.recorded.Has(live.GetUID()) }
+
+// WouldPrune reports whether an object is one that this owner deletes once it has left the config.
+func (o Owner) WouldPrune(id manifest.ID, live metav1.Object) bool {
+	return o.Marked(live) && (o.HasRecorded(live) || o.intended.Has(id))
+}
 
 // MayBeNamesakes reports whether only the records in other namespaces can tell that an object is not this owner's.
 func (o Owner) MayBeNamesakes(live metav1.Object) bool {
