@@ -30,7 +30,8 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 	own := managed.Fields(managed.Applied(live, w.manager))
 	paths := managed.Paths(own.Leaves())
 	if stored != "" && stored == w.applier.payloadOf(ctx, w.desired).Stored(live) {
-		paths = nil // Each has the manifest's value, or the one that the server made of that.
+		// Each has the manifest's value, or the one that the server made of that. But replicas may be those of an autoscaler that has gone.
+		paths = slices.DeleteFunc(paths, func(path fieldpath.Path) bool { return !path.Equals(managed.Path("spec", "replicas")) })
 	}
 	if kind := live.GroupVersionKind().GroupKind(); manifest.MakesPods(kind) {
 		account := managed.Path(append(manifest.PodSpecPath(kind), "serviceAccountName")...)

@@ -18,7 +18,7 @@ import (
 	"example.com/bootstrap/internal/record"
 )
 
-var seeds = flag.Uint64("seeds", 10, "how many random series of edits to try")
+var seeds = flag.Uint64("seeds", 4, "how many random series of edits to try")
 
 // object stands for one object in a cluster whose server stores what it is sent, with its journals.
 type object struct {

@@ -67,7 +67,8 @@ func (p Payload) Stored(live *unstructured.Unstructured) string {
 	if differing == nil {
 		return ""
 	}
-	encoded, _ := json.Marshal(differing) // It was read from JSON.
+	// A value that `ignore` has let stand is drift once that rule goes.
+	encoded, _ := json.Marshal([]any{p.Desired.Ignore, differing}) // It was read from JSON.
 	return Digest(encoded)
 }
 
