@@ -31,7 +31,9 @@ func (w writer) compare(ctx context.Context, live *unstructured.Unstructured, sa
 	paths := managed.Paths(own.Leaves())
 	if stored != "" && stored == w.applier.payloadOf(ctx, w.desired).Stored(live) {
 		// Each has the manifest's value, or the one that the server made of that. But replicas may be those of an autoscaler that has gone.
-		paths = slices.DeleteFunc(paths, func(path fieldpath.Path) bool { return !path.Equals(managed.Path("spec", "replicas")) })
+		paths = slices.DeleteFunc(paths, func(path fieldpath.Path) bool {
+			return !managed.HasPrefix(path, managed.Path("metadata")) && !path.Equals(managed.Path("spec", "replicas"))
+		})
 	}
 	if kind := live.GroupVersionKind().GroupKind(); manifest.MakesPods(kind) {
 		account := managed.Path(append(manifest.PodSpecPath(kind), "serviceAccountName")...)

@@ -122,8 +122,9 @@ func TestChangedLabelIsDriftThoughTheGenerationStands(t *testing.T) {
 func TestHarmlessWriteNeedsNoWriteAndNoDryRun(t *testing.T) {
 	e := newEnv(t)
 	// The server stores the quantity in another notation.
-	e.WriteStack(ct.Object("v1", "LimitRange", "limits", "spec: {limits: [{type: Pod, max: {cpu: 2000m}}]}"), ct.ConfigMap("settings", "a: b"))
+	e.WriteStack(ct.Object("v1", "LimitRange", "limits", "spec: {limits: [{type: Pod, max: {cpu: 2000m}}]}"), ct.ConfigMap("settings", "a: b"), ct.WidgetCRD)
 	e.up().expectNot("did not store")
+	e.Patch("controller", ct.InCluster(ct.CRDs, "widgets.$N.test"), "spec: {names: {categories: [seen]}}")
 	e.Patch("controller", ct.InNamespace("/v1/limitranges", "limits"), "metadata: {annotations: {seen: \"1\"}}")
 	e.Patch("controller", ct.InNamespace(ct.ConfigMaps, "settings"), "metadata: {annotations: {seen: \"1\"}}")
 

@@ -55,11 +55,14 @@ func (p Payload) Fields(live metav1.Object) (string, error) {
 }
 
 // Stored hashes those of our values that an object has in another form than the manifest, as with a default within a
-// list that is held whole. It is "" if there are none.
+// list that is held whole. It is "" if there are none. It says nothing about metadata.
 func (p Payload) Stored(live *unstructured.Unstructured) string {
+	if p.Desired.Is(manifest.CRD) && live.Object["spec"] == nil {
+		return "" // The answer to its creation has only metadata.
+	}
 	var differing []any
 	for _, path := range managed.Paths(managed.Fields(p.Owner.AppliedEntry(live)).Leaves()) {
-		if !managed.IsSameAt(live.Object, p.Desired.Object, path) {
+		if !managed.HasPrefix(path, managed.Path("metadata")) && !managed.IsSameAt(live.Object, p.Desired.Object, path) {
 			value, _ := managed.Lookup(live.Object, path)
 			differing = append(differing, path.String(), value)
 		}
