@@ -13,11 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/lenient"
+	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 )
@@ -155,8 +157,12 @@ func (a *Applier) resultOf(before, after *unstructured.Unstructured) event.Resul
 		return event.Unchanged
 	case !reflect.DeepEqual(a.Owner.AppliedEntry(before), a.Owner.AppliedEntry(after)), before.GetGeneration() != after.GetGeneration():
 		return event.Configured
-	// Our entry's time counts whole seconds, so it can miss a change. Content can
-	// also differ by a controller's write, but that shows in the controller's entry.
+	// Our entry's time counts whole seconds, so it can miss a change.
+	case slices.ContainsFunc(managed.Paths(managed.Fields(a.Owner.AppliedEntry(after)).Leaves()), func(path fieldpath.Path) bool {
+		return !managed.IsSameAt(before.Object, after.Object, path)
+	}):
+		return event.Configured
+	// The rest of the content can also differ by a controller's write, but that shows in the controller's entry.
 	case reflect.DeepEqual(a.otherEntries(before), a.otherEntries(after)), before.GetUID() != after.GetUID():
 		return event.Configured
 	}
