@@ -8,8 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/creack/pty"
-
+	"example.com/bootstrap/e2e/terminaltest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -170,8 +169,7 @@ func TestUpNeverRemovesOrSwapsTheCNI(t *testing.T) {
 // onTerminal starts the binary with a terminal on all three streams, and gives a way to type on it.
 func (e *env) onTerminal(args ...string) (*process, func(string)) {
 	e.t.Helper()
-	keyboard, terminal, err := pty.Open()
-	must(e.t, err)
+	keyboard, terminal := terminaltest.Open(e.t)
 	p := e.prepare(args...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = terminal, terminal, terminal
 	must(e.t, p.cmd.Start())

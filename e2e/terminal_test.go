@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/termios"
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/bootstrap/e2e/terminaltest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -30,8 +30,7 @@ type window struct {
 // inWindow gives the process the terminal as each stream that is not its standard input.
 func (p *process) inWindow(columns, rows uint16, env ...string) window {
 	p.t.Helper()
-	keyboard, terminal, err := pty.Open()
-	must(p.t, err)
+	keyboard, terminal := terminaltest.Open(p.t)
 	w := window{p, keyboard}
 	w.resize(columns, rows)
 	if p.cmd.Stdin == nil {
@@ -55,7 +54,7 @@ func (p *process) inWindow(columns, rows uint16, env ...string) window {
 
 func (w window) resize(columns, rows uint16) {
 	w.t.Helper()
-	must(w.t, pty.Setsize(w.keyboard, &pty.Winsize{Cols: columns, Rows: rows}))
+	terminaltest.Resize(w.t, w.keyboard, columns, rows)
 }
 
 func (w window) press(keys string) {

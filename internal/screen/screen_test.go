@@ -7,22 +7,17 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"example.com/bootstrap/e2e/terminaltest"
 	"example.com/bootstrap/internal/report"
 )
 
 // newTerminal opens a pseudo-terminal of that width, whose output is read and dropped.
 func newTerminal(t *testing.T, width uint16) *os.File {
 	t.Helper()
-	control, terminal, err := pty.Open()
-	if err == nil {
-		err = pty.Setsize(control, &pty.Winsize{Cols: width, Rows: 24})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	control, terminal := terminaltest.Open(t)
+	terminaltest.Resize(t, control, width, 24)
 	go func() { _, _ = io.Copy(io.Discard, control) }() // It ends when the terminal is closed.
 	t.Cleanup(func() {
 		terminal.Close()

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package terminaltest
+
+import "github.com/creack/pty"
+
+var open = pty.Open
