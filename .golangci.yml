@@ -138,7 +138,7 @@ linters:
           deny: [*upward]
         hooks:
           list-mode: lax
-          files: ["**/internal/{editor,hook,restart}/*.go", "!$test"]
+          files: ["**/internal/{connect,editor,hook,livesecrets,restart}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait,
             *managed, *diff,
@@ -157,14 +157,24 @@ linters:
             &hook example.com/bootstrap/internal/hook$,
           ]
           deny: [*upward]
+        work:
+          list-mode: lax
+          files: ["**/internal/work/*.go", "!$test"]
+          allow: [
+            *event, *parallel, *manifest, *kube, *graph, *record, *failure, *plan, *payload, *snapshot, *wait, *apply, *editor, *hook,
+            &restart example.com/bootstrap/internal/restart$,
+            &engine example.com/bootstrap/internal/engine$,
+          ]
+          deny: [*upward]
         pipeline:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state, *hook,
-            *editor,
-            &restart example.com/bootstrap/internal/restart$,
-            &engine example.com/bootstrap/internal/engine$,
+            *editor, *engine,
+            &connect example.com/bootstrap/internal/connect$,
+            &livesecrets example.com/bootstrap/internal/livesecrets$,
+            &work example.com/bootstrap/internal/work$,
             &prune example.com/bootstrap/internal/prune$,
           ]
           deny: [*upward]
@@ -208,7 +218,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

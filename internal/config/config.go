@@ -20,6 +20,9 @@ import (
 const (
 	defaultName           = "default"
 	defaultStateNamespace = "kube-system"
+	defaultHistory        = 10
+	// maxHistory keeps the list of an addon's revisions within one Secret.
+	maxHistory = 100
 )
 
 // Config is a cluster.yml with its layers merged, its variables expanded and its defaults filled in.
@@ -30,6 +33,8 @@ type Config struct {
 	StateNamespace  string
 	ImageRepository string
 	StrictReadiness bool
+	History         int // how many revisions of each addon are kept
+	HelmReleases    bool
 	Provider        yamltree.Word // network.provider, the name of the addon that is the CNI
 	PodCIDRs        []netip.Prefix
 	AddonPaths      []yamltree.Word
@@ -75,6 +80,8 @@ func (c *Config) read(r *yamltree.Reader, root *yaml.Node, unset map[string]*yam
 		"state_namespace":  validNameTo(r, &c.StateNamespace),
 		"image_repository": repositoryTo(r, &c.ImageRepository),
 		"strict_readiness": r.BoolTo(&c.StrictReadiness),
+		"history":          r.CountTo(&c.History, maxHistory),
+		"helm_releases":    r.BoolTo(&c.HelmReleases),
 		"network":          func(_ string, node *yaml.Node) { c.readNetwork(r, node) },
 		"addon_paths":      r.WordsTo(&c.AddonPaths),
 		"addons": func(key string, node *yaml.Node) {

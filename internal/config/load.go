@@ -51,7 +51,7 @@ func newLoader(in Input) *loader {
 	if in.LookupEnv == nil {
 		in.LookupEnv = os.LookupEnv
 	}
-	c := &Config{Name: defaultName, StateNamespace: defaultStateNamespace, files: &yamltree.FileSet{}, origins: variables.Origins{}, sops: in.Files.Sops}
+	c := &Config{Name: defaultName, StateNamespace: defaultStateNamespace, History: defaultHistory, files: &yamltree.FileSet{}, origins: variables.Origins{}, sops: in.Files.Sops}
 	r := c.Reader()
 	expander := variables.NewExpander(variables.Input{Overrides: in.Vars, LookupEnv: in.LookupEnv, Resolve: in.Files.Follow, ReadFile: in.read}, r, c.origins)
 	return &loader{Input: in, config: c, r: r, expander: expander, unset: map[string]*yamltree.Reader{}}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/bootstrap/internal/condition"
+	"example.com/bootstrap/internal/connect"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
@@ -16,6 +17,7 @@ import (
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
+	"example.com/bootstrap/internal/work"
 )
 
 // Namespaces say where the objects of Apply and Wait are, as with kubectl.
@@ -30,18 +32,18 @@ func (n Namespaces) fallback() string { return cmp.Or(n.Only, n.Default, metav1.
 
 // Apply writes objects in an order that works. It is Up with no config, and so with no record, Lease, snapshot or pruning.
 func (r *Run) Apply(ctx context.Context, objects []*manifest.Object, namespaces Namespaces) (*event.Summary, error) {
-	cluster, err := connect(ctx, r.runner, nil)
+	cluster, err := connect.Await(ctx, r.runner, nil)
 	if err != nil {
 		return nil, err
 	}
-	g, err := graph.Build([]*graph.Stack{{Name: "apply", Objects: objects, Namespace: namespaces.fallback()}}, cluster.discovery, nil)
+	g, err := graph.Build([]*graph.Stack{{Name: "apply", Objects: objects, Namespace: namespaces.fallback()}}, cluster.Discovery, nil)
 	if err == nil {
 		err = checkNamespace(g, namespaces.Only)
 	}
 	if err != nil {
 		return nil, failure.Input(err)
 	}
-	result, err := r.execute(ctx, newWork(g, record.Set{}, r.applierOf(plan.Owner{}), Options{}), state.Discard{}, nil)
+	result, err := r.execute(ctx, work.New(g, record.Set{}, r.applierOf(plan.Owner{}), work.Flags{}), state.Discard{}, nil)
 	return result.Summary, err
 }
 

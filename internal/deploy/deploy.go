@@ -14,11 +14,13 @@ import (
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/kube"
+	"example.com/bootstrap/internal/livesecrets"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
+	"example.com/bootstrap/internal/work"
 )
 
 // Options say what a run covers and may do. The zero value is what a command does with no flags.
@@ -44,6 +46,10 @@ type Options struct {
 	Secrets *redact.Redactor
 }
 
+func (o Options) flags() work.Flags {
+	return work.Flags{Adopt: o.Adopt, RevertEdits: o.RevertEdits, NoPrune: o.NoPrune}
+}
+
 // DefaultTimeout is the Timeout of a run that sets none.
 const DefaultTimeout = 10 * time.Minute
 
@@ -52,7 +58,7 @@ type Run struct {
 	runner  wait.Runner
 	cache   *download.Cache
 	options Options
-	live    *liveSecrets
+	live    *livesecrets.Observer
 }
 
 // NewRun prepares a run, and sends nothing yet. The caller must close it.
@@ -64,14 +70,14 @@ func NewRun(config *rest.Config, cache *download.Cache, emit event.Sink, options
 	options.Secrets = cmp.Or(options.Secrets, &redact.Redactor{})
 	options.Secrets.Learn(config.BearerToken, config.Password)
 	options.Secrets.LearnSettings(config.Host)
-	live := &liveSecrets{secrets: options.Secrets}
+	live := &livesecrets.Observer{Secrets: options.Secrets}
 	config = rest.CopyConfig(config)
-	config.Wrap(live.observe)
+	config.Wrap(live.Wrap)
 	client, err := kube.NewClient(config, hooks)
 	if err != nil {
 		return nil, failure.Input(err)
 	}
-	live.client = client
+	live.Client = client
 	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options, live: live}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/work"
 )
 
 // prepareFirstRunEarly saves a first run a round trip. If the config seems never to have run, it prepares the work
@@ -18,7 +19,7 @@ func prepareFirstRunEarly(ctx context.Context, lock *state.Lock, prepare prepare
 		return prepare, func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	var early *work
+	var early *work.Set
 	var err error
 	var preparing sync.WaitGroup
 	preparing.Go(func() { early, err = prepare(ctx, record.Set{}) })
@@ -26,7 +27,7 @@ func prepareFirstRunEarly(ctx context.Context, lock *state.Lock, prepare prepare
 		cancel()
 		preparing.Wait()
 	}
-	return func(ctx context.Context, records record.Set) (*work, error) {
+	return func(ctx context.Context, records record.Set) (*work.Set, error) {
 		if len(records) > 0 || !lock.IsFirstRun() {
 			stop()
 			return prepare(ctx, records)

@@ -5,16 +5,18 @@ import (
 	"slices"
 
 	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/connect"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/work"
 )
 
-func (r *Run) leftovers(w *work, confirmed map[*graph.Node]manifest.ID) []*plan.Removal {
-	return plan.Leftovers(w.graph, w.records, r.options.Choice.Has, confirmed)
+func (r *Run) leftovers(w *work.Set, confirmed map[*graph.Node]manifest.ID) []*plan.Removal {
+	return plan.Leftovers(w.Graph, w.Records, r.options.Choice.Has, confirmed)
 }
 
 // leftInPlace is some entries of a removal that this run may not prune, and why.
@@ -25,7 +27,7 @@ type leftInPlace struct {
 }
 
 // narrow takes from the removals the entries that may not be pruned, and completes the marks of the rest.
-func (r *Run) narrow(ctx context.Context, p *project.Project, w *work, removals []*plan.Removal, allowed plan.PrunePolicy) ([]leftInPlace, error) {
+func (r *Run) narrow(ctx context.Context, p *project.Project, w *work.Set, removals []*plan.Removal, allowed plan.PrunePolicy) ([]leftInPlace, error) {
 	inferMarks(p, removals)
 	if err := r.markWithheld(ctx, p, w, removals, allowed); err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func inferMarks(p *project.Project, removals []*plan.Removal) {
 
 // markWithheld marks the leftovers that a chart omits only because they exist, or because it is installed already.
 // It finds them by rendering the config once more, as a first install on a cluster that lacks them.
-func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, removals []*plan.Removal, allowed plan.PrunePolicy) error {
+func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work.Set, removals []*plan.Removal, allowed plan.PrunePolicy) error {
 	var doubtful []*record.Entry
 	var hidden []manifest.ID
 	for _, removal := range removals {
@@ -77,7 +79,7 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 		}
 	}
 	hasChart := func(a *graph.Addon) bool { return a.Release != nil }
-	if len(doubtful) == 0 || !slices.ContainsFunc(slices.Concat(w.graph.Addons, w.graph.Others), hasChart) {
+	if len(doubtful) == 0 || !slices.ContainsFunc(slices.Concat(w.Graph.Addons, w.Graph.Others), hasChart) {
 		return nil
 	}
 	silent := func(event.Event) {} // The first load has said it all.
@@ -85,7 +87,7 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 	if err != nil {
 		return err
 	}
-	cluster, err := readCluster(ctx, r.runner)
+	cluster, err := connect.Read(ctx, r.runner)
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 	if err != nil {
 		return err
 	}
-	renderCtx.Cluster, renderCtx.Installed = beforeInstall{renderCtx.Cluster, hidden}, func(string) bool { return false }
+	renderCtx.Cluster, renderCtx.Installed = connect.BeforeInstall{ClusterReader: renderCtx.Cluster, Hidden: hidden}, func(string) bool { return false }
 	// A chart that can't be installed anew withholds nothing that it could ever render again.
 	stacks, _ := addon.Render(ctx, loaded.Addons, renderCtx)
 	for _, entry := range doubtful {
@@ -101,30 +103,3 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work, rem
 	}
 	return context.Cause(ctx)
 }
-
-// beforeInstall shows a chart the cluster without some objects, and without any release of Helm's.
-type beforeInstall struct {
-	addon.ClusterReader
-	hidden []manifest.ID
-}
-
-func (c beforeInstall) Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	isHidden := func(name string) bool {
-		return slices.ContainsFunc(c.hidden, func(id manifest.ID) bool {
-			return id.Kind == kind && id.Name == name && (id.Namespace == namespace || id.Namespace == "" || namespace == "")
-		})
-	}
-	if isHidden(name) {
-		return map[string]any{}, nil
-	}
-	found, err := c.ClusterReader.Lookup(ctx, apiVersion, kind, namespace, name)
-	if items, isList := found["items"].([]any); isList && name == "" {
-		found["items"] = slices.DeleteFunc(items, func(item any) bool {
-			object, _ := item.(map[string]any)
-			return isHidden(manifest.Text(object, "metadata", "name"))
-		})
-	}
-	return found, err
-}
-
-func (beforeInstall) HelmHas(context.Context, string, string) (bool, error) { return false, nil }

@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/connect"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/podnetwork"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/work"
 )
 
 // purpose is what a project is loaded for.
@@ -26,7 +27,7 @@ const (
 )
 
 // preparer takes a loaded project from its records to its work. It only reads.
-type preparer func(context.Context, record.Set) (*work, error)
+type preparer func(context.Context, record.Set) (*work.Set, error)
 
 // loadAndConnect reads the project's sources while it connects, which writes nothing. extraRead, unless nil,
 // is a further read to make as soon as the server is up. A problem in the sources ends the wait for the server.
@@ -41,7 +42,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		}
 		return err
 	})
-	cluster, err := connect(connecting, r.runner, extraRead)
+	cluster, err := connect.Await(connecting, r.runner, extraRead)
 	if err = cmp.Or(loading.Wait(), err); err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 	if renderer.Context, err = r.clusterContext(ctx, p, renderer.Addons, cluster, r.options.Choice, why); err != nil {
 		return nil, err
 	}
-	renderer.Context.Adopt, renderer.Discovery = r.options.Adopt, cluster.discovery
+	renderer.Context.Adopt, renderer.Discovery = r.options.Adopt, cluster.Discovery
 	render := renderWith(renderer)
 	// Only charts need the record. Without any, rendering now shows a problem before even the Lease is written.
 	if !slices.ContainsFunc(renderer.Addons, (*addon.Addon).HasChart) {
@@ -59,10 +60,10 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		}
 		render = func(context.Context, record.Set) (*graph.Graph, error) { return g, nil }
 	}
-	return func(ctx context.Context, records record.Set) (*work, error) {
+	return func(ctx context.Context, records record.Set) (*work.Set, error) {
 		w, err := r.prepare(ctx, p, render, records)
 		if err == nil {
-			r.live.read(ctx, secretsThatMayDiffer(w))
+			r.live.Read(ctx, w.SecretsThatMayDiffer())
 		}
 		return w, err
 	}, nil
@@ -84,7 +85,7 @@ func renderWith(renderer *project.Renderer) renderFunc {
 
 // renderContext is clusterContext for addons that are rendered apart from the project, as for their delete hooks.
 // Nobody looks at their Secrets then, so all their variables count as secret.
-func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
+func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster connect.Cluster, choice project.Choice, why purpose) (addon.RenderContext, error) {
 	for _, a := range addons {
 		a.Teach(r.options.Secrets)
 		p.Config.TeachAllVariables(a.Name(), r.options.Secrets)
@@ -93,38 +94,33 @@ func (r *Run) renderContext(ctx context.Context, p *project.Project, addons []*a
 }
 
 // clusterContext gives what the addons' templates and charts see of the cluster.
-func (r *Run) clusterContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster clusterView, choice project.Choice, why purpose) (addon.RenderContext, error) {
+func (r *Run) clusterContext(ctx context.Context, p *project.Project, addons []*addon.Addon, cluster connect.Cluster, choice project.Choice, why purpose) (addon.RenderContext, error) {
 	renderCtx := p.OfflineContext(choice)
 	renderCtx.Timeout = r.runner.Timeout
-	renderCtx.Version, renderCtx.APIVersions, renderCtx.Cluster = cluster.version, cluster.apiVersions, chartReader{r.runner}
+	renderCtx.Version, renderCtx.APIVersions, renderCtx.Cluster = cluster.Version, cluster.APIVersions, connect.ChartReader{Runner: r.runner}
 	if !slices.ContainsFunc(addons, (*addon.Addon).UsesPodCIDRs) {
 		return renderCtx, nil
 	}
 	required := why == forUp && slices.ContainsFunc(addons, func(a *addon.Addon) bool { return a.NeedsPodCIDR() && choice.Has(a.Name()) })
-	ranges, err := r.podCIDRs(ctx, p.Config.PodCIDRs, required)
+	ranges, err := connect.PodCIDRs(ctx, r.runner, p.Config.PodCIDRs, required)
 	if len(ranges) > 0 && len(p.Config.PodCIDRs) == 0 {
 		renderCtx.PodCIDRs = podnetwork.Strings(ranges)
 	}
 	return renderCtx, err
 }
 
-// podCIDRs gives the cluster's pod network, or checks the configured one against it. If an addon requires
-// each node to have a part of it, a cluster whose nodes get none is refused, and a young one is waited for.
-func (r *Run) podCIDRs(ctx context.Context, configured []netip.Prefix, required bool) ([]netip.Prefix, error) {
-	var answer podnetwork.Answer
-	err := r.runner.Retry(ctx, "the cluster's pod network", func(ctx context.Context) error {
-		evidence, err := podnetwork.Gather(ctx, r.runner.Client)
-		if err != nil {
-			return err
-		}
-		if answer, err = evidence.Conclude(configured); !required && err != nil {
-			answer = podnetwork.Answer{CIDRs: configured}
-			return nil
-		}
-		return err
-	})
-	if answer.Warning != "" && required {
-		r.runner.Emit.Warnf("", nil, "%s", answer.Warning)
+// prepare takes the steps that `up`, `plan` and `status` share: render, graph, observe and decide. It only reads.
+func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc, records record.Set) (*work.Set, error) {
+	g, err := render(ctx, records) // render, graph
+	if err != nil {
+		return nil, err
 	}
-	return answer.CIDRs, err
+	w := work.New(g, records, r.applierOf(ownerOf(p, records)), r.options.flags())
+	w.StateNamespace = p.Config.StateNamespace
+	w.Observe(ctx)
+	if err := r.tellFromNamesakes(ctx, p, w); err != nil {
+		return nil, err
+	}
+	w.Decide(ctx)
+	return w, w.DecideRestarts(ctx, r.runner)
 }

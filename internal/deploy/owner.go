@@ -8,6 +8,7 @@ import (
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
+	"example.com/bootstrap/internal/work"
 )
 
 // ownerOf gives the config's identity as far as its own records tell.
@@ -27,16 +28,16 @@ func (r *Run) ownerAmongNamesakes(ctx context.Context, p *project.Project, recor
 }
 
 // tellFromNamesakes gives the work an owner that knows its namesakes, if an object of the config, or one that has left it, may be theirs.
-func (r *Run) tellFromNamesakes(ctx context.Context, p *project.Project, w *work) (err error) {
-	objects := w.objects()
+func (r *Run) tellFromNamesakes(ctx context.Context, p *project.Project, w *work.Set) (err error) {
+	objects := w.Objects()
 	if !slices.ContainsFunc(objects, func(o *apply.Object) bool {
-		return o.Snapshot.Metadata != nil && !o.Desired.Implied && w.applier.Owner.MayBeNamesakes(o.Snapshot.Metadata)
+		return o.Snapshot.Metadata != nil && !o.Desired.Implied && w.Applier.Owner.MayBeNamesakes(o.Snapshot.Metadata)
 	}) && !goesByMarks(r.leftovers(w, nil)) {
 		return nil
 	}
-	w.applier.Owner, err = r.ownerAmongNamesakes(ctx, p, w.records)
+	w.Applier.Owner, err = r.ownerAmongNamesakes(ctx, p, w.Records)
 	for _, o := range objects {
-		o.Policy.Owner = w.applier.Owner
+		o.Policy.Owner = w.Applier.Owner
 	}
 	return err
 }

@@ -2,19 +2,12 @@ package deploy
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 
-	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/editor"
-	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
-	"example.com/bootstrap/internal/failure"
-	"example.com/bootstrap/internal/hook"
-	"example.com/bootstrap/internal/parallel"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/wait"
+	"example.com/bootstrap/internal/work"
 )
 
 // Plan says what Up would do if it were allowed every deletion. It uses dry runs, and writes nothing.
@@ -28,8 +21,8 @@ func (r *Run) Plan(ctx context.Context, p *project.Project) (*event.Plan, error)
 	}
 	var result *event.Plan
 	err = r.runner.Step(ctx, "", func(ctx context.Context, waiter *wait.Waiter) (err error) {
-		edits := editor.New(r.storeOf(p), nil, w.graph, w.records)
-		if result, err = w.planWrites(ctx, waiter, edits); err != nil {
+		edits := editor.New(r.storeOf(p), nil, w.Graph, w.Records)
+		if result, err = w.PlanWrites(ctx, waiter, edits); err != nil {
 			return err
 		}
 		return r.planRemovals(ctx, waiter, p, w, edits, result)
@@ -38,7 +31,7 @@ func (r *Run) Plan(ctx context.Context, p *project.Project) (*event.Plan, error)
 }
 
 // prepareUnlocked takes the steps of Up as far as the decision, but without the Lease.
-func (r *Run) prepareUnlocked(ctx context.Context, p *project.Project, why purpose) (*work, error) {
+func (r *Run) prepareUnlocked(ctx context.Context, p *project.Project, why purpose) (*work.Set, error) {
 	prepare, err := r.loadAndConnect(ctx, p, why, nil)
 	if err != nil {
 		return nil, err
@@ -48,87 +41,4 @@ func (r *Run) prepareUnlocked(ctx context.Context, p *project.Project, why purpo
 		return nil, err
 	}
 	return prepare(ctx, records)
-}
-
-// previewed is the result of one object's dry run.
-type previewed struct {
-	apply.Preview
-	err error
-}
-
-// planWrites gives a plan with the objects, hooks and edits of each addon, in the order of w.addons.
-func (w *work) planWrites(ctx context.Context, waiter *wait.Waiter, edits *editor.Editor) (*event.Plan, error) {
-	results, writes := map[*apply.Object]*previewed{}, w.writes()
-	for _, o := range w.objects() {
-		results[o] = &previewed{}
-	}
-	err := parallel.Each(w.objects(), func(o *apply.Object) error {
-		result, first := results[o], w.decided[o]
-		if result.err = w.refusalOf(ctx, o); result.err != nil || first.decision.NeedsNoWrite() {
-			result.Notes = w.applier.Notes(o, first.live, first.decision)
-			return ctx.Err()
-		}
-		result.err = waiter.Retry(ctx, "a look at "+o.Node.ID.String(), func(ctx context.Context) (err error) {
-			result.Preview, err = w.applier.DryRun(ctx, o, writes)
-			return err
-		})
-		return ctx.Err()
-	})
-	if err != nil {
-		return nil, err
-	}
-	result := &event.Plan{}
-	for _, a := range w.addons {
-		result.Addons = append(result.Addons, planAddon(a, results))
-	}
-	for i, a := range w.addons {
-		if err := edits.Plan(ctx, waiter, a.Graph, result.Addons[i]); err != nil {
-			return nil, err
-		}
-	}
-	return result, nil
-}
-
-func planAddon(a *engine.Addon, results map[*apply.Object]*previewed) *event.AddonPlan {
-	p := &event.AddonPlan{Addon: a.Graph.Name, Changes: planHooks(a.Round, a.Round.Pre)}
-	unchecked := map[string][]*apply.Object{}
-	for _, o := range a.Objects {
-		result := results[o]
-		switch {
-		case result.err != nil:
-			p.Failures = append(p.Failures, failure.Of(o.Locate(result.err)))
-			continue
-		case result.Change.Action == "":
-			p.Unchanged++
-		default:
-			result.Change.Object = *o.Node.ID.Ref()
-			p.Changes = append(p.Changes, result.Change)
-		}
-		for _, note := range result.Notes {
-			p.Notes = append(p.Notes, event.Note{Object: o.Node.ID.Ref(), Message: note})
-		}
-		if result.Unchecked != "" {
-			unchecked[result.Unchecked] = append(unchecked[result.Unchecked], o)
-		}
-	}
-	p.Changes = append(p.Changes, planHooks(a.Round, a.Round.Post)...)
-	for _, reason := range slices.Sorted(maps.Keys(unchecked)) {
-		objects := unchecked[reason][0].Node.ID.String()
-		if more := len(unchecked[reason]) - 1; more > 0 {
-			objects += fmt.Sprintf(" and %d more", more)
-		}
-		p.Notes = append(p.Notes, event.Note{Message: objects + " could not be checked in full: " + reason})
-	}
-	return p
-}
-
-// planHooks gives a change for each hook, if the round runs. The list is never nil, so that JSON shows it as [].
-func planHooks(round *hook.Round, hooks []*hook.Hook) []event.Change {
-	changes := []event.Change{}
-	for _, h := range hooks {
-		if round.Runs() {
-			changes = append(changes, event.Change{Action: event.Run, Object: *h.Node.ID.Ref(), Note: "a " + string(h.Node.Phase) + " hook"})
-		}
-	}
-	return changes
 }

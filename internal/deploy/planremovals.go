@@ -19,10 +19,11 @@ import (
 	"example.com/bootstrap/internal/prune"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/wait"
+	"example.com/bootstrap/internal/work"
 )
 
 // planRemovals adds to a plan what has left the config.
-func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.Project, w *work, edits *editor.Editor, result *event.Plan) error {
+func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.Project, w *work.Set, edits *editor.Editor, result *event.Plan) error {
 	removals := r.leftovers(w, nil)
 	left, err := r.narrow(ctx, p, w, removals, plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: true})
 	if err != nil {
@@ -111,7 +112,7 @@ func (r *Run) planDeleteHooks(ctx context.Context, p *project.Project, removal *
 }
 
 // pendingDeletions counts, by addon, the objects that Plan would show as deleted. One that can't be read counts too.
-func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work) (map[string]int, error) {
+func (r *Run) pendingDeletions(ctx context.Context, p *project.Project, w *work.Set) (map[string]int, error) {
 	removals := r.leftovers(w, nil)
 	if _, err := r.narrow(ctx, p, w, removals, plan.PrunePolicy{Prune: true, WholeAddons: true}); err != nil {
 		return nil, err
@@ -138,8 +139,8 @@ type retrier func(ctx context.Context, what string, read func(context.Context) e
 
 // foreseeDeletions decides on each entry of the removals as `up` would, once it has written the config's objects.
 // With dryRun it also puts the deletions to the server.
-func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work, removals []*plan.Removal, dryRun bool) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
-	client, policy := r.runner.Client, deletionPolicy(p, w.applier.Owner, w.records, removals)
+func (r *Run) foreseeDeletions(ctx context.Context, retry retrier, p *project.Project, w *work.Set, removals []*plan.Removal, dryRun bool) (_ map[*plan.Removal]map[manifest.ID]*prune.Finding, err error) {
+	client, policy := r.runner.Client, deletionPolicy(p, w.Applier.Owner, w.Records, removals)
 	if policy.ConfirmedUIDs, err = r.regroupedUIDs(ctx, retry, removals); err != nil {
 		return nil, err
 	}

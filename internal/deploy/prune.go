@@ -8,6 +8,7 @@ import (
 
 	"example.com/bootstrap/internal/addon"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/connect"
 	"example.com/bootstrap/internal/editor"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
@@ -19,16 +20,17 @@ import (
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
 	"example.com/bootstrap/internal/wait"
+	"example.com/bootstrap/internal/work"
 )
 
 // askToPrune finds out what `up` may remove. It asks before anything is written, so that the rest of the run needs nobody at the terminal.
 // It also marks the leftovers in the records, while those still show what the last run left.
-func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error) {
+func (r *Run) askToPrune(ctx context.Context, w *work.Set) (plan.PrunePolicy, error) {
 	allowed := plan.PrunePolicy{Prune: !r.options.NoPrune, WholeAddons: r.options.Yes}
 	removals := r.leftovers(w, nil)
 	plan.StoreMarks(removals)
 	if allowed.Prune && !r.options.Yes && r.options.Confirm != nil {
-		if deletions := plan.PossibleDeletions(removals, w.applier.Owner, false); len(deletions) > 0 {
+		if deletions := plan.PossibleDeletions(removals, w.Applier.Owner, false); len(deletions) > 0 {
 			agreed := r.options.Confirm(ctx, deletions)
 			allowed = plan.PrunePolicy{Prune: agreed, WholeAddons: agreed}
 		}
@@ -42,11 +44,11 @@ func (r *Run) askToPrune(ctx context.Context, w *work) (plan.PrunePolicy, error)
 
 // prune removes what has left the config, once everything in the config is in place. The caller commits the remover.
 // After a failed or interrupted execution it removes nothing, and returns nil.
-func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result engine.Result, allowed plan.PrunePolicy, writer state.Writer, edits *editor.Editor) *prune.Remover {
+func (r *Run) prune(ctx context.Context, p *project.Project, w *work.Set, result engine.Result, allowed plan.PrunePolicy, writer state.Writer, edits *editor.Editor) *prune.Remover {
 	removals := r.leftovers(w, result.ConfirmedIDs)
 	if !result.Summary.Succeeded() {
 		// An object that has left the config may be the cause, by holding a port or name that a new one needs.
-		if deletions := plan.PossibleDeletions(removals, w.applier.Owner, false); len(deletions) > 0 && allowed.Prune && ctx.Err() == nil {
+		if deletions := plan.PossibleDeletions(removals, w.Applier.Owner, false); len(deletions) > 0 && allowed.Prune && ctx.Err() == nil {
 			r.runner.Emit.Warnf("", nil, "nothing is pruned until every addon succeeds, so these stay: %s, starting with %s; delete any that is in the way",
 				countObjects(len(deletions)), deletions[0].Object)
 		}
@@ -64,7 +66,7 @@ func (r *Run) prune(ctx context.Context, p *project.Project, w *work, result eng
 		r.runner.Emit.Warnf(l.removal.Record.Addon, nil, "left in place, though no longer in the config: %s; %s", countObjects(l.count), l.message)
 		event.OutcomeOf(result.Summary, l.removal.Record.Addon, event.Left).Counts[event.Skipped] += l.count
 	}
-	policy := deletionPolicy(p, w.applier.Owner, w.records, removals)
+	policy := deletionPolicy(p, w.Applier.Owner, w.Records, removals)
 	policy.ConfirmedUIDs = result.ConfirmedUIDs
 	return r.remove(ctx, p, removals, policy, writer, edits, result.Summary)
 }
@@ -111,7 +113,7 @@ func (r *Run) renderDeleteHooks(ctx context.Context, p *project.Project, name st
 	} else if err != nil {
 		return nil, err
 	}
-	cluster, err := readCluster(ctx, r.runner)
+	cluster, err := connect.Read(ctx, r.runner)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +126,7 @@ func (r *Run) renderDeleteHooks(ctx context.Context, p *project.Project, name st
 	if stack == nil {
 		return nil, err
 	}
-	return graph.Build([]*graph.Stack{stack}, cluster.discovery, nil)
+	return graph.Build([]*graph.Stack{stack}, cluster.Discovery, nil)
 }
 
 func countObjects(n int) string {

@@ -33,19 +33,19 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 	err = r.runner.Step(ctx, "", func(ctx context.Context, waiter *wait.Waiter) error {
 		// The plan changes the journals in memory, so what they say is read first.
 		var chosen []*record.Record
-		for _, rec := range w.records.Sorted() {
+		for _, rec := range w.Records.Sorted() {
 			if r.options.Choice.Has(rec.Addon) {
 				chosen, result.Addons = append(chosen, rec), append(result.Addons, recordedStatus(rec))
 			}
 		}
-		planned, err := w.planWrites(ctx, waiter, editor.New(r.storeOf(p), nil, w.graph, w.records))
+		planned, err := w.PlanWrites(ctx, waiter, editor.New(r.storeOf(p), nil, w.Graph, w.Records))
 		if err != nil {
 			return err
 		}
 		for i, rec := range chosen {
 			status := result.Addons[i]
-			if i := slices.IndexFunc(w.addons, func(a *engine.Addon) bool { return a.Record == rec }); i >= 0 {
-				if err := r.addLiveStatus(ctx, waiter, status, w.addons[i], planned.Addons[i]); err != nil {
+			if i := slices.IndexFunc(w.Addons, func(a *engine.Addon) bool { return a.Record == rec }); i >= 0 {
+				if err := r.addLiveStatus(ctx, waiter, status, w.Addons[i], planned.Addons[i]); err != nil {
 					return err
 				}
 			}

@@ -13,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
+	"example.com/bootstrap/internal/work"
 )
 
 // Up makes the cluster match the project. A nil summary means that no addon was started.
@@ -45,7 +46,7 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 		return nil, err
 	}
 
-	edits := editor.New(r.storeOf(p), lock, w.graph, w.records)
+	edits := editor.New(r.storeOf(p), lock, w.Graph, w.Records)
 	result, err := r.execute(ctx, w, lock, edits) // execute; each addon commits its own record
 	if err != nil {
 		return nil, err
@@ -57,13 +58,13 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 }
 
 // preflight finds what must be refused before any write. It gives a summary only if some addon has such an object.
-func (r *Run) preflight(ctx context.Context, w *work) (*event.Summary, error) {
+func (r *Run) preflight(ctx context.Context, w *work.Set) (*event.Summary, error) {
 	if err := r.checkCNI(ctx, w); err != nil {
 		return nil, err
 	}
 	refused := &event.Summary{}
-	for _, o := range w.objects() {
-		if err := w.refusalOf(ctx, o); err != nil {
+	for _, o := range w.Objects() {
+		if err := w.RefusalOf(ctx, o); err != nil {
 			outcome := event.OutcomeOf(refused, o.Node.Addon.Name, event.Failed)
 			outcome.Failures = append(outcome.Failures, failure.At(o.Node, failure.Of(err)))
 		}
@@ -75,8 +76,8 @@ func (r *Run) preflight(ctx context.Context, w *work) (*event.Summary, error) {
 }
 
 // checkCNI refuses to install one CNI in the place of another.
-func (r *Run) checkCNI(ctx context.Context, w *work) error {
-	for _, swap := range plan.CNISwaps(w.graph, w.records) {
+func (r *Run) checkCNI(ctx context.Context, w *work.Set) error {
+	for _, swap := range plan.CNISwaps(w.Graph, w.Records) {
 		err := r.runner.Retry(ctx, "a look at "+swap.Old.String(), func(ctx context.Context) error {
 			resource, err := r.runner.Client.Finder(swap.Old.GroupKind().WithVersion(""))(ctx)
 			if err != nil {
@@ -101,28 +102,28 @@ func (r *Run) checkCNI(ctx context.Context, w *work) error {
 }
 
 // execute confirms the objects that need no write, and has the engine write the rest and wait for them.
-func (r *Run) execute(ctx context.Context, w *work, writer state.Writer, edits *editor.Editor) (engine.Result, error) {
+func (r *Run) execute(ctx context.Context, w *work.Set, writer state.Writer, edits *editor.Editor) (engine.Result, error) {
 	r.warnOfLostRecord(w)
-	for _, o := range w.objects() {
-		if decision := w.decided[o].decision; decision.Reason == plan.ForeignCRD {
+	for _, o := range w.Objects() {
+		if decision := w.Decision(o); decision.Reason == plan.ForeignCRD {
 			r.runner.Emit.Warnf(o.Node.Addon.Name, o.Node.ID.Ref(), "%s", decision.Message)
 		}
 	}
-	writes := w.writes()
-	w.settle(ctx)
+	writes := w.Writes()
+	w.Settle(ctx)
 
-	e := engine.Engine{Runner: r.runner, Applier: w.applier, State: writer, Editor: edits, Writes: writes, AwaitReadiness: !r.options.NoWait}
-	return e.Execute(ctx, w.graph, w.addons, w.records)
+	e := engine.Engine{Runner: r.runner, Applier: w.Applier, State: writer, Editor: edits, Writes: writes, AwaitReadiness: !r.options.NoWait}
+	return e.Execute(ctx, w.Graph, w.Addons, w.Records)
 }
 
 // warnOfLostRecord warns if objects bear the config's owner annotation though it has no record at all.
-func (r *Run) warnOfLostRecord(w *work) {
-	hasRecord := slices.ContainsFunc(w.records.Sorted(), func(rec *record.Record) bool { return len(rec.Entries) > 0 })
+func (r *Run) warnOfLostRecord(w *work.Set) {
+	hasRecord := slices.ContainsFunc(w.Records.Sorted(), func(rec *record.Record) bool { return len(rec.Entries) > 0 })
 	isMarked := func(o *apply.Object) bool {
-		return o.Snapshot.Metadata != nil && w.applier.Owner.Marked(o.Snapshot.Metadata)
+		return o.Snapshot.Metadata != nil && w.Applier.Owner.Marked(o.Snapshot.Metadata)
 	}
-	if !hasRecord && slices.ContainsFunc(w.objects(), isMarked) {
+	if !hasRecord && slices.ContainsFunc(w.Objects(), isMarked) {
 		r.runner.Emit.Warnf("", nil, "this config has installed objects before, but namespace %s has no record of them; "+
-			"if state_namespace has changed, change it back, or what has left the config is never pruned", w.stateNamespace)
+			"if state_namespace has changed, change it back, or what has left the config is never pruned", w.StateNamespace)
 	}
 }

@@ -44,6 +44,8 @@ type AddonPlan struct {
 	Unchanged int       `json:"unchanged"`
 	Failures  []Failure `json:"failures,omitempty"` // what `up` would fail on
 	Notes     []Note    `json:"notes,omitempty"`
+	// RollbackTo is set in the plan of a rollback: the revision that it would go back to.
+	RollbackTo int `json:"rollbackTo,omitempty"`
 }
 
 // Note is something to know that is neither a change nor a failure, such as a field that was added by hand, or what a plan could not check.

@@ -16,7 +16,8 @@ const (
 	Blocked     State = "blocked" // by another addon's failure
 	Interrupted State = "interrupted"
 	Removed     State = "removed"
-	Left        State = "left" // not in the config, and not removed
+	Left        State = "left"       // not in the config, and not removed
+	Unfinished  State = "unfinished" // only of a revision: its run was killed, or is still going
 )
 
 // Summary is how a run ended.
@@ -42,6 +43,13 @@ type Outcome struct {
 	// NotReady lists the custom objects and load balancers that the run did not wait for, and that said at its end that
 	// they are not ready. They don't make the addon fail.
 	NotReady []Failure `json:"notReady,omitempty"`
+
+	// Revision is the revision that the addon is at. It is 0 if the addon has no history.
+	Revision int `json:"revision,omitempty"`
+	// RollbackTo is set on the outcome of a rollback: the revision that it went back to.
+	RollbackTo int `json:"rollbackTo,omitempty"`
+	// Rollback is how the rollback ended that followed the addon's failure, under `--rollback-on-failure`.
+	Rollback *Outcome `json:"rollback,omitempty"`
 }
 
 // Succeeded reports whether the addon did all that was asked of it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,6 +91,18 @@ func (r *Reader) BoolTo(to *bool) func(string, *yaml.Node) {
 			return
 		}
 		*to = value
+	}
+}
+
+// CountTo returns a field reader that stores a whole number from 0 to limit in *to.
+func (r *Reader) CountTo(to *int, limit int) func(string, *yaml.Node) {
+	return func(key string, node *yaml.Node) {
+		count, err := strconv.Atoi(node.Value)
+		if err != nil || count < 0 || count > limit {
+			r.Errorf(node, "%s must be a whole number from 0 to %d", key, limit)
+			return
+		}
+		*to = count
 	}
 }
 

@@ -43,6 +43,16 @@ properties:
     description: Wait for custom objects and load balancers too, and fail if they don't get ready.
     type: boolean
     default: false
+  history:
+    description: How many revisions of each addon to keep for a rollback. 0 keeps none.
+    type: integer
+    minimum: 0
+    maximum: 100
+    default: 10
+  helm_releases:
+    description: Make each chart a real Helm release too.
+    type: boolean
+    default: false
   network:
     description: The pod network.
     type: object

@@ -1,4 +1,5 @@
-package deploy
+// Package connect waits for the API server, and reads what rendering needs to know of the cluster.
+package connect
 
 import (
 	"context"
@@ -16,22 +17,22 @@ import (
 	"example.com/bootstrap/internal/wait"
 )
 
-// clusterView is what rendering and ordering need to know about the cluster.
-type clusterView struct {
-	discovery   graph.Discovery
-	version     string
-	apiVersions []string // as charts spell them
+// Cluster is what rendering and ordering need to know about the cluster.
+type Cluster struct {
+	Discovery   graph.Discovery
+	Version     string
+	APIVersions []string // as charts spell them
 }
 
-// connect waits until the API server is up, and reads the cluster. extraRead, unless nil, is a further read to make with that.
+// Await waits until the API server is up, and reads the cluster. extraRead, unless nil, is a further read to make with that.
 // A server that is up already gets all the requests in one round trip.
-func connect(ctx context.Context, runner wait.Runner, extraRead func(context.Context)) (clusterView, error) {
-	var cluster clusterView
+func Await(ctx context.Context, runner wait.Runner, extraRead func(context.Context)) (Cluster, error) {
+	var cluster Cluster
 	var readErr error
 	var reads sync.WaitGroup
 	defer reads.Wait()
 	startReads := func(ctx context.Context) {
-		reads.Go(func() { cluster, readErr = readCluster(ctx, runner) })
+		reads.Go(func() { cluster, readErr = Read(ctx, runner) })
 		if extraRead != nil {
 			reads.Go(func() { extraRead(ctx) })
 		}
@@ -52,7 +53,7 @@ func connect(ctx context.Context, runner wait.Runner, extraRead func(context.Con
 		return status, err
 	}
 	if err := runner.Await(ctx, gate); err != nil {
-		return clusterView{}, err
+		return Cluster{}, err
 	}
 	startReadsEarly()
 	if reads.Wait(); early.Err() != nil {
@@ -63,10 +64,10 @@ func connect(ctx context.Context, runner wait.Runner, extraRead func(context.Con
 	return cluster, readErr
 }
 
-// readCluster reads the cluster's kinds, version and namespaces, all at once.
-func readCluster(ctx context.Context, runner wait.Runner) (clusterView, error) {
+// Read reads the cluster's kinds, version and namespaces, all at once.
+func Read(ctx context.Context, runner wait.Runner) (Cluster, error) {
 	client := runner.Client
-	cluster := clusterView{discovery: graph.Discovery{Kinds: map[schema.GroupKind]graph.Kind{}, NamespaceLabels: map[string]map[string]string{}}}
+	cluster := Cluster{Discovery: graph.Discovery{Kinds: map[schema.GroupKind]graph.Kind{}, NamespaceLabels: map[string]map[string]string{}}}
 	reads := map[string]func(context.Context) error{
 		"discovery": func(ctx context.Context) error {
 			api, err := client.API(ctx)
@@ -74,15 +75,15 @@ func readCluster(ctx context.Context, runner wait.Runner) (clusterView, error) {
 				return err
 			}
 			for kind, resource := range api.Kinds() {
-				cluster.discovery.Kinds[kind.GroupKind()] = graph.Kind{Resource: resource.Name, Namespaced: resource.Namespaced}
-				cluster.apiVersions = append(cluster.apiVersions, kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
+				cluster.Discovery.Kinds[kind.GroupKind()] = graph.Kind{Resource: resource.Name, Namespaced: resource.Namespaced}
+				cluster.APIVersions = append(cluster.APIVersions, kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
 			}
 			return nil
 		},
 		"the server's version": func(ctx context.Context) error {
 			info, err := client.Typed.ServerVersionWithContext(ctx)
 			if err == nil {
-				cluster.version = info.GitVersion
+				cluster.Version = info.GitVersion
 			}
 			return err
 		},
@@ -92,7 +93,7 @@ func readCluster(ctx context.Context, runner wait.Runner) (clusterView, error) {
 				return ignoreForbidden(err)
 			}
 			for _, namespace := range list.Items {
-				cluster.discovery.NamespaceLabels[namespace.Name] = namespace.Labels
+				cluster.Discovery.NamespaceLabels[namespace.Name] = namespace.Labels
 			}
 			return nil
 		},

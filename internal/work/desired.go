@@ -1,4 +1,4 @@
-package deploy
+package work
 
 import (
 	"cmp"
@@ -16,10 +16,10 @@ import (
 )
 
 // desiredOf gathers what the config, the flags and the record ask of one node's object.
-func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, options Options) *plan.Desired {
+func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, flags Flags) *plan.Desired {
 	d := payload.PrepareNode(n, n.Object)
-	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, options.Adopt || n.Addon.Adopt, options.RevertEdits
-	d.Generated, d.Prunes = n.Generated, !options.NoPrune && len(g.Unread) == 0
+	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, flags.Adopt || n.Addon.Adopt, flags.RevertEdits
+	d.Generated, d.Prunes = n.Generated, !flags.NoPrune && len(g.Unread) == 0
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
 	d.FromChart = n.IsTemplated() || d.FromCRDFolder
 	d.DeclaredElsewhere = n.Implied && (len(g.Unread) > 0 || slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {
