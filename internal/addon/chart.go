@@ -178,6 +178,11 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 			objects[i] = b.markForHelm(o)
 		}
 	}
+	for _, o := range b.rendering.IdleHooks {
+		if o.IsRollbackHook() {
+			objects = append(objects, o)
+		}
+	}
 	return objects, nil
 }
 
@@ -217,7 +222,7 @@ func (b *stackBuilder) warnOfRandomValues(ctx context.Context) {
 	var targets []string
 	for _, random := range b.rendering.NondeterministicObjects(ctx) {
 		rewritten := slices.ContainsFunc(b.stack.Objects, func(o *manifest.Object) bool {
-			return o.ID() == random.ID() && !slices.ContainsFunc(b.entry.CreateOnly, func(t manifest.Target) bool { return t.Matches(o, b.namespace()) })
+			return o.ID() == random.ID() && !o.IsIdleHook() && !slices.ContainsFunc(b.entry.CreateOnly, func(t manifest.Target) bool { return t.Matches(o, b.namespace()) })
 		})
 		if rewritten {
 			targets = append(targets, fmt.Sprintf("{kind: %s, name: %s}", random.GetKind(), random.GetName()))

@@ -131,3 +131,14 @@ func TestDeleteHooksAreRenderedAloneAndOnlyWhileTheNamespaceExists(t *testing.T)
 		t.Errorf("without the namespace, got %+v, with error %v", stack, err)
 	}
 }
+
+func TestStackKeepsRollbackHooksWhichCanFailNothing(t *testing.T) {
+	hook := func(name, phases string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", annotations: {helm.sh/hook: " + phases + "}}}\n"
+	}
+	template := "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {a: b}}\n" +
+		hook("undo", "pre-rollback") + hook("probe", "test") + hook("[broken]", "post-rollback")
+	tr := charted("patches: [{target: {kind: ConfigMap}, patch: [{op: remove, path: /data/a}]}]", template)
+	tr.expect(t, names, "app undo")
+	tr.expect(t, func(stack *graph.Stack) string { return names(&graph.Stack{Objects: stack.Active()}) }, "app")
+}

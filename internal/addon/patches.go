@@ -82,6 +82,9 @@ func (a *Addon) patch(objects []*manifest.Object, patches []manifest.Patch) ([]*
 		for _, o := range objects {
 			if patch.Target.Matches(o, a.namespace()) {
 				result, err := patch.Apply(o)
+				if o.IsIdleHook() && (err != nil || (result != nil && !result.IsIdleHook())) {
+					result, err = o, nil // A patch that is meant for other objects must neither fail on it nor make it run.
+				}
 				if matched, problems = true, append(problems, err); err == nil {
 					o = result
 				}

@@ -125,7 +125,7 @@ func collect(ctx context.Context, builders []*stackBuilder, renderCtx RenderCont
 func (b *stackBuilder) addedAPIVersions() []string {
 	var objects []*manifest.Object
 	if b.stack != nil {
-		objects = b.stack.Objects
+		objects = b.stack.Active()
 	} else if b.configured != nil {
 		objects, _ = b.filter(slices.Concat(b.base.Objects, b.configured.CRDs)) // An unmatched target is no error yet, as it may match the chart's templates.
 	}

@@ -33,7 +33,8 @@ func (a *Addon) transform(stack *graph.Stack) error {
 		stack.Edits[i], found = images.MoveInEdit(edit, a.imageRepository, declared)
 		stack.Images = append(stack.Images, found...)
 	}
-	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || len(objects)+len(stack.Edits) > 0 {
+	hasObject := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return !o.IsRollbackHook() })
+	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || hasObject || len(stack.Edits) > 0 {
 		return err
 	}
 	return a.entry.Position.Errorf("addon %q has no object; to remove it, set `enabled: false`", a.Name())

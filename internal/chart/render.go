@@ -32,10 +32,12 @@ type RenderOptions struct {
 	Timeout         time.Duration // for each execution of the templates; 0 means none
 }
 
-// Rendering is the output of a chart's templates. Test hooks are left out.
+// Rendering is the output of a chart's templates.
 type Rendering struct {
 	Objects []*manifest.Object
-	Notes   string
+	// IdleHooks are the test and rollback hooks, which are not among Objects. One that can't be parsed is left out.
+	IdleHooks []*manifest.Object
+	Notes     string
 
 	chart      *Configured
 	release    RenderOptions
@@ -89,7 +91,14 @@ func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Re
 		return nil, err
 	}
 	rendering.Notes = strings.TrimSpace(rendering.files[path.Join(c.enabled.Name(), "templates", notesFile)])
-	rendering.Objects, err = c.parse(rendering.files)
+	objects, err := c.parse(rendering.files)
+	for _, o := range objects {
+		if o.IsIdleHook() {
+			rendering.IdleHooks = append(rendering.IdleHooks, o)
+		} else {
+			rendering.Objects = append(rendering.Objects, o)
+		}
+	}
 	return rendering, err
 }
 
@@ -104,7 +113,7 @@ func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) 
 			return nil, err
 		}
 		for i := range found {
-			found[i].text = prepareHook(found[i].text, fmt.Sprint(name, i))
+			found[i].text = prepareHook(found[i], fmt.Sprint(name, i))
 		}
 		return parseAll(found, manifest.ChartTemplate)
 	})
@@ -118,10 +127,11 @@ func (c *Chart) displayName(name string) string {
 	return name
 }
 
-// prepareHook returns a document ready to be parsed, or nil for a hook that this tool never runs, such as a test.
+// prepareHook returns a document ready to be parsed, or nil for a test or rollback hook that can't be.
 // A hook with generateName gets a fixed name derived from place, its position in the chart, because the run after
 // a killed one must be able to find the hook.
-func prepareHook(document []byte, place string) []byte {
+func prepareHook(d document, place string) []byte {
+	document := d.text
 	if !bytes.Contains(document, []byte(manifest.HookAnnotation)) {
 		return document
 	}
@@ -129,13 +139,15 @@ func prepareHook(document []byte, place string) []byte {
 	content, _ := value.(map[string]any)
 	metadata := manifest.Map(content, "metadata")
 	phases, isHook := manifest.Map(metadata, "annotations")[manifest.HookAnnotation].(string)
-	switch prefix := manifest.Text(metadata, "generateName"); {
-	case isHook && len(manifest.HookPhases(phases)) == 0:
-		return nil
-	case isHook && prefix != "" && metadata["name"] == nil:
+	if prefix := manifest.Text(metadata, "generateName"); isHook && prefix != "" && metadata["name"] == nil {
 		delete(metadata, "generateName")
 		metadata["name"] = prefix + download.Sum([]byte(place))[:5]
 		document, _ = yaml.Marshal(content) // What was read from YAML can be written as YAML.
+	}
+	if isHook && manifest.AreIdle(manifest.HookPhases(phases)) {
+		if objects, err := manifest.ParseFrom(d.start, document); err != nil || len(objects) != 1 || objects[0].GetAnnotations()[manifest.HookAnnotation] != phases {
+			return nil
+		}
 	}
 	return document
 }

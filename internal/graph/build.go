@@ -86,7 +86,7 @@ func withCRDKinds(discovery Discovery, stacks []*Stack) Discovery {
 	kinds := map[schema.GroupKind]Kind{}
 	maps.Copy(kinds, discovery.Kinds)
 	for _, stack := range stacks {
-		for _, o := range stack.Objects {
+		for _, o := range stack.Active() {
 			if o.GroupKind() == manifest.CRD {
 				kinds[manifest.DefinedKind(o.Object)] = Kind{
 					Resource:   manifest.Text(o.Object, "spec", "names", "plural"),
@@ -123,7 +123,7 @@ func (b *builder) newAddon(stack *Stack, declared map[manifest.ID]*Node) (*Addon
 	addon := &Addon{Stack: stack}
 	var problems []error
 	added := map[manifest.ID]bool{}
-	for _, o := range stack.Objects {
+	for _, o := range stack.Active() {
 		o = b.inScope(o, stack)
 		n := &Node{Object: o, ID: o.ID(), Addon: addon, podTemplate: manifest.PodTemplate(o.Unstructured)}
 		if o.Hook() != nil {

@@ -67,7 +67,7 @@ func (b *builder) checkInstances(stacks []*Stack) error {
 // claims gives the object behind each claim of a stack. CRDs make none, as instances share them.
 func (b *builder) claims(stack *Stack) map[claim]*manifest.Object {
 	claims := map[claim]*manifest.Object{}
-	for _, o := range stack.Objects {
+	for _, o := range stack.Active() {
 		kind := o.GroupKind()
 		if kind == manifest.CRD {
 			continue

@@ -77,7 +77,7 @@ type Addon struct {
 	Nodes    []*Node  // the ordinary objects, without hooks
 	Requires []*Addon // the addons that Needs names, if they are selected for this run
 
-	// Hooks are all the hooks of the addon's chart, and have no edges. PreHooks and PostHooks are copies of the
+	// Hooks are the chart's hooks among Active, and have no edges. PreHooks and PostHooks are copies of the
 	// hooks of this run's two phases, with edges, in the order in which they run.
 	Hooks, PreHooks, PostHooks []*Node
 

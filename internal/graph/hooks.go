@@ -13,12 +13,20 @@ import (
 type Release struct {
 	// Inputs is a hash of the chart and of everything that configures it. Hooks run when the hash changes.
 	Inputs string
-	// Pre and Post are the hook phases of this run: those of an install, an upgrade or a deletion.
+	// Pre and Post are the hook phases of this run: those of an install, an upgrade, a rollback or a deletion.
 	Pre, Post manifest.Phase
 	// InHelm reports that Helm has a release of the same name and namespace.
 	InHelm bool
 	// HooksWait holds the post hooks back until the chart's objects are ready, as `helm --wait` does.
 	HooksWait bool
+}
+
+// Active returns the objects that this run may write: all but the hooks that only a rollback runs, unless it is one.
+func (s *Stack) Active() []*manifest.Object {
+	if s.Release == nil || s.Release.Pre == manifest.PreRollback {
+		return s.Objects
+	}
+	return slices.DeleteFunc(slices.Clone(s.Objects), (*manifest.Object).IsRollbackHook)
 }
 
 // IsTemplated reports whether the node is an ordinary object from a chart's templates.

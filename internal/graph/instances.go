@@ -71,7 +71,7 @@ func shareCRDs(stacks []*Stack) ([]*Stack, error) {
 			copied := *stack
 			copied.Objects = slices.Clone(stack.Objects)
 			for i, o := range stack.Objects {
-				if o.GroupKind() != manifest.CRD {
+				if o.GroupKind() != manifest.CRD || o.IsRollbackHook() {
 					continue
 				}
 				k := key{o.GetName(), o.Hook() != nil}

@@ -9,10 +9,10 @@ import (
 // HookAnnotation marks an object in a chart's templates as a hook, and lists the hook's phases.
 const HookAnnotation = "helm.sh/hook"
 
-// Phase is a point in an install, upgrade or deletion at which hooks run.
+// Phase is a point in an install, upgrade, rollback or deletion at which hooks run.
 type Phase string
 
-// The supported phases. Helm's other phases, for tests and rollbacks, never run.
+// The supported phases. Helm's other phase, for tests, never runs.
 const (
 	PreInstall  Phase = "pre-install"
 	PostInstall Phase = "post-install"
@@ -20,6 +20,9 @@ const (
 	PostUpgrade Phase = "post-upgrade"
 	PreDelete   Phase = "pre-delete"
 	PostDelete  Phase = "post-delete"
+
+	PreRollback  Phase = "pre-rollback"
+	PostRollback Phase = "post-rollback"
 )
 
 // Hook holds an object's Helm hook annotations: its phases, weight and delete policies.
@@ -34,12 +37,27 @@ type Hook struct {
 func HookPhases(list string) []Phase {
 	var phases []Phase
 	for _, word := range splitAnnotationList(list) {
-		if slices.Contains([]Phase{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreDelete, PostDelete}, Phase(word)) {
+		if slices.Contains([]Phase{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreDelete, PostDelete, PreRollback, PostRollback}, Phase(word)) {
 			phases = append(phases, Phase(word))
 		}
 	}
 	return phases
 }
+
+// AreIdle reports whether none of a hook's phases is part of an install, an upgrade or a deletion.
+func AreIdle(phases []Phase) bool {
+	return !slices.ContainsFunc(phases, func(phase Phase) bool { return phase != PreRollback && phase != PostRollback })
+}
+
+// IsIdleHook reports whether the object is a hook that only a rollback or `helm test` runs. Nothing that is wrong
+// with such a hook may fail an install or an upgrade.
+func (o *Object) IsIdleHook() bool {
+	hook := o.Hook()
+	return hook != nil && AreIdle(hook.Phases)
+}
+
+// IsRollbackHook reports whether the object is a hook that only a rollback runs.
+func (o *Object) IsRollbackHook() bool { return o.IsIdleHook() && len(o.Hook().Phases) > 0 }
 
 // splitAnnotationList splits a list at commas and spaces, and converts it to lower case.
 func splitAnnotationList(list string) []string {

@@ -11,7 +11,7 @@ func TestHookPhasesKeepsOnlyThePhasesThatRun(t *testing.T) {
 		"pre-install,post-install":         {PreInstall, PostInstall},
 		" Post-Upgrade ,, pre-upgrade ":    {PostUpgrade, PreUpgrade},
 		"pre-delete,test,post-delete":      {PreDelete, PostDelete},
-		"test,pre-rollback,post-rollback":  nil,
+		"test,pre-rollback,post-rollback":  {PreRollback, PostRollback},
 		"pre-install-check,crd-install,up": nil,
 		"":                                 nil,
 	} {

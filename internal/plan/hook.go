@@ -51,7 +51,7 @@ func DecideRound(inputs string, recorded record.Chart, live ChartObjects, policy
 // again may have data already, under a password that an install-only hook generated the first time.
 func IsCreateOnlyHook(hook *Desired, live ChartObjects) bool {
 	return live.AnyExists && !RunsToEnd(hook) && DecideHookCleanup(hook, false).Operation != Delete &&
-		!slices.Contains(hook.Hook.Phases, manifest.PreUpgrade)
+		!slices.Contains(hook.Hook.Phases, manifest.PreUpgrade) && !slices.Contains(hook.Hook.Phases, manifest.PreRollback)
 }
 
 // HookSettings gives the settings that a hook runs by. A generated Secret that stays after its phase is updated in place,
