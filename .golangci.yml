@@ -88,7 +88,7 @@ linters:
             - {pkg: time, desc: a decision is pure}
         parts:
           list-mode: lax
-          files: ["**/internal/{chart,config,edit,failure,profile}/*.go", "!$test"]
+          files: ["**/internal/{chart,config,edit,failure,profile,revision}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *sops, *managed, *graph, *record,
             &health example.com/bootstrap/internal/health$,
@@ -166,15 +166,24 @@ linters:
             &engine example.com/bootstrap/internal/engine$,
           ]
           deny: [*upward]
+        history:
+          list-mode: lax
+          files: ["**/internal/history/*.go", "!$test"]
+          allow: [
+            *event, *parallel, *manifest, *kube, *redact, *graph, *record, *failure, *plan, *payload, *wait, *state, *engine,
+            &revision example.com/bootstrap/internal/revision$,
+            &connect example.com/bootstrap/internal/connect$,
+            &work example.com/bootstrap/internal/work$,
+          ]
+          deny: [*upward]
         pipeline:
           list-mode: lax
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state, *hook,
-            *editor, *engine,
-            &connect example.com/bootstrap/internal/connect$,
+            *editor, *engine, *connect, *work,
+            &history example.com/bootstrap/internal/history$,
             &livesecrets example.com/bootstrap/internal/livesecrets$,
-            &work example.com/bootstrap/internal/work$,
             &prune example.com/bootstrap/internal/prune$,
           ]
           deny: [*upward]
@@ -218,7 +227,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

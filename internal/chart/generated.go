@@ -2,6 +2,7 @@ package chart
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"example.com/bootstrap/internal/manifest"
@@ -39,4 +40,23 @@ func (r *Rendering) markGenerated(ctx context.Context, found map[lookupCall]bool
 		remade = &Rendering{}
 	}
 	r.Objects = manifest.MarkGenerated(r.Objects, remade.Objects)
+	for _, o := range r.Objects {
+		isLookedUp := func(call lookupCall) bool { return call.kind == manifest.Secret.Kind && call.name == o.GetName() }
+		if o.Generated && slices.ContainsFunc(slices.Collect(maps.Keys(found)), isLookedUp) {
+			o.LookedUp = differingKeys(o, remade.find(o.GetAPIVersion(), o.GetKind(), o.GetName()))
+		}
+	}
+}
+
+// differingKeys lists the keys of a Secret that have another value in twin, which may be nil.
+func differingKeys(secret, twin *manifest.Object) (keys []string) {
+	for _, section := range []string{"data", "stringData"} {
+		for key := range manifest.Map(secret.Object, section) {
+			if twin == nil || manifest.Text(secret.Object, section, key) != manifest.Text(twin.Object, section, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }

@@ -50,6 +50,18 @@ type Config struct {
 	err     error      // the problems that are no one addon's Err
 }
 
+// Identity gives a config that has only a name and a state namespace. "" means the default.
+func Identity(name, stateNamespace string) (*Config, error) {
+	c, r := &Config{Name: defaultName, StateNamespace: defaultStateNamespace}, &yamltree.Reader{}
+	if name != "" {
+		validNameTo(r, &c.Name)("the config's name", &yaml.Node{Kind: yaml.ScalarNode, Value: name})
+	}
+	if stateNamespace != "" {
+		validNameTo(r, &c.StateNamespace)("the state namespace", &yaml.Node{Kind: yaml.ScalarNode, Value: stateNamespace})
+	}
+	return c, r.Err()
+}
+
 // HostKeys are the top-level keys with which Pharos set up machines. They are ignored with a warning, so that a
 // Pharos cluster.yml can still be read.
 var HostKeys = []string{

@@ -13,6 +13,7 @@ import (
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/history"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/livesecrets"
 	"example.com/bootstrap/internal/plan"
@@ -39,6 +40,13 @@ type Options struct {
 
 	// Timeout limits each addon that has no timeout of its own, and each step around them. 0 means DefaultTimeout.
 	Timeout time.Duration
+	// RollbackOnFailure has `up` roll back each addon whose upgrade fails.
+	RollbackOnFailure bool
+	// Limit, if positive, limits an upgrade as a whole, and then its rollback as a whole. The context limits both together.
+	Limit time.Duration
+	// Commit gives the git commit of the config, for a new revision. It may be nil.
+	Commit func(context.Context) (commit string, dirty bool)
+
 	// Debug emits an event for each request.
 	Debug bool
 	// Secrets learns each secret value that the run comes by, before the run can say anything about it.
@@ -59,6 +67,7 @@ type Run struct {
 	cache   *download.Cache
 	options Options
 	live    *livesecrets.Observer
+	relief  *history.QuotaRelief
 }
 
 // NewRun prepares a run, and sends nothing yet. The caller must close it.
@@ -73,12 +82,14 @@ func NewRun(config *rest.Config, cache *download.Cache, emit event.Sink, options
 	live := &livesecrets.Observer{Secrets: options.Secrets}
 	config = rest.CopyConfig(config)
 	config.Wrap(live.Wrap)
+	relief := &history.QuotaRelief{}
+	config.Wrap(relief.Wrap)
 	client, err := kube.NewClient(config, hooks)
 	if err != nil {
 		return nil, failure.Input(err)
 	}
 	live.Client = client
-	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options, live: live}, nil
+	return &Run{runner: wait.Runner{Client: client, Emit: emit, Timeout: cmp.Or(options.Timeout, DefaultTimeout)}, cache: cache, options: options, live: live, relief: relief}, nil
 }
 
 // Close ends the run's watches and connections.

@@ -32,10 +32,11 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 	defer lock.Release(ctx)
 
 	r.warnOfNotInstalled(records)
-	summary := &event.Summary{}
+	summary, revisions := &event.Summary{}, r.keeperOf(p, lock, records)
 	removals := plan.Requested(records, r.options.Choice.Has, r.options.Purge)
 	if len(removals) == 0 {
 		r.runner.Emit.Infof("", nil, "nothing to remove")
+		revisions.End(ctx, summary, r.options.Choice.Has) // A `down` that was killed may have left a history.
 		return summary, nil
 	}
 	inferMarks(p, removals)
@@ -62,6 +63,7 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 		}
 	}
 	r.remove(ctx, p, removals, policy, lock, editor.New(store, lock, nil, records), summary).Commit(ctx)
+	revisions.End(ctx, summary, r.options.Choice.Has)
 	return summary, nil
 }
 

@@ -51,6 +51,9 @@ func (r *Run) narrow(ctx context.Context, p *project.Project, w *work.Set, remov
 // inferMarks is plan.InferMarks with what cluster.yml says, of disabled addons too.
 func inferMarks(p *project.Project, removals []*plan.Removal) {
 	var createOnly []manifest.Target
+	if !p.HasFile() {
+		createOnly = []manifest.Target{{}} // It matches all: any Secret that has no marks may be `create_only`.
+	}
 	hasChart := map[string]bool{}
 	for _, entry := range p.Config.Addons {
 		createOnly, hasChart[entry.Name] = append(createOnly, entry.CreateOnly...), entry.Chart != nil
@@ -79,7 +82,7 @@ func (r *Run) markWithheld(ctx context.Context, p *project.Project, w *work.Set,
 		}
 	}
 	hasChart := func(a *graph.Addon) bool { return a.Release != nil }
-	if len(doubtful) == 0 || !slices.ContainsFunc(slices.Concat(w.Graph.Addons, w.Graph.Others), hasChart) {
+	if len(doubtful) == 0 || !p.HasFile() || !slices.ContainsFunc(slices.Concat(w.Graph.Addons, w.Graph.Others), hasChart) {
 		return nil
 	}
 	silent := func(event.Event) {} // The first load has said it all.

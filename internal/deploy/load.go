@@ -61,11 +61,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		render = func(context.Context, record.Set) (*graph.Graph, error) { return g, nil }
 	}
 	return func(ctx context.Context, records record.Set) (*work.Set, error) {
-		w, err := r.prepare(ctx, p, render, records)
-		if err == nil {
-			r.live.Read(ctx, w.SecretsThatMayDiffer())
-		}
-		return w, err
+		return r.prepare(ctx, p, render, records)
 	}, nil
 }
 
@@ -122,5 +118,9 @@ func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc
 		return nil, err
 	}
 	w.Decide(ctx)
-	return w, w.DecideRestarts(ctx, r.runner)
+	if err := w.DecideRestarts(ctx, r.runner); err != nil {
+		return nil, err
+	}
+	r.live.Read(ctx, w.SecretsThatMayDiffer())
+	return w, nil
 }

@@ -97,7 +97,9 @@ func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.R
 
 // deleteHooksOf renders a removal's delete hooks, if any are due.
 func (r *Run) deleteHooksOf(ctx context.Context, p *project.Project, removal *plan.Removal) (hooks prune.DeleteHooks, due bool) {
-	if due = !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run; due {
+	if due = !r.options.NoHooks && plan.DecideDeleteHooks(removal).Operation == plan.Run; due && !p.HasFile() {
+		hooks.Graph, hooks.Err = r.storedDeleteHooks(ctx, p, removal.Record)
+	} else if due {
 		hooks.Graph, hooks.Err = r.renderDeleteHooks(ctx, p, removal.Record.Addon)
 	}
 	return hooks, due

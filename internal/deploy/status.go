@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/apply"
@@ -48,16 +49,21 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 				if err := r.addLiveStatus(ctx, waiter, status, w.Addons[i], planned.Addons[i]); err != nil {
 					return err
 				}
+			} else if !p.HasFile() && rec.Installed() {
+				if err := r.addRecordedHealth(ctx, waiter, status, rec); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || !p.HasFile() { // Only a file can say what has left the config.
 		return result, err
 	}
 	deletions, err := r.pendingDeletions(ctx, p, w)
 	for _, status := range result.Addons {
 		status.Pending += deletions[status.Addon]
+		noteRollback(status, w.Records[status.Addon])
 	}
 	return result, err
 }
@@ -165,18 +171,22 @@ func addNotReady(ctx context.Context, waiter *wait.Waiter, status *event.AddonSt
 
 // readinessProblem says why an object is not ready. It gives nil for one that is, and for one that is absent, which the plan has found already.
 func (r *Run) readinessProblem(ctx context.Context, id manifest.ID) (*event.Failure, error) {
-	resource, err := r.runner.Client.Resource(ctx, id.GroupKind().WithVersion(""))
-	if kube.IsNotServed(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	live, err := resource.Get(ctx, id.Namespace, id.Name)
+	live, err := r.readLive(ctx, id)
 	if live == nil {
 		return nil, err
 	}
 	return wait.CheckReady(ctx, r.runner.Client, live), nil
+}
+
+// readLive gives nil for an object that is absent, or whose kind is.
+func (r *Run) readLive(ctx context.Context, id manifest.ID) (*unstructured.Unstructured, error) {
+	resource, err := r.runner.Client.Resource(ctx, id.GroupKind().WithVersion(""))
+	if kube.IsNotServed(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return resource.Get(ctx, id.Namespace, id.Name)
 }
 
 // unmetConditions checks each `wait_for` of an addon once.

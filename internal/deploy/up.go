@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"slices"
+	"time"
 
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/editor"
@@ -18,14 +19,20 @@ import (
 
 // Up makes the cluster match the project. A nil summary means that no addon was started.
 //
-// This function is the pipeline. The other commands take some of the same steps, in the same order.
+// This function and converge are the pipeline. The other commands take some of the same steps, in the same order.
 func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error) {
+	if !p.HasFile() {
+		return nil, errNoFile
+	}
+	start := time.Now()
+	loading, cancel := r.limited(ctx, start)
+	defer cancel()
 	lock := r.storeOf(p).NewLock()
-	prepare, err := r.loadAndConnect(ctx, p, forUp, lock.Peek) // load, connect
+	prepare, err := r.loadAndConnect(loading, p, forUp, lock.Peek) // load, connect
 	if err != nil {
 		return nil, err
 	}
-	prepare, stop := prepareFirstRunEarly(ctx, lock, prepare)
+	prepare, stop := prepareFirstRunEarly(loading, lock, prepare)
 	defer stop()
 
 	ctx, records, err := lock.Acquire(ctx, r.runner) // lock, read state
@@ -33,28 +40,52 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 		return nil, err
 	}
 	defer lock.Release(ctx)
+	upgrade, cancel := r.limited(ctx, start) // The Lease outlasts it, for a rollback.
+	defer cancel()
 
-	w, err := prepare(ctx, records) // render, graph, observe, decide: see Run.prepare
+	w, err := prepare(upgrade, records) // render, graph, observe, decide: see Run.prepare
 	if err != nil {
 		return nil, err
 	}
+	summary, allowed, err := r.converge(upgrade, p, w, lock) // execute, prune, commit
+	if r.options.RollbackOnFailure && summary != nil && ctx.Err() == nil {
+		rollback, cancel := r.limited(ctx, time.Now())
+		defer cancel()
+		r.rollBackFailed(rollback, p, w.Records, lock, summary, allowed.Prune)
+	}
+	return summary, err
+}
+
+// limited gives a context that ends once the run's Limit, if any, has passed since start.
+func (r *Run) limited(ctx context.Context, start time.Time) (context.Context, context.CancelFunc) {
+	if r.options.Limit <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, start.Add(r.options.Limit))
+}
+
+// converge carries the decisions out, for an upgrade and a rollback alike. It also gives what the user has allowed it to prune.
+func (r *Run) converge(ctx context.Context, p *project.Project, w *work.Set, lock *state.Lock) (_ *event.Summary, allowed plan.PrunePolicy, _ error) {
 	if refused, err := r.preflight(ctx, w); refused != nil || err != nil {
-		return refused, err
+		return refused, allowed, err
 	}
 	allowed, err := r.askToPrune(ctx, w)
 	if err != nil {
-		return nil, err
+		return nil, allowed, err
 	}
+	revisions := r.keeperOf(p, lock, w.Records)
+	revisions.Begin(ctx, w)
 
 	edits := editor.New(r.storeOf(p), lock, w.Graph, w.Records)
 	result, err := r.execute(ctx, w, lock, edits) // execute; each addon commits its own record
 	if err != nil {
-		return nil, err
+		return nil, allowed, err
 	}
 	if remover := r.prune(ctx, p, w, result, allowed, lock, edits); remover != nil { // prune
 		remover.Commit(ctx) // commit
 	}
-	return result.Summary, nil
+	revisions.End(ctx, result.Summary, r.options.Choice.Has)
+	return result.Summary, allowed, nil
 }
 
 // preflight finds what must be refused before any write. It gives a summary only if some addon has such an object.
@@ -107,6 +138,11 @@ func (r *Run) execute(ctx context.Context, w *work.Set, writer state.Writer, edi
 	for _, o := range w.Objects() {
 		if decision := w.Decision(o); decision.Reason == plan.ForeignCRD {
 			r.runner.Emit.Warnf(o.Node.Addon.Name, o.Node.ID.Ref(), "%s", decision.Message)
+		}
+	}
+	for _, a := range w.Addons {
+		for _, note := range work.RollbackNotes(a) {
+			r.runner.Emit.Infof(a.Graph.Name, note.Object, "%s", note.Message)
 		}
 	}
 	writes := w.Writes()

@@ -27,6 +27,7 @@ type Stack struct {
 	Warning  string    // a problem found while rendering that does not stop the run
 	Release  *Release  // nil if the addon has no chart
 	Instance *Instance // nil unless other addons have the same definition
+	Stored   *Stored   // nil unless the stack comes from a revision
 
 	Namespace       string // the namespace of objects that name none
 	CreateNamespace bool
@@ -44,6 +45,15 @@ type Stack struct {
 	StrictReadiness   bool // custom objects and load balancers are awaited too
 	DropUnknownFields bool // `validate: warn`
 	RestartOnChange   bool // workloads roll when a ConfigMap or Secret that they use changes
+}
+
+// Stored describes the revision that a stack has been read from.
+type Stored struct {
+	Revision int
+	// Unpruned are the objects of its chart that were still in the cluster then, though the chart no longer rendered them.
+	Unpruned []manifest.ID
+	// Notes say, by object, where the stack differs from the revision.
+	Notes map[manifest.ID]string
 }
 
 // Kind holds the properties of a Kubernetes kind that ordering depends on.
@@ -110,6 +120,8 @@ type Node struct {
 	// CreateOnly and Recreate report that a target of the addon's `create_only` or `recreate` matches the object.
 	CreateOnly bool
 	Recreate   bool
+	// Held says why a rollback leaves the object as it is, if it exists. It is otherwise empty.
+	Held string
 
 	// podTemplate is nil for an object that creates no pods.
 	podTemplate *corev1.PodTemplateSpec

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/parallel"
@@ -29,13 +31,9 @@ type Observer struct {
 // secretPath matches the path of a Secret, with its namespace and name, or of a list of Secrets.
 var secretPath = regexp.MustCompile(`/api/v1/(?:namespaces/([^/]+)/)?secrets(?:/([^/]+))?$`)
 
-type roundTripperFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripperFunc) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 // Wrap wraps the run's transport.
 func (o *Observer) Wrap(next http.RoundTripper) http.RoundTripper {
-	return roundTripperFunc(func(request *http.Request) (*http.Response, error) {
+	return kube.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 		if !strings.Contains(request.URL.Path, "/secrets") {
 			return next.RoundTrip(request)
 		}
@@ -71,7 +69,7 @@ const recordPrefix = "bootstrap."
 // secretBody is the part of a Secret, or of a list of them, that matters here.
 type secretBody struct {
 	Metadata struct{ Namespace, Name string }
-	Type     string
+	Type     corev1.SecretType
 	Data     map[string][]byte
 	Items    []secretBody
 }
@@ -81,13 +79,13 @@ func (o *Observer) learn(body []byte) {
 	var answer secretBody
 	_ = json.Unmarshal(body, &answer) // The reader of the answer reports it if it is malformed.
 	for _, secret := range append(answer.Items, answer) {
-		// Records are full of what the output must show, and Helm's are compressed.
-		if secret.Type == "bootstrap/record" || secret.Type == string(state.JournalType) || secret.Type == "helm.sh/release.v1" {
+		// Records are full of what the output must show, and revisions and Helm's releases are compressed.
+		if state.IsOwnType(secret.Type) || secret.Type == "helm.sh/release.v1" {
 			continue
 		}
 		o.Secrets.LearnNames(secret.Metadata.Namespace, secret.Metadata.Name)
 		for _, value := range secret.Data {
-			o.Secrets.Learn(string(value))
+			o.Secrets.LearnHeld(secret.Metadata.Namespace, string(value))
 		}
 		o.seen.Store(manifest.NewID(manifest.Secret, secret.Metadata.Namespace, secret.Metadata.Name), true)
 	}

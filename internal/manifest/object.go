@@ -64,6 +64,8 @@ type Object struct {
 	// Generated marks a Secret whose values can't be made again from the files, because a template drew them at
 	// random or took them from a Secret in the cluster.
 	Generated bool
+	// LookedUp lists the keys of such a Secret that its chart takes from the same Secret in the cluster, once that exists.
+	LookedUp []string
 
 	// source returns the YAML node that the object came from, and the function that turns the node's lines into
 	// positions. The node is parsed on demand, because only error messages need the lines of single

@@ -52,6 +52,8 @@ func Leftovers(g *graph.Graph, records record.Set, chosen func(addon string) boo
 			}
 			switch {
 			case entry.Hook && addon != nil && addon.Release != nil: // What a hook left stays for as long as its chart does.
+			// A rollback can't render the chart, to tell an object that it makes only on install from one that it has dropped.
+			case len(nodes) == 0 && addon != nil && addon.Stored != nil && slices.Contains(addon.Stored.Unpruned, entry.ID):
 			case len(nodes) == 0 && (!entry.Kept || (entry.Withheld && removal.Whole)):
 				entry.Withheld = false // That is for the charts of this run to say.
 				removal.Entries, removal.Regrouped = append(removal.Entries, entry), append(removal.Regrouped, regrouped...)
@@ -63,7 +65,8 @@ func Leftovers(g *graph.Graph, records record.Set, chosen func(addon string) boo
 		removal.Renamed = removal.Whole && anyRemains
 		// The record may be that of an unrelated file, whose config and addon have the same names as this one's.
 		for i, entry := range removal.Entries {
-			removal.Entries[i].Displaced = entry.Displaced || (!removal.Whole && !anyRemains && entry.GroupKind() != manifest.Namespace)
+			isDisplaced := entry.Displaced || (!removal.Whole && !anyRemains && entry.GroupKind() != manifest.Namespace)
+			removal.Entries[i].Displaced = isDisplaced && (addon == nil || addon.Stored == nil) // A rollback has no file.
 		}
 		InferMarks(removal, wanted.createOnly, addon != nil && addon.Release != nil)
 		removal.Edited, removal.MovedEdits = leftoverEdits(rec, records, wanted.addons)

@@ -48,6 +48,20 @@ func Read(ctx context.Context, in config.Input, emit event.Sink) (*Project, erro
 	return &Project{Config: cfg, files: files, loading: semaphore.NewWeighted(1), addons: map[string]*addon.Addon{}}, cfg.Err(nil)
 }
 
+// Installed gives a project with no file, for what the config with that name and state namespace has installed. "" means the default.
+func Installed(name, stateNamespace string) (*Project, error) {
+	cfg, err := config.Identity(name, stateNamespace)
+	return &Project{Config: cfg}, err
+}
+
+// WithoutFile gives the project that Installed does for this one's identity.
+func (p *Project) WithoutFile() *Project {
+	return &Project{Config: &config.Config{Name: p.Config.Name, StateNamespace: p.Config.StateNamespace}}
+}
+
+// HasFile reports whether the project has a cluster.yml. One that has none has no addons to load.
+func (p *Project) HasFile() bool { return p.loading != nil }
+
 // Loader gives the reader of the addons' sources.
 func (p *Project) Loader(cache *download.Cache) addon.Loader {
 	return addon.Loader{Config: p.Config, Files: p.files, Cache: cache}

@@ -9,6 +9,13 @@ import (
 // doesn't know the key passes it over, and removes it when it writes the Secret. So the format's version stays the same.
 const extrasKey = "extras"
 
+// HeaderExtras is what the addon as a whole has under extrasKey.
+type HeaderExtras struct {
+	// RevisionDue is set while a run writes to an addon that has no history yet. After a kill, the next run
+	// may find nothing left to change, and must still make the first revision.
+	RevisionDue bool `json:"revisionDue,omitempty"`
+}
+
 // Extras is what an entry has under extrasKey.
 type Extras struct {
 	// Evidence is a hash of what showed, when the object was last found to match its manifest, that nobody has written to it since.
@@ -56,11 +63,12 @@ type storedExtras struct {
 	// Checksum is that of the part that the extras go with. Objects is in the order of that part's objects.
 	Checksum string   `json:"sha256"`
 	Objects  []Extras `json:"objects"`
+	HeaderExtras
 }
 
 // encodeExtras gives the extras of a part's entries, or nil if they have none.
-func encodeExtras(part []byte, entries []Entry) ([]byte, error) {
-	stored, hasAny := storedExtras{Checksum: string(checksum(part))}, false
+func encodeExtras(part []byte, header HeaderExtras, entries []Entry) ([]byte, error) {
+	stored, hasAny := storedExtras{Checksum: string(checksum(part)), HeaderExtras: header}, header != HeaderExtras{}
 	for _, entry := range entries {
 		stored.Objects, hasAny = append(stored.Objects, entry.Extras), hasAny || entry.Extras != Extras{}
 	}
@@ -70,15 +78,16 @@ func encodeExtras(part []byte, entries []Entry) ([]byte, error) {
 	return json.Marshal(stored)
 }
 
-// decodeExtras gives a part's entries their extras, unless those are damaged or belong to another state of the part.
-func decodeExtras(data map[string][]byte, entries []Entry) {
+// decodeExtras gives a part's entries their extras and returns the addon's, unless those are damaged or belong to another state of the part.
+func decodeExtras(data map[string][]byte, entries []Entry) HeaderExtras {
 	var stored storedExtras
 	if json.Unmarshal(data[extrasKey], &stored) != nil || stored.Checksum != string(data[checksumKey]) || len(stored.Objects) != len(entries) {
-		return
+		return HeaderExtras{}
 	}
 	for i := range entries {
 		entries[i].Extras = stored.Objects[i]
 	}
+	return stored.HeaderExtras
 }
 
 // maxOutdatedEvidence is how many objects of a part a run would rather read whole each time than write the part for.
@@ -91,7 +100,7 @@ func areAsGood(stored, current []byte) bool {
 		return true
 	}
 	var was, is storedExtras
-	if json.Unmarshal(stored, &was) != nil || json.Unmarshal(current, &is) != nil || was.Checksum != is.Checksum || len(was.Objects) != len(is.Objects) {
+	if json.Unmarshal(stored, &was) != nil || json.Unmarshal(current, &is) != nil || was.Checksum != is.Checksum || was.HeaderExtras != is.HeaderExtras || len(was.Objects) != len(is.Objects) {
 		return false
 	}
 	outdated := 0

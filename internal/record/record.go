@@ -80,6 +80,9 @@ type Record struct {
 	Entries map[manifest.ID]Entry
 	// Journals are those of the objects that the addon has edited. Each is stored by itself.
 	Journals map[manifest.ID]*Journal
+	// History is stored by itself too. It is nil if the addon has none.
+	History *History
+	HeaderExtras
 
 	// An entry stays in its part for life. Each part then stands alone, and a kill between two writes loses nothing.
 	partOf map[manifest.ID]int
@@ -133,6 +136,8 @@ type storedPart struct {
 	Part   int    `json:"part"`
 	Header
 	Objects []Entry `json:"objects"`
+
+	extras HeaderExtras
 }
 
 // secretData is the data of one Secret.
@@ -164,7 +169,7 @@ func (r *Record) encode() (map[int]secretData, error) {
 		if err != nil {
 			return nil, err
 		}
-		extras, err := encodeExtras(data, list)
+		extras, err := encodeExtras(data, r.HeaderExtras, list)
 		if err != nil {
 			return nil, err
 		}
@@ -213,13 +218,13 @@ func decodePart(secret *corev1.Secret) (*storedPart, error) {
 	case slices.ContainsFunc(p.Objects, func(e Entry) bool { return e.Kind == "" || e.Name == "" }):
 		return nil, errors.New("an entry has no kind or name")
 	}
-	decodeExtras(secret.Data, p.Objects)
+	p.extras = decodeExtras(secret.Data, p.Objects)
 	return &p, nil
 }
 
 // add merges a part that was read, and remembers its bytes so that an unchanged part is not written again.
 func (r *Record) add(p *storedPart, data secretData) {
-	r.Header, r.stored[p.Part] = p.Header, data
+	r.Header, r.HeaderExtras, r.stored[p.Part] = p.Header, p.extras, data
 	for _, entry := range p.Objects {
 		r.Entries[entry.ID], r.partOf[entry.ID] = entry, p.Part
 	}

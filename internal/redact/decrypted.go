@@ -99,12 +99,16 @@ func (r *Redactor) findShort(text string, wanted func(match) bool) []match {
 
 // withoutShort hides the short decrypted values that stand as words of their own in a text of a diff.
 func (r *Redactor) withoutShort(text string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return replace(text, r.findShortWords(text))
+}
+
+func (r *Redactor) findShortWords(text string) []match {
 	continuesWord := func(i int) bool {
 		return i >= 0 && i < len(text) && (isAlphanumeric(text[i]) || strings.IndexByte("._-", text[i]) >= 0)
 	}
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return replace(text, r.findShort(text, func(m match) bool { return !continuesWord(m.start-1) && !continuesWord(m.end) }))
+	return r.findShort(text, func(m match) bool { return !continuesWord(m.start-1) && !continuesWord(m.end) })
 }
 
 func (r *Redactor) knowsDecrypted() bool {
@@ -126,7 +130,7 @@ func (r *Redactor) withoutDecrypted(path string, from, to any) (_, _ any) {
 		return hide
 	})
 	from = hideScalars(path, from, func(path, value string) bool {
-		return r.isDecrypted(path, value) || (isSecret[path] && !isShown[place{path, value}])
+		return r.isDecrypted(path, value) || ((isSecret[path] || r.hidesFormer) && !isShown[place{path, value}])
 	})
 	return from, to
 }

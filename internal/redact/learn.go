@@ -49,7 +49,7 @@ func (r *Redactor) LearnObject(content map[string]any) {
 	mayHoldNames := r.mayHoldNames
 	r.mu.RUnlock()
 	if isSecret(content) {
-		r.learnSecret(content)
+		r.LearnSecret(content)
 	} else if mayHoldNames && content["kind"] != manifest.CRD.Kind {
 		r.learnSecretNames("", content["spec"])
 	}
@@ -59,8 +59,8 @@ func isSecret(content map[string]any) bool {
 	return content["kind"] == manifest.Secret.Kind && content["apiVersion"] == "v1"
 }
 
-// learnSecret takes values of any type, since the server's refusal of a malformed Secret quotes them.
-func (r *Redactor) learnSecret(content map[string]any) {
+// LearnSecret learns a Secret's values. They may be of any type, since the server's refusal of a malformed Secret quotes them.
+func (r *Redactor) LearnSecret(content map[string]any) {
 	for _, field := range []string{"data", "stringData"} { // Diffs show the keys, and settings such as secretKey name them.
 		r.LearnNames(slices.Collect(maps.Keys(manifest.Map(content, field)))...)
 	}
@@ -75,7 +75,7 @@ func (r *Redactor) learnSecret(content map[string]any) {
 			values = append(values, string(decoded))
 		}
 	}
-	r.Learn(values...)
+	r.LearnHeld(manifest.Text(content, "metadata", "namespace"), values...)
 }
 
 // scalarsOf lists the texts and numbers at any depth of a value, as messages print them.

@@ -32,9 +32,9 @@ func (r *Redactor) LearnPatch(patch manifest.Patch, in string) {
 		fields, _ := value.(map[string]any)
 		for name, content := range fields {
 			if name == "stringData" {
-				r.learnSecret(map[string]any{name: content})
+				r.LearnSecret(map[string]any{name: content})
 			} else if IsDataField(name) {
-				r.learnSecret(map[string]any{"data": content, "stringData": content}) // It may or may not be in base64.
+				r.LearnSecret(map[string]any{"data": content, "stringData": content}) // It may or may not be in base64.
 			}
 		}
 	}

@@ -29,6 +29,10 @@ type Redactor struct {
 	names map[string]bool
 	// mayHoldNames says that a key such as tlsSecret was taken for a credential, though it may only name a Secret.
 	mayHoldNames bool
+	// held has the values of Secrets by their namespace, as far as that is known.
+	held map[string][]string
+	// hidesFormer is set by HideFormerValues.
+	hidesFormer bool
 }
 
 // Text hides the secret values in text.

@@ -81,12 +81,17 @@ func (s *Store) JournalName(addon string, object manifest.ID) string {
 	return s.homeOf(object) + "/" + s.journalKey(addon).SecretName(object)
 }
 
-// ownSecret matches the name of a record or a journal.
-var ownSecret = regexp.MustCompile(`^bootstrap\.[^.]+\.[^.]+\.(\d+|edit-[0-9a-f]+)$`)
+// ownSecret matches the name of a record, a journal, a history or a part of a revision.
+var ownSecret = regexp.MustCompile(`^bootstrap\.[^.]+\.[^.]+\.(\d+|edit-[0-9a-f]+|history|rev-\d+-\w+)$`)
 
-// IsOurs reports whether an object has the name of a record, a journal or a Lease, which no edit may change.
+// IsOurs reports whether an object has the name of one of our Secrets or Leases, which no edit may change.
 func IsOurs(id manifest.ID) bool {
 	return (id.GroupKind() == manifest.Secret && ownSecret.MatchString(id.Name)) || (id.Kind == "Lease" && strings.HasPrefix(id.Name, "bootstrap."))
+}
+
+// IsOwnType reports whether a Secret of that type holds some config's state.
+func IsOwnType(kind corev1.SecretType) bool {
+	return slices.Contains([]corev1.SecretType{secretType, JournalType, HistoryType, RevisionType}, kind)
 }
 
 // SaveJournal stores an addon's journal of an object, or deletes it if journal is nil. It is safe to call again after an error.

@@ -31,7 +31,7 @@ type Store struct {
 	Name      string // the config's name
 }
 
-// Load reads the config's records, with their journals. One that can't be read fails them all.
+// Load reads the config's records, with their journals and histories. A record or journal that can't be read fails them all.
 func (s *Store) Load(ctx context.Context) (record.Set, error) {
 	secrets, err := s.Client.Typed.CoreV1().Secrets(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: nameLabel + "=" + s.Name})
 	if err != nil {
@@ -54,6 +54,11 @@ func (s *Store) Load(ctx context.Context) (record.Set, error) {
 			return nil, err
 		}
 		records.Ensure(s.Name, key.Addon).Journals[journal.Object] = journal
+	}
+	for _, secret := range ofType(HistoryType) {
+		if addon := secret.Labels[addonLabel]; secret.Name == record.HistoryName(s.Name, addon) { // A copy under another name is not in use.
+			records.Ensure(s.Name, addon).History = record.DecodeHistory(&secret)
+		}
 	}
 	return records, nil
 }

@@ -20,6 +20,7 @@ func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, flags Flags
 	d := payload.PrepareNode(n, n.Object)
 	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, flags.Adopt || n.Addon.Adopt, flags.RevertEdits
 	d.Generated, d.Prunes = n.Generated, !flags.NoPrune && len(g.Unread) == 0
+	d.CreateOnly = d.CreateOnly || n.Held != ""
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
 	d.FromChart = n.IsTemplated() || d.FromCRDFolder
 	d.DeclaredElsewhere = n.Implied && (len(g.Unread) > 0 || slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {
@@ -51,7 +52,7 @@ func scaleTargets(g *graph.Graph) sets.Set[manifest.ID] {
 func addonHash(objects []*apply.Object) string {
 	var hashes []byte
 	for _, o := range objects {
-		if !o.Desired.Implied && !o.Desired.CreateOnly {
+		if !o.Desired.Implied && !o.Node.CreateOnly {
 			hashes = append(hashes, o.Desired.Hash...)
 		}
 	}

@@ -56,7 +56,10 @@ func (w *Set) PlanWrites(ctx context.Context, waiter *wait.Waiter, edits *editor
 }
 
 func planAddon(a *engine.Addon, results map[*apply.Object]*previewed) *event.AddonPlan {
-	p := &event.AddonPlan{Addon: a.Graph.Name, Changes: planHooks(a.Round, a.Round.Pre)}
+	p := &event.AddonPlan{Addon: a.Graph.Name, Changes: planHooks(a.Round, a.Round.Pre), Notes: RollbackNotes(a)}
+	if stored := a.Graph.Stored; stored != nil {
+		p.RollbackTo = stored.Revision
+	}
 	unchecked := map[string][]*apply.Object{}
 	for _, o := range a.Objects {
 		result := results[o]
