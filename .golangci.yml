@@ -18,7 +18,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["**/internal/{event,condition,download,managed,parallel,spelling}/*.go", "!$test"]
+          files: ["**/internal/{event,condition,download,git,managed,parallel,spelling}/*.go", "!$test"]
           deny:
             - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
         manifests:
@@ -206,6 +206,7 @@ linters:
           allow: [
             *event, *condition, *download, *kube, *redact, *source, *variables, *config, *failure, *project, *report,
             &deploy example.com/bootstrap/internal/deploy$,
+            &git example.com/bootstrap/internal/git$,
           ]
           deny: [*upward]
         # The command line changes a cluster only through the Go API.
@@ -227,7 +228,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -28,7 +28,7 @@ func TestPublicAPIKeepsItsPromises(t *testing.T) {
 	must(t, err)
 	promised, exported := sets.New(strings.Split(strings.TrimSpace(string(data)), "\n")...), sets.New(declarations(t)...)
 	for _, result := range []any{bootstrap.Summary{}, bootstrap.Plan{}, bootstrap.Status{}, bootstrap.Event{}, bootstrap.Deletion{},
-		bootstrap.Manifests{}, bootstrap.InputError{}, bootstrap.RunError{}} {
+		bootstrap.History{}, bootstrap.Inventory{}, bootstrap.Manifests{}, bootstrap.InputError{}, bootstrap.RunError{}} {
 		addMembers(exported, reflect.TypeOf(result))
 	}
 	if *updateAPI {
@@ -91,8 +91,9 @@ func addMembers(lines sets.Set[string], t reflect.Type) {
 		lines.Insert(fmt.Sprintf("method %s.%s", t.Name(), method.Name))
 	}
 	for field := range t.Fields() {
-		if field.IsExported() {
-			lines.Insert(strings.TrimSpace(fmt.Sprintf("field %s.%s %s %s", t.Name(), field.Name, field.Type, field.Tag)))
+		// A field that is known already ends the walk, since an Outcome leads to another.
+		if line := strings.TrimSpace(fmt.Sprintf("field %s.%s %s %s", t.Name(), field.Name, field.Type, field.Tag)); field.IsExported() && !lines.Has(line) {
+			lines.Insert(line)
 			addMembers(lines, field.Type)
 		}
 	}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"k8s.io/client-go/rest"
 
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/git"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/redact"
@@ -18,9 +20,10 @@ import (
 // Cluster is a project on one cluster. Each run makes its own connections and closes them, so there is nothing to close.
 // It is safe for concurrent use: the Lease makes runs that write take turns.
 type Cluster struct {
-	project *project.Project
-	config  *rest.Config
-	options []Option
+	project  *project.Project
+	config   *rest.Config
+	options  []Option
+	checkout string // that of the Project
 }
 
 // Up makes the cluster match the project, waits until the addons are ready, and prunes what has left the config.
@@ -52,9 +55,11 @@ func (c *Cluster) Down(ctx context.Context, options ...Option) (*Summary, error)
 	return summary, cmp.Or(err, errorOfSummary(ctx, summary))
 }
 
-// runOn runs one command of package deploy on the cluster's project, and has hide take the secret values out of its result.
-func runOn[R any](ctx context.Context, c *Cluster, options []Option,
-	command func(*deploy.Run, context.Context, *project.Project) (*R, error), hide func(*redact.Redactor, *R) *R) (*R, error) {
+// command is a command of package deploy, whose result is an R.
+type command[R any] func(*deploy.Run, context.Context, *project.Project) (*R, error)
+
+// runOn runs a command on the cluster's project, and has hide take the secret values out of its result.
+func runOn[R any](ctx context.Context, c *Cluster, options []Option, command command[R], hide func(*redact.Redactor, *R) *R) (*R, error) {
 	if c == nil || c.project == nil {
 		return nil, newInputError(ctx, errors.New("the cluster is empty; get one from Project.On"))
 	}
@@ -63,6 +68,9 @@ func runOn[R any](ctx context.Context, c *Cluster, options []Option,
 		return nil, newInputError(ctx, err)
 	}
 	c.project.Config.Teach(s.run.Secrets) // A run that loads no sources, or not yet, must know the config too.
+	if c.checkout != "" {
+		s.run.Commit = commitOf(c.checkout)
+	}
 	var result *R
 	err = s.withRun(ctx, c.config, func(ctx context.Context, run *deploy.Run) (err error) {
 		result, err = command(run, ctx, c.project)
@@ -72,6 +80,17 @@ func runOn[R any](ctx context.Context, c *Cluster, options []Option,
 		return nil, err
 	}
 	return hide(s.run.Secrets, result), nil
+}
+
+// commitOf asks git for a folder's commit when a run first needs it, which a run that changes nothing never does.
+func commitOf(dir string) func(context.Context) (string, bool) {
+	var once sync.Once
+	var commit string
+	var dirty bool
+	return func(ctx context.Context) (string, bool) {
+		once.Do(func() { commit, dirty = git.Commit(ctx, dir) })
+		return commit, dirty
+	}
 }
 
 // errNoCluster is for a nil config. To fall back on the user's kubeconfig would let a test that lost its own cluster write to a real one.

@@ -68,6 +68,9 @@ func errorOfSummary(ctx context.Context, summary *Summary) error {
 		if err.Failures = append(err.Failures, o.Failures...); o.State == StateInterrupted {
 			err.Failures = append(err.Failures, Failure{Message: "addon " + o.Addon + " was interrupted"})
 		}
+		if o.Rollback != nil {
+			err.Failures = append(append(err.Failures, Failure{Message: report.RollbackEnd(o.Rollback)}), o.Rollback.Failures...)
+		}
 	}
 	return err
 }

@@ -56,6 +56,56 @@ func Example() {
 	// greeter is removed
 }
 
+// Install two versions, and go back to the first with no file at hand.
+func ExampleCluster_Rollback() {
+	ctx := context.Background()
+	versioned := fstest.MapFS{"cluster.yml": {Data: []byte(`
+name: undo
+addons:
+  banner:
+    objects:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: banner}, data: {text: "${text}"}}
+`)}}
+	for _, text := range []string{"hello", "oops"} {
+		project, err := bootstrap.LoadFS(ctx, versioned, "cluster.yml", bootstrap.WithVar("text", text))
+		if err != nil {
+			log.Fatal(err)
+		}
+		cluster, err := project.On(restConfig())
+		if err != nil {
+			log.Fatal(err)
+		}
+		if _, err := cluster.Up(ctx); err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	project, err := bootstrap.Installed("undo", "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	cluster, err := project.On(restConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	summary, err := cluster.Rollback(ctx, "banner", 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("went back to revision", summary.Addons[0].RollbackTo)
+
+	inventory, err := bootstrap.List(ctx, restConfig(), "undo", "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, installed := range inventory.Addons {
+		fmt.Println(installed.Addon, "is", installed.State, "at revision", installed.Revision)
+	}
+	// Output:
+	// went back to revision 1
+	// banner is ready at revision 3
+}
+
 // One base serves every environment. A layer says what differs, and a variable brings in what only the program knows.
 func ExampleWithLayers() {
 	layers := fstest.MapFS{

@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	// An example can't skip itself, so those that need a cluster are left out by name.
 	if flag.Parse(); testing.Short() {
-		if err := flag.Set("test.skip", "^Example(|Apply|Wait|RunError)$"); err != nil {
+		if err := flag.Set("test.skip", "^Example(|Apply|Wait|RunError|Cluster_Rollback)$"); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -61,6 +61,8 @@ func newSettings(options []Option) (*settings, error) {
 	switch {
 	case s.run.Timeout < 0:
 		return s, fmt.Errorf("WithTimeout got %s, which is negative", s.run.Timeout)
+	case s.run.Limit < 0:
+		return s, fmt.Errorf("WithRollbackOnFailure got %s, which is negative", s.run.Limit)
 	case s.run.Choice.Only != nil && len(s.run.Choice.Only) == 0:
 		return s, errors.New("WithOnly names no addon; leave it out to choose all")
 	}
@@ -174,6 +176,15 @@ func WithAdopt() Option { return Option{func(s *settings) { s.run.Adopt = true }
 
 // WithRevertEdits has Up also remove the fields that were added to its objects with kubectl, and Plan say so.
 func WithRevertEdits() Option { return Option{func(s *settings) { s.run.RevertEdits = true }} }
+
+// WithRollbackOnFailure has Up roll back each addon whose upgrade has failed. Up still returns its error, and the addon's
+// [Outcome] has that of the rollback. A first install that fails is left as it is.
+//
+// A limit other than 0 bounds the upgrade as a whole, and then gives the rollback as long again.
+// Use it in place of a deadline on the context, since nothing is rolled back once the context has ended.
+func WithRollbackOnFailure(limit time.Duration) Option {
+	return Option{func(s *settings) { s.run.RollbackOnFailure, s.run.Limit = true, limit }}
+}
 
 // WithPurge has Down also delete what holds data: CRDs, Namespaces, claims and volumes.
 func WithPurge() Option { return Option{func(s *settings) { s.run.Purge = true }} }

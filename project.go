@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"k8s.io/client-go/rest"
@@ -20,6 +21,8 @@ type Project struct {
 	options []Option
 	// configErr holds the problems of cluster.yml itself and of the chosen addons' variables. Only WithLazySources gives out a project that has any.
 	configErr error
+	// checkout is the absolute path of the folder whose git commit a revision notes, or "" if the config is not on disk.
+	checkout string
 }
 
 // Load reads a cluster.yml and its addons' sources, and checks them. Only a chart's templates are left for the run,
@@ -57,6 +60,9 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 		read.Config.Teach(s.run.Secrets)
 	}
 	p := &Project{project: read, options: slices.Clone(options), configErr: s.redacted(configErr)}
+	if files.FS == nil && read.Config.File != config.StdinName {
+		p.checkout, _ = filepath.Abs(filepath.Dir(read.Config.File)) // Without a working folder, revisions only lack their commit.
+	}
 	if s.lazySources {
 		return p, newInputError(ctx, p.configErr)
 	}
@@ -77,7 +83,7 @@ func (p *Project) Check(ctx context.Context) error {
 		return newInputError(ctx, errNotLoaded)
 	}
 	s, err := newSettings(p.options)
-	if err == nil {
+	if err == nil && p.project.HasFile() {
 		_, err = p.project.Load(ctx, project.Use{Cache: s.cache(), Choice: s.run.Choice, Emit: s.emit, Timeout: cmp.Or(s.run.Timeout, DefaultTimeout), Secrets: s.run.Secrets})
 	}
 	return newInputError(ctx, s.redacted(errors.Join(p.project.Config.Err(nil), err)))
@@ -104,5 +110,5 @@ func (p *Project) On(config *rest.Config, options ...Option) (*Cluster, error) {
 	case config == nil:
 		return nil, newInputError(context.Background(), errNoCluster)
 	}
-	return &Cluster{project: p.project, config: rest.CopyConfig(config), options: slices.Concat(p.options, options)}, nil
+	return &Cluster{project: p.project, config: rest.CopyConfig(config), options: slices.Concat(p.options, options), checkout: p.checkout}, nil
 }

@@ -5,7 +5,7 @@ import "example.com/bootstrap/internal/event"
 // The results are the types behind the command line's JSON output: docs/commands.md describes their fields,
 // and encoding/json gives the same keys.
 type (
-	// Summary is how a run of Up or Down ended: an [Outcome] for each addon, under Addons.
+	// Summary is how a run of Up, Rollback or Down ended: an [Outcome] for each addon, under Addons.
 	Summary = event.Summary
 	// Outcome is how one addon ended: its State, its Counts of objects by [Result], its Timings and its Failures.
 	Outcome = event.Outcome
@@ -36,6 +36,18 @@ type (
 	// Health is an addon's condition as a whole.
 	Health = event.Health
 
+	// History is the revisions that a config has in a cluster: an [AddonHistory] for each addon, under Addons.
+	History = event.History
+	// AddonHistory is one addon's Revisions, oldest first.
+	AddonHistory = event.AddonHistory
+	// Revision is one install, upgrade or rollback of an addon: its Time, User, Commit, Version and [State].
+	Revision = event.Revision
+
+	// Inventory is what [List] finds: an [InstalledAddon] for each addon of each config, under Addons.
+	Inventory = event.Inventory
+	// InstalledAddon is one Addon of the config with this Name and StateNamespace: its Version, and its latest Revision.
+	InstalledAddon = event.InstalledAddon
+
 	// Event is one step of a run. Its Type says which of its other fields are set.
 	Event = event.Event
 	// EventType tells events apart.
@@ -61,7 +73,8 @@ const (
 	StateBlocked     = event.Blocked // by another addon's failure
 	StateInterrupted = event.Interrupted
 	StateRemoved     = event.Removed
-	StateLeft        = event.Left // not in the config, and not removed
+	StateLeft        = event.Left       // not in the config, and not removed
+	StateUnfinished  = event.Unfinished // only of a revision: its run was killed, or is still going
 )
 
 // What a run does to an object.

@@ -22,6 +22,7 @@ type partialLine struct {
 	flags       []cli.Flag
 	args        []string
 	input       config.Input
+	hasNoFile   bool   // --name or --state-namespace stands in for the config
 	pendingFlag string // the flag whose value comes next
 }
 
@@ -51,7 +52,7 @@ func parsePartialLine(app *cli.App, words []string) *partialLine {
 	return l
 }
 
-// setFlag takes a flag's value. Only the values of --config and --var matter for completion.
+// setFlag takes a flag's value. Only the flags that choose the config matter for completion.
 func (l *partialLine) setFlag(flag, value string) {
 	l.pendingFlag = ""
 	if name, isSplit := strings.CutPrefix(flag, "--var="); isSplit {
@@ -60,6 +61,8 @@ func (l *partialLine) setFlag(flag, value string) {
 	switch flag {
 	case "-c", "--config":
 		l.input.Paths = append(l.input.Paths, value)
+	case "--name", "--state-namespace":
+		l.hasNoFile = true
 	case "--var":
 		name, text, _ := strings.Cut(value, "=")
 		l.input.Vars[name] = text
@@ -124,6 +127,8 @@ func (l *partialLine) arguments() []string {
 	case name == "wait":
 		return without([]string{"api", "nodes"}, l.args)
 	case len(l.args) > 0:
+	case name == "history", name == "rollback":
+		return l.listedAddons()
 	case name == "addons":
 		catalog, _ := definition.NewCatalog(source.Files{}, l.config())
 		return catalog.Names()
@@ -146,6 +151,9 @@ func (l *partialLine) config() *config.Config {
 
 // listedAddons returns the names of the addons in the line's config file.
 func (l *partialLine) listedAddons() []string {
+	if l.hasNoFile {
+		return nil
+	}
 	// Invalid names are dropped: Bash puts a candidate on the command line unquoted, and the file may be untrusted.
 	return slices.DeleteFunc(l.config().AddonNames(), func(name string) bool { return !isAddonName(name) })
 }

@@ -111,7 +111,8 @@ func newApp(s *session) *cli.App {
 		Name:  "bootstrap",
 		Usage: "install a Kubernetes cluster's addons, first time",
 		Commands: []*cli.Command{
-			upCommand(s), planCommand(s), statusCommand(s), downCommand(s), applyCommand(s), waitCommand(s),
+			upCommand(s), planCommand(s), statusCommand(s), downCommand(s),
+			listCommand(s), historyCommand(s), rollbackCommand(s), applyCommand(s), waitCommand(s),
 			validateCommand(s), configCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s),
 			addonsCommand(s), versionCommand(s), initCommand(s), completionCommand(s),
 		},

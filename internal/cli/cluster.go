@@ -25,8 +25,11 @@ func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*boo
 	return cluster, err
 }
 
-// loadProject loads the config that the flags name, but not yet its addons' sources.
+// loadProject loads the config that the flags name, but not yet its addons' sources. Under --name or --state-namespace it reads no file.
 func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Project, error) {
+	if namesIdentity(c) {
+		return s.installedProject(c, options...)
+	}
 	in, err := s.configInput(c)
 	if err != nil {
 		return nil, err

@@ -13,12 +13,13 @@ func downCommand(s *session) *cli.Command {
 		ArgsUsage: "[ADDON...]",
 		Description: `Examples:
   bootstrap down prometheus
-  bootstrap down --purge -y`,
-		Flags: inputFlags(
+  bootstrap down --purge -y
+  bootstrap down --name staging`,
+		Flags: inputFlags(identityFlags(
 			boolFlag("", "yes", "don't ask", "y"),
 			boolFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
 			boolFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
-		),
+		)...),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
 			p, err := s.loadProject(c, onlyOption(c.Args().Slice()))

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/urfave/cli/v2"
+import (
+	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap"
+)
 
 func planCommand(s *session) *cli.Command {
 	return &cli.Command{
@@ -9,24 +13,31 @@ func planCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap plan
   bootstrap plan --exit-code --output json`,
-		Flags: configFlags(boolFlag("", "exit-code", "exit with 3 if there are changes"), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag()),
+		Flags: configFlags(exitCodeFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag()),
 		Action: func(c *cli.Context) error {
 			cluster, err := s.openCluster(c)
 			if err != nil {
 				return err
 			}
 			plan, err := cluster.Plan(c.Context)
-			if err != nil {
-				return err
-			}
-			s.printer.Plan(plan)
-			switch {
-			case !plan.Succeeds():
-				return exitStatus(exitFailed)
-			case plan.HasChanges() && c.Bool("exit-code"):
-				return exitStatus(exitChanges)
-			}
-			return nil
+			return s.finishPlan(c, plan, err)
 		},
 	}
+}
+
+func exitCodeFlag() cli.Flag { return boolFlag("", "exit-code", "exit with 3 if there are changes") }
+
+// finishPlan prints a plan, unless there is an error, and returns the command's error.
+func (s *session) finishPlan(c *cli.Context, plan *bootstrap.Plan, err error) error {
+	if err != nil {
+		return err
+	}
+	s.printer.Plan(plan)
+	switch {
+	case !plan.Succeeds():
+		return exitStatus(exitFailed)
+	case plan.HasChanges() && c.Bool("exit-code"):
+		return exitStatus(exitChanges)
+	}
+	return nil
 }

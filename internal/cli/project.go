@@ -50,7 +50,7 @@ func (s *session) configInput(c *cli.Context) (config.Input, error) {
 	}
 	if len(in.Paths) == 0 {
 		if in.Paths = []string{defaultConfigFile()}; in.Paths[0] == "" {
-			return in, badInputf("found no cluster.yml or cluster.yaml here; name the file with -c")
+			return in, noConfigError(c)
 		}
 	}
 	return in, nil

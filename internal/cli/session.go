@@ -21,8 +21,10 @@ type session struct {
 	// emit prints an event as progress. The commands whose JSON output is a stream of events replace it.
 	emit event.Sink
 	// secrets serves the commands that read files themselves. A call of the Go API has a redactor of its own.
-	secrets  redact.Redactor
-	started  bool // the command line was parsed, and its command has begun
+	secrets redact.Redactor
+	started bool // the command line was parsed, and its command has begun
+	// untimed is the command's context without the deadline of --timeout.
+	untimed  context.Context
 	cleanups []func()
 }
 
@@ -44,7 +46,7 @@ func (s *session) start(c *cli.Context) error {
 	if c.Command.ArgsUsage == "" && c.Args().Present() {
 		return badInputf("%s takes no argument, but got %q; see `bootstrap %[1]s --help`", c.Command.Name, c.Args().First())
 	}
-	if c.IsSet("timeout") {
+	if s.untimed = c.Context; c.IsSet("timeout") {
 		if c.Duration("timeout") <= 0 {
 			return badInputf("--timeout must be positive")
 		}

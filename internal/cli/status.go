@@ -6,9 +6,10 @@ func statusCommand(s *session) *cli.Command {
 	return &cli.Command{
 		Name:  "status",
 		Usage: "show each addon's version, health and drift",
-		Description: `Example:
-  bootstrap status --only prometheus`,
-		Flags: configFlags(timeoutFlag()),
+		Description: `Examples:
+  bootstrap status --only prometheus
+  bootstrap status --name prod`,
+		Flags: configFlags(identityFlags(timeoutFlag())...),
 		Action: func(c *cli.Context) error {
 			cluster, err := s.openCluster(c)
 			if err != nil {

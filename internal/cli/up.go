@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap"
@@ -16,17 +18,20 @@ func noPruneFlag() cli.Flag {
 	return boolFlag("", "no-prune", "delete nothing that has left the config")
 }
 
+func noWaitFlag() cli.Flag { return boolFlag("", "no-wait", "skip the final wait for readiness") }
+
 func upCommand(s *session) *cli.Command {
 	return &cli.Command{
 		Name:  "up",
 		Usage: "make the cluster match cluster.yml",
 		Description: `Examples:
   bootstrap up -c cluster.yml
-  bootstrap up --only cert-manager --timeout 3m`,
+  bootstrap up --only cert-manager --timeout 3m
+  bootstrap up --rollback-on-failure --timeout 5m`,
 		Flags: configFlags(
 			boolFlag("", "yes", "delete what has left the config without asking, whole addons too", "y"),
-			boolFlag("", "no-wait", "skip the final wait for readiness"),
-			noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(),
+			boolFlag("", "rollback-on-failure", "roll back each addon whose upgrade fails, within one further --timeout"),
+			noWaitFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(),
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
@@ -34,8 +39,20 @@ func upCommand(s *session) *cli.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := cluster.Up(c.Context)
+			summary, err := cluster.Up(s.rollbackOnFailure(c))
 			return finish(summary, err, s.printer.Summary)
 		},
 	}
+}
+
+// rollbackOnFailure returns the context of `up`, and the option for --rollback-on-failure if that is given.
+// The run then keeps the time of an explicit --timeout itself, since a deadline would leave none for the rollback.
+func (s *session) rollbackOnFailure(c *cli.Context) (context.Context, bootstrap.Option) {
+	switch {
+	case !c.Bool("rollback-on-failure"):
+		return c.Context, bootstrap.Option{}
+	case c.IsSet("timeout"):
+		return s.untimed, bootstrap.WithRollbackOnFailure(c.Duration("timeout"))
+	}
+	return c.Context, bootstrap.WithRollbackOnFailure(0)
 }

@@ -40,6 +40,16 @@ func (r *Redactor) Status(s *event.Status) *event.Status {
 	return changed(s, func(s *event.Status) { s.Addons = each(s.Addons, r.addonStatus) })
 }
 
+// History hides the secret values in a history, which may be nil.
+func (r *Redactor) History(h *event.History) *event.History {
+	return changed(h, func(h *event.History) { h.Addons = each(h.Addons, r.addonHistory) })
+}
+
+// Inventory hides the secret values in an inventory, which may be nil.
+func (r *Redactor) Inventory(i *event.Inventory) *event.Inventory {
+	return changed(i, func(i *event.Inventory) { i.Addons = each(i.Addons, r.installedAddon) })
+}
+
 // Failure hides the secret values in a failure.
 func (r *Redactor) Failure(f event.Failure) event.Failure {
 	f.Position = changed(f.Position, func(p *event.Position) {
@@ -54,7 +64,7 @@ func (r *Redactor) Failure(f event.Failure) event.Failure {
 func (r *Redactor) outcome(o *event.Outcome) *event.Outcome {
 	return changed(o, func(o *event.Outcome) {
 		o.Failures, o.Message, o.Timings.LongestWait = each(o.Failures, r.Failure), r.Text(o.Message), r.Text(o.Timings.LongestWait)
-		o.NotReady = each(o.NotReady, r.Failure)
+		o.NotReady, o.Rollback = each(o.NotReady, r.Failure), r.outcome(o.Rollback)
 	})
 }
 
@@ -68,6 +78,20 @@ func (r *Redactor) addonStatus(s *event.AddonStatus) *event.AddonStatus {
 	return changed(s, func(s *event.AddonStatus) {
 		s.Problems, s.Drift, s.Notes = each(s.Problems, r.Failure), each(s.Drift, r.change), each(s.Notes, r.note)
 	})
+}
+
+func (r *Redactor) addonHistory(h *event.AddonHistory) *event.AddonHistory {
+	return changed(h, func(h *event.AddonHistory) { h.Note, h.Revisions = r.Text(h.Note), each(h.Revisions, r.revision) })
+}
+
+func (r *Redactor) revision(v event.Revision) event.Revision {
+	v.User, v.Problem = r.Text(v.User), r.Text(v.Problem)
+	return v
+}
+
+func (r *Redactor) installedAddon(a event.InstalledAddon) event.InstalledAddon {
+	a.Problem = r.Text(a.Problem)
+	return a
 }
 
 func (r *Redactor) note(n event.Note) event.Note {

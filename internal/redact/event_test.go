@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/bootstrap/internal/event"
 )
@@ -15,6 +16,8 @@ import (
 var identities = []string{
 	"Object.Group", "Object.Kind", "Object.Namespace", "Object.Name", "Position.File",
 	"Event.Addon", "Outcome.Addon", "Outcome.Version", "AddonPlan.Addon", "AddonStatus.Addon", "AddonStatus.Version",
+	"AddonHistory.Addon", "Revision.Commit", "Revision.Version",
+	"InstalledAddon.Name", "InstalledAddon.StateNamespace", "InstalledAddon.Addon", "InstalledAddon.Version",
 }
 
 // eachText visits every text below v, with the name of its field. It fills in nil pointers and empty lists on its way.
@@ -22,6 +25,8 @@ func eachText(t *testing.T, field string, v reflect.Value, visit func(field stri
 	switch kind := v.Kind(); {
 	case kind == reflect.String, v.Type() == reflect.TypeFor[json.RawMessage]():
 		visit(field, v)
+	case v.Type() == reflect.TypeFor[time.Time]():
+	case field == "Outcome.Rollback" && kind == reflect.Pointer: // It would lead on for ever, so it has a test of its own.
 	case kind == reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))
@@ -79,9 +84,17 @@ func TestEveryTextFieldIsCovered(t *testing.T) {
 	expectCovered(t, (*Redactor).Summary)
 	expectCovered(t, (*Redactor).Plan)
 	expectCovered(t, (*Redactor).Status)
+	expectCovered(t, (*Redactor).History)
+	expectCovered(t, (*Redactor).Inventory)
 	expectCovered(t, func(r *Redactor, e *event.Event) (hidden *event.Event) {
 		r.Sink(func(e event.Event) { hidden = &e })(*e)
 		return hidden
+	})
+}
+
+func TestOutcomeOfARollbackIsCovered(t *testing.T) {
+	expectCovered(t, func(r *Redactor, rollback *event.Outcome) *event.Outcome {
+		return r.Summary(&event.Summary{Addons: []*event.Outcome{{Rollback: rollback}}}).Addons[0].Rollback
 	})
 }
 

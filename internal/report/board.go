@@ -22,6 +22,7 @@ type Board struct {
 // row is one addon's progress on the board.
 type row struct {
 	addon       string
+	label       string
 	done, total int
 	removing    bool
 	state       event.State // empty while the addon runs
@@ -30,9 +31,14 @@ type row struct {
 }
 
 // Update applies an event to its addon's row. A start event adds the row.
+// A second one is that of the addon's rollback, whose row goes under that of the failed upgrade.
 func (b *Board) Update(e event.Event, now time.Time) {
 	if e.Type == event.TypeStart {
-		b.rows = append(b.rows, &row{addon: e.Addon, total: e.Total, start: now})
+		r, place := &row{addon: e.Addon, label: e.Addon, total: e.Total, start: now}, len(b.rows)
+		if i := slices.IndexFunc(b.rows, func(r *row) bool { return r.addon == e.Addon }); i >= 0 {
+			r.label, place = e.Addon+" (rollback)", i+1
+		}
+		b.rows = slices.Insert(b.rows, place, r)
 		return
 	}
 	r := b.runningRow(e.Addon)
@@ -125,7 +131,7 @@ const (
 func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
 	nameWidth, digits := 0, 0
 	for _, r := range b.rows {
-		nameWidth, digits = max(nameWidth, min(len(r.addon), width/3)), max(digits, len(fmt.Sprint(r.total)))
+		nameWidth, digits = max(nameWidth, min(len(r.label), width/3)), max(digits, len(fmt.Sprint(r.total)))
 	}
 	var lines []string
 	for _, r := range rows {
@@ -137,7 +143,7 @@ func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 			filled := barWidth * r.done / max(r.total, 1)
 			bar = b.paint(c, strings.Repeat(b.glyphs.done, filled)) + b.paint(faint, strings.Repeat(b.glyphs.toDo, barWidth-filled)) + " "
 		}
-		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.icon(r, now)), nameWidth, ansi.Truncate(oneLine(r.addon), nameWidth, b.glyphs.ellipsis),
+		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.icon(r, now)), nameWidth, ansi.Truncate(oneLine(r.label), nameWidth, b.glyphs.ellipsis),
 			b.paint(c, fmt.Sprintf("%-8s", r.status())), bar, digits, r.done, digits, r.total, elapsed(cmp.Or(r.end, now).Sub(r.start)))
 		what, why := r.firstWait()
 		if beside := line + "  " + what; !reasons || what == "" || ansi.StringWidth(beside) <= width {

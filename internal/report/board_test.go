@@ -51,6 +51,15 @@ func TestRowShowsStateCountTimeAndTheFirstWaitThatGoesOn(t *testing.T) {
     no[2J image`)
 }
 
+func TestRollbackGetsARowUnderItsFailedUpgrade(t *testing.T) {
+	b := boardAfter(started("db", 2), started("web", 1), waiting("db", "a new pod", ""), ended("db", event.Failed), ended("web", event.Ready),
+		started("db", 3), event.Event{Type: event.TypeObject, Addon: "db", Result: event.Configured}, waiting("db", "an old pod", ""))
+	expectLines(t, b.Draw(80, 10, start), `
+x db             failed   ............ 0/2   0.0s
+| db (rollback)  waiting  ####........ 1/3   0.0s  for an old pod
++ web            ready    ............ 0/1   0.0s`)
+}
+
 func TestShortWindowKeepsFailedAndRunningAddons(t *testing.T) {
 	b := boardAfter(started("a", 1), started("b", 1), started("c", 1), started("d", 1), started("e", 1), ended("a", event.Ready), ended("e", event.Failed))
 	expectLines(t, b.Draw(40, 3, start), `

@@ -25,7 +25,7 @@ var actionStyles = map[event.Action]struct {
 	event.Keep:     {"=", plain},
 }
 
-// Plan prints what `up` would do.
+// Plan prints what `up`, or a rollback, would do.
 func (p *Printer) Plan(plan *event.Plan) {
 	if p.JSON {
 		p.Document(struct {
@@ -38,23 +38,27 @@ func (p *Printer) Plan(plan *event.Plan) {
 	totals, unchanged := map[event.Action]int{}, 0
 	for _, addon := range plan.Addons {
 		unchanged += addon.Unchanged
-		if len(addon.Changes)+len(addon.Failures)+len(addon.Notes) == 0 && addon.Note == "" {
+		if len(addon.Changes)+len(addon.Failures)+len(addon.Notes) == 0 && addon.Note == "" && addon.RollbackTo == 0 {
 			continue
+		}
+		heading, command := label(addon.Addon, addon.RollbackTo), "up"
+		if addon.RollbackTo > 0 {
+			command = "rollback"
 		}
 		switch {
 		case addon.Note != "":
-			p.out.line(bold, "%s: %s", addon.Addon, addon.Note)
+			p.out.line(bold, "%s: %s", heading, addon.Note)
 		case addon.Removed:
 			p.out.line(bold, "%s: no longer in the config; `up` removes it once you confirm, or with -y", addon.Addon)
 		default:
-			p.out.line(bold, "%s:", addon.Addon)
+			p.out.line(bold, "%s:", heading)
 		}
 		for _, change := range addon.Changes {
 			totals[change.Action]++
 			p.out.change(change)
 		}
 		for _, failure := range addon.Failures {
-			p.out.line(red, "  `up` would fail:")
+			p.out.line(red, "  `%s` would fail:", command)
 			p.out.failure("    ", failure)
 		}
 		p.out.notes(addon.Notes)
@@ -138,7 +142,7 @@ func (p *Printer) Status(status *event.Status) {
 	statuses := status.Addons
 	rows := [][]string{{"ADDON", "VERSION", "HEALTH", "OBJECTS", "DRIFTED", "PENDING"}}
 	for _, s := range statuses {
-		rows = append(rows, []string{s.Addon, s.Version, string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})
+		rows = append(rows, []string{s.Addon, oneLine(s.Version), string(s.Health), strconv.Itoa(s.Objects), strconv.Itoa(len(s.Drift)), strconv.Itoa(s.Pending)})
 	}
 	p.Table(rows)
 	for _, s := range slices.DeleteFunc(slices.Clone(statuses), func(s *event.AddonStatus) bool { return len(s.Problems)+len(s.Drift)+len(s.Kept)+len(s.Notes) == 0 }) {

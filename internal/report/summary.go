@@ -11,24 +11,53 @@ import (
 func (p *Printer) Summary(summary *event.Summary) {
 	p.EndLiveView()
 	if !p.JSON && len(summary.Addons) > 0 {
-		var rows [][]string
+		var outcomes []*event.Outcome
 		for _, o := range summary.Addons {
-			rows = append(rows, []string{o.Addon, o.Version, string(o.State), fmt.Sprintf("%.1fs", o.Seconds), counts(o)})
+			if outcomes = append(outcomes, o); o.Rollback != nil {
+				outcomes = append(outcomes, o.Rollback)
+			}
+		}
+		var rows [][]string
+		for _, o := range outcomes {
+			rows = append(rows, []string{label(o.Addon, o.RollbackTo), oneLine(o.Version), string(o.State), fmt.Sprintf("%.1fs", o.Seconds), counts(o)})
 		}
 		for i, line := range table(rows) {
-			c := stateColor(summary.Addons[i].State)
-			if c == green && len(summary.Addons[i].NotReady) > 0 {
+			c := stateColor(outcomes[i].State)
+			if c == green && len(outcomes[i].NotReady) > 0 {
 				c = yellow
 			}
 			p.out.line(c, "%s", line)
 		}
 		p.out.timeline(summary.Addons)
 		p.out.nextSteps(summary.Addons)
-		for _, o := range summary.Addons {
+		for _, o := range outcomes {
 			p.out.notReady(o)
 		}
 	}
 	p.endRun(summary)
+}
+
+// label names an addon's row, which is that of a rollback if it has a revision to go back to.
+func label(addon string, rollbackTo int) string {
+	if rollbackTo == 0 {
+		return addon
+	}
+	return fmt.Sprintf("%s (back to revision %d)", addon, rollbackTo)
+}
+
+// RollbackEnd says in a sentence how a rollback ended.
+func RollbackEnd(o *event.Outcome) string {
+	target := ""
+	if o.RollbackTo > 0 {
+		target = fmt.Sprintf(" to revision %d", o.RollbackTo)
+	}
+	switch {
+	case o.Succeeded():
+		return fmt.Sprintf("%s was rolled back%s, and is %s", o.Addon, target, o.State)
+	case o.State == event.Failed:
+		return fmt.Sprintf("the rollback of %s%s failed", o.Addon, target)
+	}
+	return fmt.Sprintf("the rollback of %s%s was %s", o.Addon, target, o.State)
 }
 
 // notReady prints the objects of an addon that the run did not wait for, and that are not ready.
@@ -91,11 +120,17 @@ func (p *Printer) endRun(summary *event.Summary) {
 		p.jsonLine(summaryEvent{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
 	}
 	for _, o := range summary.Addons {
-		if len(o.Failures) == 0 {
-			continue
+		if len(o.Failures) > 0 {
+			p.err.line(red, "\n%s %s:", o.Addon, o.State)
+			p.err.failures(o.Failures)
 		}
-		p.err.line(red, "\n%s %s:", o.Addon, o.State)
-		p.err.failures(o.Failures)
+		switch back := o.Rollback; {
+		case back != nil && len(back.Failures) > 0:
+			p.err.line(red, "\n%s:", RollbackEnd(back))
+			p.err.failures(back.Failures)
+		case back != nil:
+			p.err.line(stateColor(back.State), "\n%s", RollbackEnd(back))
+		}
 	}
 }
 
