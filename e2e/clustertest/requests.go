@@ -8,9 +8,9 @@ import (
 	"example.com/bootstrap/e2e/testcluster"
 )
 
-// IsBookkeeping reports whether a request is about one of bootstrap's record Secrets or its Lease.
+// IsBookkeeping reports whether a request is about the Secrets of bootstrap's state or its Lease, or asks who made a revision.
 func IsBookkeeping(r testcluster.Request) bool {
-	return strings.HasPrefix(r.Name, "bootstrap.") && (r.Resource == "leases" || r.Resource == "secrets")
+	return r.Resource == "selfsubjectreviews" || (strings.HasPrefix(r.Name, "bootstrap.") && (r.Resource == "leases" || r.Resource == "secrets"))
 }
 
 // Writes lists the proxy's writes to a resource such as "configmaps", or for "" to every resource.

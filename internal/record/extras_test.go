@@ -55,7 +55,7 @@ func TestOutdatedEvidenceAloneIsSavedOnlyForManyObjects(t *testing.T) {
 		{1, Extras{Evidence: "old"}, Extras{Evidence: "new", Marks: Marks{Generated: true}}, true},
 	} {
 		encode := func(extras Extras) []byte {
-			encoded, _ := encodeExtras(nil, slices.Repeat([]Entry{{Extras: extras}}, c.objects))
+			encoded, _ := encodeExtras(nil, HeaderExtras{}, slices.Repeat([]Entry{{Extras: extras}}, c.objects))
 			return encoded
 		}
 		if areAsGood(encode(c.before), encode(c.after)) == c.isSaved {

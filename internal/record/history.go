@@ -105,7 +105,8 @@ func (h *History) IsSettledAt(digest string) bool {
 func (h *History) Open(r Revision) {
 	switch latest := h.Latest(); {
 	case latest == nil:
-		r.Revision.Revision, h.Revisions = 1, []Revision{r}
+		r.Revision.Revision = 1
+		h.Revisions = []Revision{r}
 	case latest.Digest == r.Digest && !latest.IsGood() && latest.Number() != r.RollbackTo:
 		r.Revision.Revision, r.Parts = latest.Number(), latest.Parts
 		*latest = r
