@@ -114,6 +114,9 @@ func (r Reader) DeleteHooks(ctx context.Context, rec *record.Record, discovery g
 	}
 	l.content.Edits, l.content.Settings.CreateNamespace = nil, false
 	l.content.Objects = slices.DeleteFunc(l.content.Objects, func(o revision.Object) bool { return !o.IsHook() })
+	for i := range l.content.Objects {
+		l.content.Objects[i].CreateOnly, l.content.Objects[i].Recreate = false, false // A target must match a hook of this graph.
+	}
 	stack, err := l.content.Stack(rec.Addon, l.number)
 	if err != nil {
 		return nil, err

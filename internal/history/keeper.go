@@ -163,7 +163,7 @@ func outcomeIn(summary *event.Summary, addon string) *event.Outcome {
 // learnSecrets tells the redactor where the config's Secrets are. It has seen those that the run read or wrote.
 func (k *Keeper) learnSecrets() {
 	for _, addon := range slices.Concat(k.graph.Addons, k.graph.Others) {
-		for _, n := range slices.Concat(addon.Nodes, addon.Hooks) {
+		for _, n := range revision.AllNodes(addon) {
 			if n.ID.GroupKind() == manifest.Secret {
 				k.Secrets.LearnSecret(n.Unstructured.Object)
 			}

@@ -114,7 +114,7 @@ func Of(addon *graph.Addon, rec *record.Record) *Content {
 		s.Chart = &Chart{Inputs: release.Inputs, HooksWait: release.HooksWait}
 	}
 	content, rendered := &Content{Settings: s, Edits: editsOf(addon.Stack)}, map[manifest.ID]bool{}
-	for _, n := range slices.Concat(addon.Nodes, addon.Hooks) {
+	for _, n := range AllNodes(addon) {
 		if rendered[n.ID] = true; !n.Implied {
 			content.Objects = append(content.Objects, Object{
 				Manifest: n.Unstructured.Object, Origin: origins[n.Origin], Generated: n.Generated, LookedUp: n.LookedUp, CreateOnly: n.CreateOnly, Recreate: n.Recreate,
@@ -127,6 +127,24 @@ func Of(addon *graph.Addon, rec *record.Record) *Content {
 		}
 	}
 	return content
+}
+
+// AllNodes gives a node for each of an addon's objects and hooks, also for the hooks that only a rollback runs.
+func AllNodes(addon *graph.Addon) []*graph.Node {
+	nodes := slices.DeleteFunc(slices.Concat(addon.Nodes, addon.Hooks), func(n *graph.Node) bool { return n.IsRollbackHook() })
+	for _, o := range addon.Objects {
+		if !o.IsRollbackHook() {
+			continue
+		}
+		if o.GetNamespace() == "" && !manifest.IsClusterScoped(o.GroupKind()) {
+			o = o.InNamespace(addon.Namespace)
+		}
+		isNamedBy := func(targets []manifest.Target) bool {
+			return slices.ContainsFunc(targets, func(target manifest.Target) bool { return target.Matches(o, "") })
+		}
+		nodes = append(nodes, &graph.Node{Object: o, ID: o.ID(), Addon: addon, CreateOnly: isNamedBy(addon.CreateOnly)})
+	}
+	return nodes
 }
 
 func editsOf(stack *graph.Stack) (edits []Edit) {
