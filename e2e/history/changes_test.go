@@ -56,6 +56,13 @@ var changes = []change{
 		a.config.Notation = a.newNotation()
 		return fmt.Sprint(a.config.Notation.features())
 	}},
+	{"set history", 15, func(a *author) string {
+		if !a.shortHistory {
+			return ""
+		}
+		a.config.History = pick(a, nil, new(0), new(1), new(2), new(3))
+		return toJSON(a.config.History)
+	}},
 	{"change an instance's option", 15, onAddon((*addon).isInstance, func(a *author, in *addon) { in.Size = a.fresh("size") })},
 	{"change a used object", 50, (*author).changeUsedObject},
 	{"use an object, or stop", 10, (*author).changeUses},

@@ -27,8 +27,8 @@ type hook struct {
 }
 
 var hooks = []hook{
-	{hookPrefix + "before", "pre-install,pre-upgrade", lastingHook},
-	{hookPrefix + "after", "post-install,post-upgrade", passingHook},
+	{hookPrefix + "before", "pre-install,pre-upgrade,pre-rollback", lastingHook},
+	{hookPrefix + "after", "post-install,post-upgrade,post-rollback", passingHook},
 	{hookPrefix + "drain", "pre-delete", passingHook},
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/e2e/clustertest"
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -46,8 +47,8 @@ func (a *author) loseRecord() {
 
 func (h *history) replaceRecords(addon string, backup snapshot) bool {
 	isChosen := func(o *unstructured.Unstructured) bool {
-		// Journals stay, as nothing is promised of the earlier values without them.
-		return !isJournal(o) && (addon == "" || o.GetLabels()["bootstrap/addon"] == addon)
+		// Journals stay, as nothing is promised of the earlier values without them. So does history, which then outlives its record.
+		return o.Object["type"] == recordType && (addon == "" || o.GetLabels()["bootstrap/addon"] == addon)
 	}
 	for _, o := range h.records(h.script.stateNamespace) {
 		if isChosen(o) {
@@ -76,13 +77,7 @@ func (a *author) trespass() {
 		c := h.config.clone()
 		c.Addons = append(c.Addons, &addon{Name: "trespass", Namespace: h.Name, Objects: []*object{{Kind: "ConfigMap", Name: name, Data: map[string]string{"a": "ours"}}}})
 		h.remember(h.config)
-		before := h.live
-		h.expectStatus(h.runOn(c, h.script.stateNamespace, nil, "plan"), 1)
-		h.expectStatus(h.runOn(c, h.script.stateNamespace, nil, "up", "-y", "--no-wait"), 1)
-		h.look()
-		for i, effect := range effects(before, h.live) {
-			h.expect("a refused run changes nothing", false, "%s was %s", i, effect)
-		}
+		h.expectRefusal(h.runOn(c, h.script.stateNamespace, nil, "plan"), h.runOn(c, h.script.stateNamespace, nil, "up", "-y", "--no-wait"))
 		return true
 	})
 }
@@ -102,19 +97,29 @@ type lateWrite struct {
 	body    []byte
 }
 
-func (a *author) kill(args ...string) {
-	write, how := 1+a.IntN(5), pick(a, lost, unanswered, unanswered, late)
+func (a *author) killPoint() (write int, how delivery) {
+	write, how = 1+a.IntN(9), pick(a, lost, unanswered, unanswered, late)
 	if a.edits {
 		write += a.IntN(4) // Each edit takes three writes.
 	}
 	if how == late {
 		write = 1
 	}
-	a.add("kill: "+string(how), fmt.Sprintf("%s, at write %d", strings.Join(args, " "), write), func(h *history) bool { return h.kill(write, how, args) })
+	return write, how
+}
+
+func (a *author) kill(args ...string) {
+	write, how := a.killPoint()
+	a.add("kill: "+string(how), fmt.Sprintf("%s, at write %d", strings.Join(args, " "), write), func(h *history) bool {
+		h.remember(h.config)
+		return h.kill(write, how, func(started func(*os.Process)) *outcome {
+			return h.runOn(h.config, h.script.stateNamespace, started, args...)
+		})
+	})
 }
 
 // kill runs the binary and sends it SIGKILL at its nth write. It reports false if the run ended before that.
-func (h *history) kill(n int, how delivery, args []string) bool {
+func (h *history) kill(n int, how delivery, start func(started func(*os.Process)) *outcome) bool {
 	var (
 		mu       sync.Mutex
 		count    int
@@ -159,8 +164,7 @@ func (h *history) kill(n int, how delivery, args []string) bool {
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w) // The run may be dead by now.
 	})
-	h.remember(h.config)
-	run := h.runOn(h.config, h.script.stateNamespace, func(p *os.Process) { process <- p }, args...)
+	run := start(func(p *os.Process) { process <- p })
 	remove()
 	mu.Lock()
 	count = n
@@ -180,9 +184,10 @@ func (h *history) kill(n int, how delivery, args []string) bool {
 }
 
 // canLandLate is true for the apply of an object. A hook's is left out, as nothing promises to repair what a hook leaves.
-// So are a journal's and a record's.
+// So are a journal's, a record's and a revision's.
 func (h *history) canLandLate(r testcluster.Request, req *http.Request) bool {
-	return strings.HasPrefix(r.Namespace, h.Name) && r.Namespace != h.targetNamespace() && !strings.HasPrefix(r.Name, hookPrefix) && req.Header.Get("Content-Type") == string(types.ApplyPatchType)
+	return strings.HasPrefix(r.Namespace, h.Name) && r.Namespace != h.targetNamespace() && !strings.HasPrefix(r.Name, hookPrefix) &&
+		!clustertest.IsBookkeeping(r) && req.Header.Get("Content-Type") == string(types.ApplyPatchType)
 }
 
 // landLateWrite sends the write that a killed run had under way, if there is one.

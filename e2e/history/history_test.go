@@ -90,6 +90,10 @@ type history struct {
 	targets        map[id]*target
 	earlierSecrets map[string]bool
 
+	// indexes are the Secrets that list the addons' revisions, and stored those that hold them, as they were last seen.
+	indexes, stored snapshot
+	revisions       map[string][]revision
+
 	// inputs are the files that the test has written.
 	inputs      map[string]bool
 	key         *sopstest.Key

@@ -11,6 +11,8 @@ import (
 type config struct {
 	Addons   []*addon
 	Notation notation
+	// History is nil where the file lacks the key.
+	History *int
 }
 
 type addon struct {
@@ -22,6 +24,8 @@ type addon struct {
 	RestartOnChange bool
 	// Size is the option of an instance of the definition, and "" for any other addon.
 	Size string
+	// spared are the objects that a rollback to this addon leaves alone.
+	spared []id
 }
 
 // role says which of the documented rules apply to an object.
@@ -120,8 +124,23 @@ func (c config) enabled() []*addon {
 	return slices.DeleteFunc(slices.Clone(c.Addons), func(a *addon) bool { return a.Disabled })
 }
 
-func (c config) isEnabled(name string) bool {
-	return slices.ContainsFunc(c.enabled(), func(a *addon) bool { return a.Name == name })
+// addon gives nil unless the config has it enabled.
+func (c config) addon(name string) *addon {
+	for _, a := range c.enabled() {
+		if a.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+func (c config) isEnabled(name string) bool { return c.addon(name) != nil }
+
+func (c config) historyLimit() int {
+	if c.History == nil {
+		return 10
+	}
+	return *c.History
 }
 
 // wanted lists what a new cluster would get, apart from Namespaces.
@@ -143,6 +162,7 @@ func (c config) wanted() (all []wanted) {
 		if a.isInstance() {
 			all = append(all, a.wantedAsInstance()...)
 		}
+		all = slices.DeleteFunc(all, func(w wanted) bool { return slices.Contains(a.spared, w.id) })
 	}
 	return all
 }
@@ -175,6 +195,9 @@ func (c config) String() string {
 			parts = append(parts, "restart_on_change")
 		}
 		addons = append(addons, fmt.Sprintf("%s has %s", a.Name, strings.Join(parts, ", ")))
+	}
+	if c.History != nil {
+		addons = append(addons, fmt.Sprint("history: ", *c.History))
 	}
 	return strings.Join(append(addons, c.Notation.features()...), "; ")
 }

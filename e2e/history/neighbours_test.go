@@ -46,6 +46,7 @@ func (h *history) settleNeighbours() bool {
 			h.expect("another config leaves ours alone", isSameObject(before[i], h.live[i]), "%s is gone", i)
 		}
 		maps.Copy(theirs, h.records(state))
+		maps.Copy(theirs, h.parts(true))
 		if i := (id{"ConfigMap", h.Name, twinsName}); h.live[i] != nil {
 			theirs[i] = h.live[i]
 		}

@@ -82,6 +82,7 @@ func (h *history) writeFiles(c config, stateNamespace string) (arguments, enviro
 	if w.Layers != "" {
 		lowest, folder = base, baseFolder
 	}
+	setIf(c.History != nil, lowest, "history", c.History)
 	for _, a := range c.Addons {
 		keys := w.keysOf(a, folder)
 		if addons[a.Name] = keys; w.Layers != "" {

@@ -92,6 +92,9 @@ func (a *author) firstConfig() config {
 	if a.chance(35) {
 		c.Addons[1].Chart = &chart{Mode: modes[0], Password: a.password(), Extra: a.chance(50), Guard: pick(a, guards...), Hooks: a.chance(50)}
 	}
+	if a.shortHistory {
+		c.History = new(1 + a.IntN(3))
+	}
 	if a.instances {
 		c.Addons = append(c.Addons, a.newInstance(definitionName), a.newInstance(a.fresh("addon")))
 	}

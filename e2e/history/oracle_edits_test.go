@@ -107,7 +107,7 @@ func (h *history) checkEdits(t transition) {
 	}
 	h.checkEditsRestart(t)
 	if !slices.ContainsFunc(c.enabled(), hasEdits) {
-		left := slices.Concat(journals(h.records(h.script.stateNamespace)).ids(), journals(h.list("Secret", h.targetNamespace(), "")).ids())
+		left := slices.Concat(h.records(h.script.stateNamespace).ofType(journalType).ids(), h.list("Secret", h.targetNamespace(), "").ofType(journalType).ids())
 		h.expect("no journal outlasts the edits", len(left) == 0, "there are %v", left)
 	}
 }
@@ -179,12 +179,4 @@ func (h *history) checkEditsRestart(t transition) {
 	if !isDue && len(h.passages) == 1 {
 		h.expect("an edit that changes nothing restarts nothing", !isRestartedSince(t.before), "%s was restarted", workload)
 	}
-}
-
-func isJournal(o *unstructured.Unstructured) bool { return o.Object["type"] == "bootstrap/journal" }
-
-func journals(s snapshot) snapshot {
-	s = maps.Clone(s)
-	maps.DeleteFunc(s, func(_ id, o *unstructured.Unstructured) bool { return !isJournal(o) })
-	return s
 }

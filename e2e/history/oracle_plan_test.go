@@ -14,8 +14,10 @@ import (
 // plan is the document of docs/commands.md.
 type plan struct {
 	Addons []struct {
-		Changes []plannedChange
-		Notes   []struct{ Object id }
+		Addon      string
+		RollbackTo int
+		Changes    []plannedChange
+		Notes      []struct{ Object id }
 	}
 }
 
@@ -25,12 +27,18 @@ type plannedChange struct {
 	Fields []struct{ Path string }
 }
 
-func (h *history) readPlan(o *outcome) *plan {
+func (h *history) parsePlan(o *outcome) *plan {
 	p := &plan{}
 	if err := json.Unmarshal(o.stdout.Bytes(), p); err != nil {
 		h.T.Fatalf("the plan is not JSON: %v", err)
 	}
 	h.expect("plan writes nothing", len(o.writes) == 0, "it sent %v", o.writes)
+	return p
+}
+
+// readPlan takes a run of `plan --exit-code`.
+func (h *history) readPlan(o *outcome) *plan {
+	p := h.parsePlan(o)
 	if slices.ContainsFunc(p.changes(), func(c plannedChange) bool { return c.Action != "keep" }) {
 		h.expectStatus(o, 3)
 	} else {

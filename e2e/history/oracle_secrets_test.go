@@ -1,6 +1,7 @@
 package history
 
-// The oracle's fourth point: no secret value, plain, in base64 or escaped, is in any output, file or record.
+// The oracle's fourth point: no secret value, plain, in base64 or escaped, is in any output, file or record,
+// or in what a revision has in the state namespace.
 
 import (
 	"encoding/base64"
@@ -54,6 +55,9 @@ func (h *history) readable(o *unstructured.Unstructured) string {
 	if o.GetKind() != "Secret" {
 		return toJSON(o)
 	}
+	if o.Object["type"] == partType {
+		return toJSON(o.Object["metadata"]) + h.unpacked(o)
+	}
 	return toJSON(o.Object["metadata"]) + strings.Join(h.decoded(content(o)), "\n")
 }
 
@@ -62,7 +66,7 @@ func (h *history) checkEarlierSecretsStay(records snapshot) {
 		return
 	}
 	var holders []id
-	for _, objects := range []snapshot{records, h.live} {
+	for _, objects := range []snapshot{records, h.stored, h.live} {
 		for i, o := range objects {
 			text := h.readable(o)
 			for secret := range h.earlierSecrets {
@@ -96,6 +100,11 @@ func (h *history) checkNoSecretShows(records snapshot) {
 	}
 	for i, o := range records {
 		texts[i.String()] = h.readable(o)
+	}
+	for i, o := range h.stored {
+		if i.Namespace == h.script.stateNamespace {
+			texts[i.String()] = h.readable(o)
+		}
 	}
 	for where, text := range texts {
 		var shown []string

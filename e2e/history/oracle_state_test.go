@@ -58,6 +58,8 @@ func (h *history) fateOf(t transition, i id) fate {
 	switch {
 	case isNeighbour || h.targets[i] != nil || isDependent(i) || i.Kind == "Namespace" || h.unrecorded[i]:
 		return mayStay
+	case t.rollback != nil && o != nil && !t.rollback.own[i]: // checkRollback sees that it is untouched.
+		return mayStay
 	case !isOurs || o == nil:
 		return mustGo
 	case h.whyIrreplaceable(o, t.before) != "" || (i.Kind == "Secret" && h.hasHandMadeData(o)):

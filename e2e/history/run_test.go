@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,14 +33,25 @@ func (h *history) run(args ...string) *outcome {
 
 // runOn runs the binary on a config. started, if there is one, is given the process.
 func (h *history) runOn(c config, stateNamespace string, started func(*os.Process), args ...string) *outcome {
+	arguments, environment := h.writeFiles(c, stateNamespace)
+	return h.runIn(h.Dir, arguments, environment, started, args)
+}
+
+// runWithNoFile runs the binary in an empty folder, with none of the config's variables and keys.
+func (h *history) runWithNoFile(started func(*os.Process), args ...string) *outcome {
+	empty := filepath.Join(h.Dir, "empty")
+	must(h.T, os.MkdirAll(empty, 0o755))
+	return h.runIn(empty, nil, nil, started, slices.Concat(args, []string{"--name", h.Name, "--state-namespace", h.script.stateNamespace}))
+}
+
+// runIn keeps the config's arguments out of the outcome, which is searched for secrets.
+func (h *history) runIn(folder string, arguments, environment []string, started func(*os.Process), args []string) *outcome {
 	ctx, cancel := context.WithTimeout(h.T.Context(), clustertest.Timeout)
 	defer cancel()
 	o := &outcome{args: args}
 	h.outputs = append(h.outputs, o)
-	// These arguments stay out of the outcome, which is searched for secrets.
-	arguments, environment := h.writeFiles(c, stateNamespace)
 	cmd := exec.CommandContext(ctx, binary, slices.Concat(args, arguments, []string{"--timeout", "2m"})...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = h.Dir, &o.stdout, &o.stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &o.stdout, &o.stderr
 	cmd.Env = append(environment, "KUBECONFIG="+h.Proxy.Kubeconfig, "HOME="+h.Dir, "TMPDIR="+h.Dir)
 	earlier := len(h.Proxy.Requests())
 	must(h.T, cmd.Start())
@@ -102,6 +114,9 @@ type transition struct {
 	// plan is nil for `down`.
 	plan *plan
 	run  *outcome
+	// revisions are those before the run, and rollback is nil for any other command.
+	revisions map[string][]revision
+	rollback  *rollback
 }
 
 // passage is a run that may have written, however it ended.
@@ -121,23 +136,36 @@ func (h *history) converge(options runOptions) {
 		h.expectStatus(h.run(append([]string{"plan", "--debug"}, options.common()...)...), 0)
 		h.expectStatus(h.run("status"), 0)
 	}
-	t := transition{runOptions: options, before: h.live, wanted: h.config.wantedByID()}
+	t := transition{runOptions: options, before: h.live, wanted: h.config.wantedByID(), revisions: h.revisions}
 	t.plan = h.readPlan(h.run(append([]string{"plan", "--exit-code", "-o", "json"}, options.common()...)...))
-
-	stopFaults := func() {}
-	if options.faultRate > 0 {
-		h.counts.add("run: with API faults")
-		stopFaults = h.Proxy.Chaos(int64(h.script.seed), options.faultRate)
-	}
-	t.run = h.run(append(options.upArguments(), "--no-wait", "-o", "json")...)
-	stopFaults()
-	if options.faultRate > 0 {
-		h.expireLease() // The faults may have hit its release.
-	}
+	t.run = h.withFaults(options.faultRate, func() *outcome { return h.run(append(options.upArguments(), "--no-wait", "-o", "json")...) })
 	h.judge(t)
 	h.settled = h.config
 	h.letControllersWork()
 	h.landLateWrite()
+}
+
+// withFaults makes that share of a run's requests fail.
+func (h *history) withFaults(rate float64, run func() *outcome) *outcome {
+	if rate > 0 {
+		h.counts.add("run: with API faults")
+		defer h.expireLease() // The faults may have hit its release.
+		defer h.Proxy.Chaos(int64(h.script.seed), rate)()
+	}
+	return run()
+}
+
+// expectRefusal judges runs that have to fail before any write.
+func (h *history) expectRefusal(runs ...*outcome) {
+	before, revisions := h.live, h.revisions
+	for _, run := range runs {
+		h.expectStatus(run, 1)
+	}
+	h.look()
+	for i, effect := range effects(before, h.live) {
+		h.expect("a refused run changes nothing", false, "%s: %s", i, effect)
+	}
+	h.expect("a refused run makes no revision", maps.EqualFunc(revisions, h.revisions, slices.Equal), "%+v became %+v", revisions, h.revisions)
 }
 
 func (h *history) down() bool {
@@ -157,6 +185,12 @@ func (h *history) judge(t transition) {
 	if h.script.edits {
 		h.checkEdits(t)
 	}
+	// A rollback leaves the other addons as they are, so to the next `up` it is one more passage.
+	if t.rollback != nil {
+		h.checkRollback(t)
+		return
+	}
+	h.checkRevisions(t)
 	h.recordLost, h.settledLive, h.passages = false, maps.Clone(h.live), nil
 }
 
@@ -167,6 +201,8 @@ func (h *history) look() {
 	h.passages = append(h.passages, passage{h.config, h.config.wantedByID(), before, maps.Clone(h.live)})
 	records := h.records(h.script.stateNamespace)
 	h.backups = append(h.backups[:min(len(h.backups), h.step)], records)
+	h.stored = h.parts(false)
+	h.readRevisions(records.ofType(indexType))
 	h.checkNothingLost(before, h.live)
 	h.learnSecrets(h.live)
 	h.checkNoSecretShows(records)

@@ -26,7 +26,7 @@ type script struct {
 	// The twin is an unrelated config of the same name. Its state namespace is "" if there is none.
 	stateNamespace, twinStateNamespace string
 	// Each feature costs time, so a history has only some.
-	layers, sops, instances, restarts, edits bool
+	layers, sops, instances, restarts, edits, rollbacks, shortHistory bool
 	// Each step ends in a run that has to succeed.
 	steps [][]action
 }
@@ -47,6 +47,7 @@ func newScript(seed int) *script {
 		a.twinStateNamespace = states[1]
 	}
 	a.layers, a.sops, a.instances, a.restarts, a.edits = a.chance(40), a.chance(10), a.chance(10), a.chance(25), a.chance(30)
+	a.rollbacks, a.shortHistory = a.chance(60), a.chance(30)
 	a.writeInstall()
 	for range 2 + a.IntN(3) {
 		a.writeStep()
@@ -54,12 +55,18 @@ func newScript(seed int) *script {
 	switch {
 	case a.chance(30):
 		a.beginStep()
+		if a.rollbacks && a.chance(30) {
+			a.rollBack()
+		}
 		if a.chance(25) {
 			a.kill("down", "-y")
 		}
 		a.add("run: down -y", "", (*history).down)
 	case a.chance(50):
 		a.beginStep()
+		if a.rollbacks && a.chance(50) {
+			a.rollBack()
+		}
 		a.converge(runOptions{})
 	}
 	return a.script
@@ -86,6 +93,11 @@ func (a *author) writeStep() {
 	for range a.IntN(4) {
 		a.editByHand()
 	}
+	// Straight after the install there is seldom anything to go back to.
+	rolledBack := a.rollbacks && (a.chance(15) || (len(a.steps) > 2 && a.chance(70)))
+	if rolledBack {
+		a.rollBack()
+	}
 	if a.edits {
 		for range a.IntN(3) {
 			a.meddle()
@@ -111,9 +123,9 @@ func (a *author) writeStep() {
 	}
 	a.converge(runOptions{
 		revertEdits: a.chance(15), faultRate: a.faultRate(), showText: a.chance(10),
-		// After a kill or the loss of a record, the oracle can't tell which addon's record lists an object.
+		// After a kill, a rollback or the loss of a record, the oracle can't tell which addon's record lists an object.
 		// Nor does it follow which addon holds an edit, or an object of two instances.
-		withoutYes: !killed && !lostRecord && !a.edits && !a.instances && a.chance(15),
+		withoutYes: !killed && !rolledBack && !lostRecord && !a.edits && !a.instances && a.chance(15),
 	})
 }
 

@@ -43,6 +43,13 @@ func (s snapshot) ids() []id {
 	return slices.SortedFunc(maps.Keys(s), func(a, b id) int { return cmp.Compare(a.String(), b.String()) })
 }
 
+// ofType picks the Secrets of one type.
+func (s snapshot) ofType(name string) snapshot {
+	s = maps.Clone(s)
+	maps.DeleteFunc(s, func(_ id, o *unstructured.Unstructured) bool { return o.Object["type"] != name })
+	return s
+}
+
 func idOf(o *unstructured.Unstructured) id { return id{o.GetKind(), o.GetNamespace(), o.GetName()} }
 
 func (h *history) client(kind, namespace string) dynamic.ResourceInterface {
@@ -103,13 +110,14 @@ func (h *history) snapshot() snapshot {
 			all[place] = o
 		}
 	}
+	// Controllers put these in every namespace. Journals and revisions have checks of their own.
+	maps.DeleteFunc(all, func(i id, o *unstructured.Unstructured) bool {
+		return i.Name == "kube-root-ca.crt" || i.Name == "default" || isBookkeeping(o)
+	})
 	if h.script.twinStateNamespace != "" {
 		maps.Copy(all, h.records(h.script.twinStateNamespace))
+		maps.Copy(all, h.parts(true))
 	}
-	// Controllers put these in every namespace. A journal is the product's own business.
-	maps.DeleteFunc(all, func(i id, o *unstructured.Unstructured) bool {
-		return i.Name == "kube-root-ca.crt" || i.Name == "default" || isJournal(o)
-	})
 	return all
 }
 
