@@ -153,7 +153,9 @@ func (h *history) checkRevisions(t transition) {
 		}
 		holds := len(is) > 0 && is[len(is)-1].isGood() && maps.Equal(is[len(is)-1].addon.stack(), a.stack())
 		h.expect("the latest revision is good, and the config's", holds, "%s has %+v", a.Name, is)
-		if len(was) == 0 || len(was) > limit || !was[len(was)-1].isGood() || toJSON(was[len(was)-1].addon) != toJSON(a) || !holds {
+		// A chart whose record is lost is installed again, and may then render other objects.
+		isReinstalled := h.recordLost && hasChart(a)
+		if len(was) == 0 || len(was) > limit || isReinstalled || !was[len(was)-1].isGood() || toJSON(was[len(was)-1].addon) != toJSON(a) || !holds {
 			continue
 		}
 		h.expect("an unchanged addon gets no revision", is[len(is)-1].Revision == was[len(was)-1].Revision, "%s went from %+v to %+v", a.Name, was, is)

@@ -224,7 +224,7 @@ func (h *history) checkRollback(t transition) {
 		h.expect("what is never rolled back is left alone", actual[i] == "", "%s: %s", i, actual[i])
 	}
 	for _, w := range (config{Addons: []*addon{r.target.addon}}).wanted() {
-		if slices.Contains(r.spared, w.id) && w.role == ordinary {
+		if slices.Contains(r.spared, w.id) && w.manifest != nil && w.role != placeholder {
 			want, got := flatten(w.manifest), content(t.after[w.id])
 			if slices.ContainsFunc(differing(want, got), want.has) {
 				h.expect("the plan notes what is not rolled back", t.plan.hasNoteOn(w.id), "it has no note on %s", w.id)

@@ -105,6 +105,26 @@ func TestAnAddonWithNoHistoryGetsItsFirstRevisionWhenItChanges(t *testing.T) {
 	e.expectHistory("app", "1 ready")
 }
 
+func TestWhatAChartRendersOnlyOnInstallMakesNoSecondRevision(t *testing.T) {
+	e := newEnv(t)
+	e.Create(ct.Namespace("$N"), ct.ConfigMap("switch", ""))
+	e.writeRemovalChart(ct.ConfigMap("settings", ""), "{{ if .Release.IsInstall }}"+ct.ConfigMap("first", "")+"{{ end }}",
+		`{{ if lookup "v1" "ConfigMap" .Release.Namespace "switch" }}`+ct.ConfigMap("switched", "")+"{{ end }}")
+	e.WriteConfig(removalChartAddon("app", ""))
+	for range 3 {
+		e.up()
+		e.expectHistory("app", "1 ready")
+	}
+
+	// With the same config, the chart can still come to render less, or more, for good.
+	e.Delete(ct.InNamespace(ct.ConfigMaps, "switch"))
+	e.up()
+	e.expectHistory("app", "1 ready", "2 ready")
+	e.Create(ct.ConfigMap("switch", ""))
+	e.up()
+	e.expectHistory("app", "1 ready", "2 ready", "3 ready")
+}
+
 func TestFailedTriesShareARevisionAndSpareTheLastGoodOne(t *testing.T) {
 	e := newEnv(t)
 	try := func(value string, more ...string) *run {

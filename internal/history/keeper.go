@@ -18,7 +18,6 @@ import (
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/parallel"
-	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/revision"
@@ -56,6 +55,8 @@ type addonRun struct {
 	limit  int
 	// isOpen says that the latest revision is this run's. wasDue says that an earlier run was killed before it made the first.
 	isOpen, wasDue bool
+	// onlyOmits says that the stack is the latest revision's, less some of its chart's objects.
+	onlyOmits bool
 }
 
 // Begin opens a revision for each addon whose stack is not that of its latest good one. After a kill, the history
@@ -75,7 +76,8 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 			continue
 		}
 		if history.Latest() != nil {
-			run.isOpen = !history.IsSettledAt(run.digest)
+			run.onlyOmits = onlyOmits(a, run.digest)
+			run.isOpen = !history.IsSettledAt(run.digest) && !run.onlyOmits
 		} else if a.Round.Runs() || slices.ContainsFunc(a.Graph.Nodes, writes.Nodes.Has) {
 			a.Record.RevisionDue = true
 		}
@@ -87,17 +89,6 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 		}
 		return nil
 	})
-}
-
-func digestOf(a *engine.Addon) string {
-	if stored := a.Graph.Stored; stored != nil {
-		return a.Record.History.Find(stored.Revision).Digest
-	}
-	hashes := map[*graph.Node]string{}
-	for _, o := range a.Objects {
-		hashes[o.Node] = o.Desired.Hash
-	}
-	return payload.Digest(revision.Identity(a.Graph, func(n *graph.Node) string { return hashes[n] }))
 }
 
 // findAuthor leaves out what can't be had: a server before Kubernetes 1.28 doesn't say who the user is.
@@ -186,6 +177,8 @@ func (k *Keeper) conclude(ctx context.Context, run *addonRun, outcome *event.Out
 	}
 	if rec.History.Latest() == nil && rec.Installed() && (hasChanged || run.wasDue) {
 		k.startHistory(ctx, rec)
+		k.open(run)
+	} else if run.onlyOmits && outcome.Counts[event.Deleted] > 0 {
 		k.open(run)
 	}
 	switch latest := rec.History.Latest(); {
