@@ -99,12 +99,19 @@ linters:
             &variables example.com/bootstrap/internal/variables$,
           ]
           deny: [*upward]
+        fleets:
+          list-mode: lax
+          files: ["**/internal/fleet/*.go", "!$test"]
+          allow: [
+            *event, *spelling,
+            &config example.com/bootstrap/internal/config$,
+          ]
+          deny: [*upward]
         definitions:
           list-mode: lax
           files: ["**/internal/definition/*.go", "!$test"]
           allow: [
-            *condition, *spelling, *templating, *manifest, *source, *yamltree,
-            &config example.com/bootstrap/internal/config$,
+            *condition, *spelling, *templating, *manifest, *source, *yamltree, *config,
             &addons example.com/bootstrap/addons$,
           ]
           deny: [*upward]
@@ -205,6 +212,8 @@ linters:
           files: ["${base-path}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *kube, *redact, *source, *variables, *config, *failure, *project, *report,
+            *kubeconfig,
+            &fleet example.com/bootstrap/internal/fleet$,
             &deploy example.com/bootstrap/internal/deploy$,
             &git example.com/bootstrap/internal/git$,
           ]
@@ -214,7 +223,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cli/*.go", "!$test"]
           allow: [
-            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report,
+            *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report, *fleet,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
@@ -228,7 +237,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

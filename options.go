@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ type settings struct {
 	progress    io.Writer
 	events      func(Event)
 	emit        event.Sink
+	cluster     string // the name that the events of a fleet's cluster get
 	cacheDir    string
 	offline     bool
 	lazySources bool
@@ -51,7 +53,7 @@ func newSettings(options []Option) (*settings, error) {
 		printer = report.New(io.Discard, s.progress, report.Options{Debug: s.run.Debug})
 	}
 	s.emit = s.run.Secrets.Sink(func(e Event) {
-		if printer != nil {
+		if e.Cluster = cmp.Or(e.Cluster, s.cluster); printer != nil {
 			printer.Progress(e)
 		}
 		if s.events != nil {
@@ -185,6 +187,10 @@ func WithRevertEdits() Option { return Option{func(s *settings) { s.run.RevertEd
 func WithRollbackOnFailure(limit time.Duration) Option {
 	return Option{func(s *settings) { s.run.RollbackOnFailure, s.run.Limit = true, limit }}
 }
+
+// WithClusterID has a run refuse, before any write, every cluster but the one whose namespace kube-system has this UID.
+// It takes the place of the config's cluster_id, unless it is "".
+func WithClusterID(uid string) Option { return Option{func(s *settings) { s.run.ClusterID = uid }} }
 
 // WithPurge has Down also delete what holds data: CRDs, Namespaces, claims and volumes.
 func WithPurge() Option { return Option{func(s *settings) { s.run.Purge = true }} }

@@ -32,6 +32,8 @@ type Project struct {
 //
 // Under [WithOnly] or [WithSkip], a problem in an addon that is not chosen is only a warning.
 //
+// Of a config with `clusters`, Load reads only the list of those. Each run of a [Fleet] checks the ones that it has chosen.
+//
 // The options also hold for every run of the project.
 func Load(ctx context.Context, path string, options ...Option) (*Project, error) {
 	return load(ctx, source.Files{}, path, options)
@@ -63,7 +65,7 @@ func load(ctx context.Context, files source.Files, path string, options []Option
 	if files.FS == nil && read.Config.File != config.StdinName {
 		p.checkout, _ = filepath.Abs(filepath.Dir(read.Config.File)) // Without a working folder, revisions only lack their commit.
 	}
-	if s.lazySources {
+	if s.lazySources || read.IsFleet() {
 		return p, newInputError(ctx, p.configErr)
 	}
 	if err := p.Check(ctx); err != nil {
@@ -77,10 +79,13 @@ var errNotLoaded = errors.New("the project is empty; get one from Load or LoadFS
 func (p *Project) isLoaded() bool { return p != nil && p.project != nil }
 
 // Check reads and checks the addons' sources, if [WithLazySources] has put that off. It needs no cluster.
-// Its error also has the problems that Load found in cluster.yml.
+// Its error also has the problems that Load found in cluster.yml. Under `clusters` it checks every cluster.
 func (p *Project) Check(ctx context.Context) error {
 	if !p.isLoaded() {
 		return newInputError(ctx, errNotLoaded)
+	}
+	if p.project.IsFleet() {
+		return p.checkClusters(ctx)
 	}
 	s, err := newSettings(p.options)
 	if err == nil && p.project.HasFile() {
@@ -107,6 +112,8 @@ func (p *Project) On(config *rest.Config, options ...Option) (*Cluster, error) {
 		return nil, newInputError(context.Background(), errNotLoaded)
 	case p.configErr != nil:
 		return nil, newInputError(context.Background(), p.configErr)
+	case p.project.IsFleet():
+		return nil, newInputError(context.Background(), errors.New("the config has `clusters`, so it is not for one cluster; use Project.Fleet"))
 	case config == nil:
 		return nil, newInputError(context.Background(), errNoCluster)
 	}

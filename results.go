@@ -65,6 +65,20 @@ type (
 	Deletion = event.Deletion
 )
 
+// ClusterResult is what a command of a [Fleet] gave on one Cluster: its Wave, its [ClusterState], and its Result or its Errors.
+type ClusterResult[R any] = event.ClusterResult[R]
+
+// ClusterState is how a command ended on one cluster of a [Fleet].
+type ClusterState = event.ClusterState
+
+// The states in which a cluster ends.
+const (
+	ClusterSucceeded   = event.ClusterSucceeded
+	ClusterFailed      = event.ClusterFailed
+	ClusterInterrupted = event.ClusterInterrupted
+	ClusterSkipped     = event.ClusterSkipped // it was not started
+)
+
 // The states in which an addon ends.
 const (
 	StateReady       = event.Ready
@@ -116,4 +130,7 @@ const (
 	EventWaited  = event.TypeWaited  // a Wait that was reported is over
 	EventRetry   = event.TypeRetry   // an attempt failed, and the addon will run again
 	EventAddon   = event.TypeAddon   // an addon has ended, in State
+
+	EventClusterStart = event.TypeClusterStart // a Cluster of a fleet has its turn
+	EventCluster      = event.TypeCluster      // it has ended, in the State that its ClusterState spells
 )

@@ -19,6 +19,7 @@ import (
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/source"
 )
 
 // chartSource is an addon's chart, and the values that cluster.yml gives it.
@@ -51,7 +52,9 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		if file.Optional && l.Files.IsAbsent(path) {
 			continue
 		}
-		values, err := chart.ReadValues(ctx, l.Files, l.Cache, path, file.Key)
+		values, err := source.Once(l.Files, valuesKey{path, file.Key}, func(files source.Files) (map[string]any, error) {
+			return chart.ReadValues(ctx, files, l.Cache, path, file.Key)
+		})
 		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Place(err))
 	}
 	location := chart.Location{Path: entry.Path.Text, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
@@ -59,7 +62,7 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		location.Path = config.Path(entry.Path)
 	}
 	if entry.IsValid() {
-		a.chart.Chart, err = chart.Load(ctx, l.Files, l.Cache, location)
+		a.chart.Chart, err = source.Once(l.Files, location, func(files source.Files) (*chart.Chart, error) { return chart.Load(ctx, files, l.Cache, location) })
 	}
 	if r := l.Config.Reader(); a.entry.Values != nil {
 		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)

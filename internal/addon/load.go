@@ -203,7 +203,7 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader, b
 	}
 	a.resources, err = d.ReadResources(ctx)
 	problems := []error{err}
-	a.objects = a.resources.Objects
+	a.objects = slices.Clip(a.resources.Objects) // Other clusters may share them.
 	sources := d.Sources
 	if sources.Chart, err = overrideChart(d, a.entry.ChartOverride); err != nil {
 		return errors.Join(append(problems, err)...)
@@ -231,18 +231,32 @@ func (a *Addon) loadDefined(ctx context.Context, l Loader, r *yamltree.Reader, b
 	return errors.Join(problems...)
 }
 
+// The keys under which the clusters of a fleet share a source.
+type (
+	manifestsKey struct{ address, sha256 string }
+	kustomizeKey string
+	valuesKey    struct{ address, key string }
+)
+
 // loadSources loads manifests, kustomizations and a chart.
 func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources) error {
-	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) (objects []*manifest.Object, err error) {
-		if download.IsURL(m.Text) {
-			objects, err = l.Files.URL(ctx, l.Cache, m.Text, m.SHA256)
-		} else {
-			objects, err = l.Files.Manifests(config.Path(m.Word), true)
+	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) ([]*manifest.Object, error) {
+		address := m.Text
+		if !download.IsURL(address) {
+			address = config.Path(m.Word)
 		}
+		objects, err := source.Once(l.Files, manifestsKey{address, m.SHA256}, func(files source.Files) ([]*manifest.Object, error) {
+			if download.IsURL(m.Text) {
+				return files.URL(ctx, l.Cache, address, m.SHA256)
+			}
+			return files.Manifests(address, true)
+		})
 		return objects, m.Place(err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, dir.Place(a.add(l.Files.Kustomize(ctx, l.Cache, config.Path(dir)))))
+		problems = append(problems, dir.Place(a.add(source.Once(l.Files, kustomizeKey(config.Path(dir)), func(files source.Files) ([]*manifest.Object, error) {
+			return files.Kustomize(ctx, l.Cache, config.Path(dir))
+		}))))
 	}
 	return errors.Join(append(problems, a.loadChart(ctx, l, sources.Chart))...)
 }

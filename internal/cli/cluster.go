@@ -10,19 +10,24 @@ import (
 	"example.com/bootstrap/internal/kubeconfig"
 )
 
-// openCluster loads the config that the flags name, and binds it to the cluster that the flags and the config name.
+// target is what a command runs on. Exactly one of its fields is set.
+type target struct {
+	cluster *bootstrap.Cluster
+	fleet   *bootstrap.Fleet
+}
+
+// open loads the config that the flags name, and binds it to the clusters that the flags and the config name.
 // The addons' sources are left for the run to read while it connects.
-func (s *session) openCluster(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Cluster, error) {
-	var cluster *bootstrap.Cluster
+func (s *session) open(c *cli.Context, options ...bootstrap.Option) (on target, _ error) {
 	p, err := s.loadProject(c, options...)
 	if err == nil {
-		cluster, err = s.bind(c, p)
+		on, err = s.bind(c, p)
 	}
-	if err != nil && p != nil {
+	if err != nil && p != nil && !isFleet(c, p) {
 		// All problems in the files are reported at once, and first, so that a user with no cluster can still find them.
 		err = cmp.Or(p.Check(c.Context), err)
 	}
-	return cluster, err
+	return on, err
 }
 
 // loadProject loads the config that the flags name, but not yet its addons' sources. Under --name or --state-namespace it reads no file.
@@ -41,13 +46,17 @@ func (s *session) loadProject(c *cli.Context, options ...bootstrap.Option) (*boo
 	return bootstrap.Load(c.Context, in.Paths[0], options...)
 }
 
-// bind binds the project to the cluster that the flags or the config name.
-func (s *session) bind(c *cli.Context, p *bootstrap.Project) (*bootstrap.Cluster, error) {
-	found, err := s.findCluster(c, p.KubeContext())
-	if err != nil {
-		return nil, err
+// bind binds the project to the clusters that the flags or the config name.
+func (s *session) bind(c *cli.Context, p *bootstrap.Project) (on target, err error) {
+	if isFleet(c, p) {
+		on.fleet, err = bindFleet(c, p)
+		return on, err
 	}
-	return p.On(found.Config)
+	found, err := s.findCluster(c, p.KubeContext())
+	if err == nil {
+		on.cluster, err = p.On(found.Config)
+	}
+	return on, err
 }
 
 // findCluster finds the cluster to use, and reports it to the user. --context wins over configContext, the config's `context`.

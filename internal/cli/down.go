@@ -18,7 +18,7 @@ func downCommand(s *session) *cli.Command {
 		Flags: inputFlags(identityFlags(
 			boolFlag("", "yes", "don't ask", "y"),
 			boolFlag("", "purge", "also delete what holds data: CRDs, Namespaces, claims and volumes"),
-			boolFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(),
+			boolFlag("", "no-hooks", "don't run the delete hooks of charts"), timeoutFlag(), parallelFlag(), maxFailuresFlag(),
 		)...),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
@@ -30,11 +30,15 @@ func downCommand(s *session) *cli.Command {
 			if confirm == nil && !c.Bool("yes") {
 				return badInputf("down needs a yes, and there is no terminal to ask on; pass -y")
 			}
-			cluster, err := s.bind(c, p)
+			on, err := s.bind(c, p)
 			if err != nil {
 				return err
 			}
-			summary, err := cluster.Down(c.Context, bootstrap.WithConfirm(confirm))
+			if on.fleet != nil {
+				results, err := on.fleet.Down(s.untimed, bootstrap.WithConfirm(confirm))
+				return finishFleet(results, err, s.printer.FleetSummary)
+			}
+			summary, err := on.cluster.Down(c.Context, bootstrap.WithConfirm(confirm))
 			return finish(summary, err, s.printer.Summary)
 		},
 	}

@@ -19,13 +19,12 @@ func fetchCommand(s *session) *cli.Command {
 		Action: func(c *cli.Context) error {
 			cache := s.newCache(c)
 			cache.MustStore = true
-			p, err := s.readConfig(c)
-			if p != nil {
+			err := s.eachProject(c, func(p *project.Project, configErr error) error {
 				_, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: cache, Emit: s.emit, Secrets: &s.secrets})
-				err = errors.Join(err, loadErr)
-			}
+				return badInput(errors.Join(configErr, loadErr))
+			})
 			if err != nil {
-				return badInput(err)
+				return err
 			}
 			if s.printer.JSON {
 				s.printer.Document(struct {

@@ -52,15 +52,15 @@ func repeatedValues(c *cli.Context, flag string) []string {
 	return nil
 }
 
-// inputFlags returns the flags that name a config and its variables, followed by more.
+// inputFlags returns the flags that name a config, its variables and its clusters, with more.
 func inputFlags(more ...cli.Flag) []cli.Flag {
-	return append([]cli.Flag{
+	return slices.Concat([]cli.Flag{
 		&cli.GenericFlag{
 			Name: "config", Aliases: []string{"c"}, Value: &repeated{}, DefaultText: "cluster.yml, then cluster.yaml",
 			Usage: "read `FILE`, or standard input for -; each further one is a layer over those before",
 		},
 		&cli.GenericFlag{Name: "var", Value: &repeated{}, Usage: "set a variable as `NAME=VALUE`; may be repeated"},
-	}, more...)
+	}, more, choosingFlags())
 }
 
 // configFlags returns the flags that name a config and choose among its addons, followed by more.

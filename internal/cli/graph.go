@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/spelling"
 )
@@ -21,11 +22,14 @@ func graphCommand(s *session) *cli.Command {
 			if !slices.Contains(report.GraphFormats, format) {
 				return badInputf("unknown format %q%s", format, spelling.Hint(format, report.GraphFormats))
 			}
-			p, err := s.renderOffline(c)
-			if err == nil {
-				s.printer.Graph(p.graph, format)
-			}
-			return err
+			return s.eachProject(c, func(read *project.Project, configErr error) error {
+				p, err := s.render(c, read, configErr)
+				if err == nil {
+					s.heading(p, map[string]string{"mermaid": "%%%% cluster %s", "dot": "// cluster %s"}[format])
+					s.printer.Graph(p.graph, format)
+				}
+				return err
+			})
 		},
 	}
 }

@@ -10,16 +10,20 @@ func historyCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap history
   bootstrap history traefik --name prod`,
-		Flags: inputFlags(identityFlags(timeoutFlag())...),
+		Flags: inputFlags(identityFlags(timeoutFlag(), parallelFlag())...),
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 1 {
 				return badInputf("history takes one addon at most; see `bootstrap history --help`")
 			}
-			cluster, err := s.openInstalled(c)
+			on, err := s.openInstalled(c)
 			if err != nil {
 				return err
 			}
-			history, err := cluster.History(c.Context, onlyOption(c.Args().Slice()))
+			if on.fleet != nil {
+				results, err := on.fleet.History(s.untimed, onlyOption(c.Args().Slice()))
+				return finishFleet(results, err, s.printer.FleetHistory)
+			}
+			history, err := on.cluster.History(c.Context, onlyOption(c.Args().Slice()))
 			if err == nil {
 				s.printer.History(history)
 			}

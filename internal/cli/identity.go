@@ -9,6 +9,7 @@ import (
 
 	"example.com/bootstrap"
 	"example.com/bootstrap/internal/config"
+	"example.com/bootstrap/internal/fleet"
 )
 
 // identityFlags returns the flags that name an installed config in place of its file, followed by more.
@@ -38,8 +39,8 @@ func identityOf(c *cli.Context) (name, stateNamespace string, err error) {
 
 // installedProject returns the project with no file that the flags name.
 func (s *session) installedProject(c *cli.Context, options ...bootstrap.Option) (*bootstrap.Project, error) {
-	if namesFile(c) {
-		return nil, badInputf("--name and --state-namespace take the place of the file, so they can't go with -c or --var")
+	if namesFile(c) || choosesClusters(c) {
+		return nil, badInputf("--name and --state-namespace take the place of the file, so they can't go with -c or --var, nor choose among its clusters")
 	}
 	name, stateNamespace, err := identityOf(c)
 	if err != nil {
@@ -57,10 +58,10 @@ func noConfigError(c *cli.Context) error {
 	return badInputf("%s", message)
 }
 
-// openInstalled is openCluster for a command that only needs to know which config is meant. With no file, that is the default one.
-func (s *session) openInstalled(c *cli.Context) (*bootstrap.Cluster, error) {
-	if namesIdentity(c) {
-		return s.openCluster(c)
+// openInstalled is open for a command that only needs to know which config is meant. With no file, that is the default one.
+func (s *session) openInstalled(c *cli.Context) (on target, _ error) {
+	if namesIdentity(c) || choosesClusters(c) {
+		return s.open(c)
 	}
 	meant := &config.Config{}
 	if !namesFile(c) && isAbsent("cluster.yml") && isAbsent("cluster.yaml") {
@@ -71,21 +72,25 @@ func (s *session) openInstalled(c *cli.Context) (*bootstrap.Cluster, error) {
 			meant, err = read.Config, read.Config.IdentityErr()
 		}
 		if err != nil {
-			return nil, badInput(errors.Join(err, &bootstrap.Failure{
+			return on, badInput(errors.Join(err, &bootstrap.Failure{
 				Message: "cannot tell from the file which config is meant",
 				Cause:   bootstrap.Cause{Advice: "--name works without the file, with --state-namespace unless that is kube-system; `bootstrap list` shows both"},
 			}))
 		}
 	}
+	if meant.IsFleet {
+		return on, badInput(fleet.ErrNoChoice)
+	}
 	p, err := bootstrap.Installed(meant.Name, meant.StateNamespace, s.options(c)...)
 	if err != nil {
-		return nil, err
+		return on, err
 	}
 	found, err := s.findCluster(c, meant.Context)
 	if err != nil {
-		return nil, err
+		return on, err
 	}
-	return p.On(found.Config)
+	on.cluster, err = p.On(found.Config, bootstrap.WithClusterID(meant.ClusterID))
+	return on, err
 }
 
 // isAbsent reports whether there is certainly no such file. A broken link is not absent: it may stand for any config.

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/project"
 )
 
 func imagesCommand(s *session) *cli.Command {
@@ -16,16 +17,22 @@ func imagesCommand(s *session) *cli.Command {
   bootstrap images | xargs -n1 docker pull`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.renderOffline(c)
+			found := []string{}
+			err := s.eachProject(c, func(read *project.Project, configErr error) error {
+				p, err := s.render(c, read, configErr)
+				if err != nil {
+					return err
+				}
+				for _, addon := range p.graph.Addons {
+					found = append(found, addon.Images...)
+					for _, o := range addon.Objects {
+						found = append(found, images.List(o, addon.Images)...)
+					}
+				}
+				return nil
+			})
 			if err != nil {
 				return err
-			}
-			found := []string{}
-			for _, addon := range p.graph.Addons {
-				found = append(found, addon.Images...)
-				for _, o := range addon.Objects {
-					found = append(found, images.List(o, addon.Images)...)
-				}
 			}
 			slices.Sort(found)
 			if found = slices.Compact(found); s.printer.JSON {

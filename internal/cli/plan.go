@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap"
@@ -13,13 +15,17 @@ func planCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap plan
   bootstrap plan --exit-code --output json`,
-		Flags: configFlags(exitCodeFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag()),
+		Flags: configFlags(exitCodeFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(), parallelFlag()),
 		Action: func(c *cli.Context) error {
-			cluster, err := s.openCluster(c)
+			on, err := s.open(c)
 			if err != nil {
 				return err
 			}
-			plan, err := cluster.Plan(c.Context)
+			if on.fleet != nil {
+				results, err := on.fleet.Plan(s.untimed)
+				return s.finishFleetPlan(c, results, err)
+			}
+			plan, err := on.cluster.Plan(c.Context)
 			return s.finishPlan(c, plan, err)
 		},
 	}
@@ -37,6 +43,17 @@ func (s *session) finishPlan(c *cli.Context, plan *bootstrap.Plan, err error) er
 	case !plan.Succeeds():
 		return exitStatus(exitFailed)
 	case plan.HasChanges() && c.Bool("exit-code"):
+		return exitStatus(exitChanges)
+	}
+	return nil
+}
+
+// finishFleetPlan is finishPlan for a fleet.
+func (s *session) finishFleetPlan(c *cli.Context, results []bootstrap.ClusterResult[bootstrap.Plan], err error) error {
+	if err := finishFleet(results, err, s.printer.FleetPlan); err != nil {
+		return err
+	}
+	if c.Bool("exit-code") && slices.ContainsFunc(results, func(r bootstrap.ClusterResult[bootstrap.Plan]) bool { return r.Result.HasChanges() }) {
 		return exitStatus(exitChanges)
 	}
 	return nil

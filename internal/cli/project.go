@@ -77,13 +77,8 @@ func (s *session) newCache(c *cli.Context) *download.Cache {
 	return project.NewCache(c.String("cache-dir"), c.Bool("offline"), s.emit)
 }
 
-// renderOffline reads, renders and orders everything with no cluster. Along with the problems
-// it returns the addons that are sound, or nil if there is no config to read.
-func (s *session) renderOffline(c *cli.Context) (*offlineProject, error) {
-	p, configErr := s.readConfig(c)
-	if p == nil {
-		return nil, badInput(configErr)
-	}
+// render renders and orders a project with no cluster. Along with the problems, which include configErr, it returns the addons that are sound.
+func (s *session) render(c *cli.Context, p *project.Project, configErr error) (*offlineProject, error) {
 	renderer, loadErr := p.LoadUnchecked(c.Context, project.Use{Cache: s.newCache(c), Choice: choiceOf(c), Emit: s.emit, Secrets: &s.secrets})
 	if version := c.String("kube-version"); version != "" {
 		if _, err := utilversion.ParseGeneric(version); err != nil {

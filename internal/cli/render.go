@@ -9,6 +9,7 @@ import (
 
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/project"
 )
 
 func renderCommand(s *session) *cli.Command {
@@ -19,28 +20,31 @@ func renderCommand(s *session) *cli.Command {
   bootstrap render --only flannel`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.renderOffline(c)
-			if err != nil {
-				return err
-			}
-			if s.printer.JSON {
-				list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
-				for _, n := range p.objects() {
-					list.Items = append(list.Items, *n.Unstructured)
-				}
-				s.printer.Document(list)
-				return nil
-			}
-			for _, n := range p.objects() {
-				text, err := yaml.Marshal(n.Unstructured.Object)
-				if err == nil {
-					_, err = fmt.Fprintf(s.Out, "---\n# addon %s\n%s", n.Addon.Name, text)
-				}
+			return s.eachProject(c, func(read *project.Project, configErr error) error {
+				p, err := s.render(c, read, configErr)
 				if err != nil {
 					return err
 				}
-			}
-			return nil
+				if s.printer.JSON {
+					list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+					for _, n := range p.objects() {
+						list.Items = append(list.Items, *n.Unstructured)
+					}
+					s.printer.Document(list)
+					return nil
+				}
+				s.heading(p, "# cluster %s")
+				for _, n := range p.objects() {
+					text, err := yaml.Marshal(n.Unstructured.Object)
+					if err == nil {
+						_, err = fmt.Fprintf(s.Out, "---\n# addon %s\n%s", n.Addon.Name, text)
+					}
+					if err != nil {
+						return err
+					}
+				}
+				return nil
+			})
 		},
 	}
 }

@@ -20,7 +20,7 @@ Examples:
 			&cli.IntFlag{Name: "to", Base: 10, Usage: "go back to revision `N`", DefaultText: "the last good one before the latest"},
 			boolFlag("", "plan", "only show what would be created, changed and deleted"), exitCodeFlag(),
 			boolFlag("", "yes", "delete what that revision lacks without asking", "y"),
-			noWaitFlag(), boolFlag("", "no-prune", "delete nothing that the revision lacks"), adoptFlag(), timeoutFlag(),
+			noWaitFlag(), boolFlag("", "no-prune", "delete nothing that the revision lacks"), adoptFlag(), timeoutFlag(), parallelFlag(), maxFailuresFlag(),
 		)...),
 		Action: s.rollback,
 	}
@@ -38,14 +38,21 @@ func (s *session) rollback(c *cli.Context) error {
 	case c.Bool("exit-code") && !c.Bool("plan"):
 		return badInputf("--exit-code goes only with --plan")
 	}
-	cluster, err := s.openInstalled(c)
-	if err != nil {
+	on, err := s.openInstalled(c)
+	addon, to, confirm := c.Args().First(), c.Int("to"), bootstrap.WithConfirm(s.confirmPrompt(c))
+	switch {
+	case err != nil:
 		return err
-	}
-	if c.Bool("plan") {
-		plan, err := cluster.PlanRollback(c.Context, c.Args().First(), c.Int("to"))
+	case on.fleet != nil && c.Bool("plan"):
+		results, err := on.fleet.PlanRollback(s.untimed, addon, to)
+		return s.finishFleetPlan(c, results, err)
+	case on.fleet != nil:
+		results, err := on.fleet.Rollback(s.untimed, addon, to, confirm)
+		return finishFleet(results, err, s.printer.FleetSummary)
+	case c.Bool("plan"):
+		plan, err := on.cluster.PlanRollback(c.Context, addon, to)
 		return s.finishPlan(c, plan, err)
 	}
-	summary, err := cluster.Rollback(c.Context, c.Args().First(), c.Int("to"), bootstrap.WithConfirm(s.confirmPrompt(c)))
+	summary, err := on.cluster.Rollback(c.Context, addon, to, confirm)
 	return finish(summary, err, s.printer.Summary)
 }

@@ -9,13 +9,17 @@ func statusCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap status --only prometheus
   bootstrap status --name prod`,
-		Flags: configFlags(identityFlags(timeoutFlag())...),
+		Flags: configFlags(identityFlags(timeoutFlag(), parallelFlag())...),
 		Action: func(c *cli.Context) error {
-			cluster, err := s.openCluster(c)
+			on, err := s.open(c)
 			if err != nil {
 				return err
 			}
-			status, err := cluster.Status(c.Context)
+			if on.fleet != nil {
+				results, err := on.fleet.Status(s.untimed)
+				return finishFleet(results, err, s.printer.FleetStatus)
+			}
+			status, err := on.cluster.Status(c.Context)
 			if err == nil {
 				s.printer.Status(status)
 			}

@@ -31,15 +31,20 @@ func upCommand(s *session) *cli.Command {
 		Flags: configFlags(
 			boolFlag("", "yes", "delete what has left the config without asking, whole addons too", "y"),
 			boolFlag("", "rollback-on-failure", "roll back each addon whose upgrade fails, within one further --timeout"),
-			noWaitFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(),
+			noWaitFlag(), noPruneFlag(), adoptFlag(), revertEditsFlag(), timeoutFlag(), parallelFlag(), maxFailuresFlag(),
 		),
 		Action: func(c *cli.Context) error {
 			s.emit = s.printer.Stream
-			cluster, err := s.openCluster(c, bootstrap.WithConfirm(s.confirmPrompt(c)))
+			on, err := s.open(c, bootstrap.WithConfirm(s.confirmPrompt(c)))
 			if err != nil {
 				return err
 			}
-			summary, err := cluster.Up(s.rollbackOnFailure(c))
+			ctx, option := s.rollbackOnFailure(c)
+			if on.fleet != nil {
+				results, err := on.fleet.Up(s.untimed, option)
+				return finishFleet(results, err, s.printer.FleetSummary)
+			}
+			summary, err := on.cluster.Up(ctx, option)
 			return finish(summary, err, s.printer.Summary)
 		},
 	}

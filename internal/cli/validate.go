@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap/internal/project"
 )
 
 func validateCommand(s *session) *cli.Command {
@@ -14,28 +16,34 @@ func validateCommand(s *session) *cli.Command {
   bootstrap validate -c cluster.yml`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.validate(c)
-			if err != nil {
-				return err
-			}
-			objects := p.objects()
-			if s.printer.JSON {
-				s.printer.Document(struct {
-					OK      bool `json:"ok"`
-					Addons  int  `json:"addons"`
-					Objects int  `json:"objects"`
-				}{true, len(p.graph.Addons), len(objects)})
-			} else {
-				s.printer.Result("%s is valid (addons: %d, objects: %d)", p.config.File, len(p.graph.Addons), len(objects))
-			}
-			return nil
+			return s.eachProject(c, func(read *project.Project, configErr error) error {
+				p, err := s.validate(c, read, configErr)
+				if err != nil {
+					return err
+				}
+				objects := p.objects()
+				if s.printer.JSON {
+					s.printer.Document(struct {
+						OK      bool `json:"ok"`
+						Addons  int  `json:"addons"`
+						Objects int  `json:"objects"`
+					}{true, len(p.graph.Addons), len(objects)})
+				} else {
+					subject := p.config.File
+					if p.config.Cluster != "" {
+						subject = "cluster " + p.config.Cluster + " of " + subject
+					}
+					s.printer.Result("%s is valid (addons: %d, objects: %d)", subject, len(p.graph.Addons), len(objects))
+				}
+				return nil
+			})
 		},
 	}
 }
 
-// validate is renderOffline, and also checks the fields of the objects.
-func (s *session) validate(c *cli.Context) (*offlineProject, error) {
-	p, err := s.renderOffline(c)
+// validate is render, and also checks the fields of the objects.
+func (s *session) validate(c *cli.Context, read *project.Project, configErr error) (*offlineProject, error) {
+	p, err := s.render(c, read, configErr)
 	if p == nil || p.graph == nil {
 		return p, err
 	}

@@ -11,14 +11,15 @@ import (
 )
 
 // identityKeys say which record, in which cluster, a config stands for.
-var identityKeys = []struct{ key, fallback string }{{"name", defaultName}, {"state_namespace", defaultStateNamespace}, {"context", ""}}
+var identityKeys = []struct{ key, fallback string }{{"name", defaultName}, {"state_namespace", defaultStateNamespace}, {"context", ""}, {"cluster_id", ""}}
 
 // checkAgreement reports the files of a repeated -c that differ in one of identityKeys. Such files are separate
 // configs, and merging them would install the addons of one under the record, or in the cluster, of the other.
-func (l *loader) checkAgreement(named []*layer, merged *yaml.Node) {
+func (l *loader) checkAgreement(named []*layer, shared []*layer) {
 	if len(named) < 2 {
 		return
 	}
+	merged, _ := l.merged(shared)
 	for _, identity := range identityKeys {
 		settingOf := func(node *yaml.Node) (value, shown string) {
 			if yamltree.IsNull(node) {

@@ -30,6 +30,8 @@ type Config struct {
 	File            string // the topmost layer
 	Name            string
 	Context         string
+	Kubeconfig      string // a path; only a cluster of a fleet has one
+	ClusterID       string // the UID that kube-system must have, or ""
 	StateNamespace  string
 	ImageRepository string
 	StrictReadiness bool
@@ -42,6 +44,12 @@ type Config struct {
 	Warnings        []string
 	Variables       []variables.Use
 	VariableNames   []string // those that the layers set
+
+	// IsFleet says that the config has `clusters`, and that none was asked for. It then has those, its File and its Warnings, and no more.
+	IsFleet  bool
+	Clusters []Cluster
+	// Cluster is the name of the entry of `clusters` that this config is for, or "".
+	Cluster string
 
 	sops    *sops.Decrypter // it also decrypts the addons' files
 	files   *yamltree.FileSet
@@ -83,12 +91,13 @@ func (c *Config) Err(chosen func(addon string) bool) error {
 // read fills c in from the merged and expanded layers. unset has the problems that are each addon's own, by its name.
 func (c *Config) read(r *yamltree.Reader, root *yaml.Node, unset map[string]*yamltree.Reader) {
 	c.root = root
-	r.Mapping("the file", root, yamltree.Fields{
+	fields := yamltree.Fields{
 		// These have been taken out of each layer, and are here to be suggested for a misspelt key.
-		"extends": nil, "vars": nil, "vars_files": nil,
+		"extends": nil, "vars": nil, "vars_files": nil, "clusters": nil,
 
 		"name":             validNameTo(r, &c.Name),
 		"context":          r.TextTo(&c.Context),
+		"cluster_id":       clusterIDTo(r, &c.ClusterID),
 		"state_namespace":  validNameTo(r, &c.StateNamespace),
 		"image_repository": repositoryTo(r, &c.ImageRepository),
 		"strict_readiness": r.BoolTo(&c.StrictReadiness),
@@ -107,7 +116,20 @@ func (c *Config) read(r *yamltree.Reader, root *yaml.Node, unset map[string]*yam
 				}
 			}
 		},
-	})
+	}
+	if c.Cluster != "" {
+		fields["kubeconfig"] = func(key string, node *yaml.Node) {
+			if word := r.Word(key, node); word.Text != "" {
+				c.Kubeconfig = Path(word)
+			}
+		}
+		for _, key := range []string{"wave", "labels"} {
+			fields[key] = func(key string, node *yaml.Node) {
+				r.Errorf(node, "%s must stand in the cluster's own entry under `clusters`", key)
+			}
+		}
+	}
+	r.Mapping("the file", root, fields)
 	c.enableProvider(r)
 	slices.SortFunc(c.Addons, func(a, b *Addon) int { return strings.Compare(a.Name, b.Name) })
 	c.checkNeeds(r)

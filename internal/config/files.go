@@ -7,10 +7,16 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
+// fileKey and stdinKey are the keys under which the clusters of a fleet share a file of the config. A pipe can be read only once.
+type (
+	fileKey  string
+	stdinKey struct{}
+)
+
 // read reads any file that the config names.
 func (in Input) read(name string) (source.File, error) {
 	if !in.Skim {
-		return in.Files.Read(name)
+		return source.Once(in.Files, fileKey(name), func(files source.Files) (source.File, error) { return files.Read(name) })
 	}
 	var data []byte
 	if info, err := in.Files.Stat(name); err == nil && info.Mode().IsRegular() {
@@ -20,11 +26,13 @@ func (in Input) read(name string) (source.File, error) {
 }
 
 func (in Input) readStdin() (source.File, error) {
-	data, err := source.ReadAll(StdinName, in.Stdin)
-	if err != nil {
-		return source.File{}, err
-	}
-	return in.Files.Decrypt(StdinName, data)
+	return source.Once(in.Files, stdinKey{}, func(files source.Files) (source.File, error) {
+		data, err := source.ReadAll(StdinName, in.Stdin)
+		if err != nil {
+			return source.File{}, err
+		}
+		return files.Decrypt(StdinName, data)
+	})
 }
 
 // parseMapping parses a layer or a file of variables. A file that is no mapping is reported, and taken as an empty one.

@@ -17,8 +17,8 @@ import (
 type layer struct {
 	file string
 	id   fileID
-	// root has the keys that are merged. The values of the three others are nil if they are absent.
-	root, extends, vars, varsFiles *yaml.Node
+	// root has the keys that are merged. The values of the others are nil if they are absent.
+	root, extends, vars, varsFiles, clusters *yaml.Node
 
 	isPlaced bool         // the layers that it extends have been read, and lie beneath it
 	beneath  []*layer     // those layers
@@ -42,21 +42,27 @@ func (l *loader) find(path string) *layer {
 	return nil
 }
 
-// parseLayer sorts the top-level keys of a file. It drops those that start with x-, and with one warning the HostKeys.
 func (l *loader) parseLayer(path string, file source.File) *layer {
 	all := l.parseMapping(path, file, (*yamltree.Reader).Parse)
-	parsed := &layer{file: path, id: l.idOf(path), root: yamltree.EmptyLike(all)}
 	for _, node := range l.config.origins.Unexpanded(all) {
 		warning := l.r.At(node).Errorf("this encrypted value is taken as it is, with no variable expanded; " +
 			"leave it unencrypted to expand it, or move it to a file of `vars_files` if it is meant so")
 		l.config.Warnings = append(l.config.Warnings, warning.Error())
 	}
+	return l.sortKeys(&layer{file: path, id: l.idOf(path)}, all)
+}
+
+// sortKeys fills a layer in from its top-level keys, and returns it. It drops those that start with x-, and with one warning the HostKeys.
+func (l *loader) sortKeys(parsed *layer, all *yaml.Node) *layer {
+	parsed.root = yamltree.EmptyLike(all)
 	var ignored []string
 	var firstIgnored manifest.Position
 	for key, value := range yamltree.Pairs(all) {
 		switch {
 		case key.Value == "extends":
 			parsed.extends = value
+		case key.Value == "clusters":
+			parsed.clusters = value
 		case key.Value == "vars":
 			parsed.vars = l.checkedVars(value)
 		case key.Value == "vars_files":

@@ -23,6 +23,8 @@ type Input struct {
 	Paths []string
 	// Vars are the variables of --var, which win over all others.
 	Vars map[string]string
+	// Cluster names the entry of `clusters` to put over the files. Without it, a config that has that key gives only its Clusters.
+	Cluster string
 
 	Files     source.Files
 	Stdin     io.Reader                   // what the path Stdin names, if not nil
@@ -103,12 +105,21 @@ func (l *loader) load(named []*layer) (*Config, error) {
 	for _, top := range named {
 		l.readBeneath(top, nil)
 	}
+	entries, shared := l.clusterEntries(), len(l.layers)
+	if entries != nil && l.Cluster == "" {
+		if c.Clusters, c.IsFleet = l.readClusters(entries), true; !l.Skim {
+			c.Variables, c.err = l.expander.Uses(), l.r.Err()
+			return c, c.err
+		}
+	}
+	c.Cluster = l.Cluster
+	own := l.addClusterLayers(entries[l.Cluster])
 	l.readVarsFiles()
 	// Without one of its files the config would seem to have many problems that it has not.
 	if !l.isIncomplete || l.Skim {
 		l.checkChosenPaths()
-		root, stalePins := l.merged()
-		l.checkAgreement(named, root)
+		root, stalePins := l.merged(l.layers)
+		l.checkAgreement(named, l.layers[:shared])
 		l.expandConfig(root)
 		l.expander.CheckDefined()
 		for addon, problem := range stalePins {
@@ -119,17 +130,20 @@ func (l *loader) load(named []*layer) (*Config, error) {
 		} else {
 			c.read(l.r, root, l.unset)
 		}
+		if len(own) > 0 {
+			l.checkAddress(entries[l.Cluster][0].name, own)
+		}
 	}
 	c.Variables, c.err = l.expander.Uses(), l.r.Err()
 	return c, c.Err(func(string) bool { return true })
 }
 
-// merged gives the layers as one tree, in which the variables that are text have yet to be expanded. That way a
+// merged gives layers as one tree, in which the variables that are text have yet to be expanded. That way a
 // variable matters only if the value that uses it is not overridden. It also gives the problem of each addon whose
 // chart has a checksum that was written for another chart.
-func (l *loader) merged() (root *yaml.Node, stalePins map[string]error) {
+func (l *loader) merged(layers []*layer) (root *yaml.Node, stalePins map[string]error) {
 	m := merger{r: l.r, text: l.expander.Peek, stale: map[*yaml.Node]*yaml.Node{}}
-	for _, layer := range l.layers {
+	for _, layer := range layers {
 		root = m.file(root, l.expander.Inline(layer.root))
 	}
 	return root, m.stalePins(root)

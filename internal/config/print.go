@@ -23,6 +23,7 @@ type Merged struct{ root *yaml.Node }
 func (c *Config) Merged(chosen func(addon string) bool, secrets *redact.Redactor) Merged {
 	p := printer{config: c, secrets: secrets, secretData: secretData(c.root), paths: map[*yaml.Node]bool{}}
 	p.notePaths(yamltree.ValueOf(c.root, "addon_paths"))
+	p.notePaths(yamltree.ValueOf(c.root, "kubeconfig"))
 	var others []string
 	for name, body := range yamltree.Pairs(yamltree.ValueOf(c.root, "addons")) {
 		if !chosen(name.Value) {

@@ -47,7 +47,7 @@ func NewCatalog(files source.Files, cfg *config.Config) (*Catalog, error) {
 // NewCatalogWith is NewCatalog with the folders of builtInFS as the built-in definitions.
 func NewCatalogWith(builtInFS fs.FS, files source.Files, cfg *config.Config) (*Catalog, error) {
 	c := &Catalog{found: map[string]located{}, unreadable: map[string]error{}}
-	builtIn, err := c.definitionsIn(source.Files{FS: builtInFS}, ".", "(built in)")
+	builtIn, err := c.definitionsIn(source.Files{FS: builtInFS, Shared: files.Shared}, ".", "(built in)")
 	for _, d := range builtIn {
 		d.BuiltIn = true
 		c.found[d.Name] = locate(d)

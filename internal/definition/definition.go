@@ -125,8 +125,15 @@ func (res *Resources) HasTemplates() bool { return len(res.templates.Templates()
 // ReadResources parses the manifests and templates in resources/, and the templates beside addon.yml. It skips
 // hidden files and folders.
 func (d *Definition) ReadResources(ctx context.Context) (*Resources, error) {
-	d = new(*d) // Addons share a definition, and each has its own context for sops to end with.
-	d.folder.files = d.folder.files.Until(ctx)
+	type resourcesKey struct{ dir string } // A built-in definition's starts with words that mark it.
+	return source.Once(d.folder.files.Until(ctx), resourcesKey{d.Dir}, func(files source.Files) (*Resources, error) {
+		own := *d // Addons share a definition, and each has its own context for sops to end with.
+		own.folder.files = files
+		return own.readResources()
+	})
+}
+
+func (d *Definition) readResources() (*Resources, error) {
 	res := &Resources{templates: newTemplateSet()}
 	var plain []string
 	var problems []error

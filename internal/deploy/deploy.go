@@ -40,6 +40,8 @@ type Options struct {
 
 	// Timeout limits each addon that has no timeout of its own, and each step around them. 0 means DefaultTimeout.
 	Timeout time.Duration
+	// ClusterID takes the place of the config's cluster_id.
+	ClusterID string
 	// RollbackOnFailure has `up` roll back each addon whose upgrade fails.
 	RollbackOnFailure bool
 	// Limit, if positive, limits an upgrade as a whole, and then its rollback as a whole. The context limits both together.

@@ -12,7 +12,6 @@ import (
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/spelling"
-	"example.com/bootstrap/internal/wait"
 )
 
 // ErrDeclined says that Confirm did not agree to the deletions of Down.
@@ -20,7 +19,7 @@ var ErrDeclined = errors.New("nothing was removed")
 
 // Down removes the chosen addons. It goes by their records, so their definitions and sources need not exist any more.
 func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, error) {
-	if err := r.runner.Await(ctx, wait.ForAPIServer(r.runner.Client)); err != nil {
+	if err := r.reach(ctx, p); err != nil {
 		return nil, err
 	}
 	store := r.storeOf(p)

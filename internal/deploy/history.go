@@ -14,12 +14,11 @@ import (
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/spelling"
 	"example.com/bootstrap/internal/state"
-	"example.com/bootstrap/internal/wait"
 )
 
 // History lists the revisions of the chosen addons. It writes nothing.
 func (r *Run) History(ctx context.Context, p *project.Project) (*event.History, error) {
-	if err := r.runner.Await(ctx, wait.ForAPIServer(r.runner.Client)); err != nil {
+	if err := r.reach(ctx, p); err != nil {
 		return nil, err
 	}
 	records, err := r.readInstalled(ctx, p)

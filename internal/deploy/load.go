@@ -42,7 +42,7 @@ func (r *Run) loadAndConnect(ctx context.Context, p *project.Project, why purpos
 		}
 		return err
 	})
-	cluster, err := connect.Await(connecting, r.runner, extraRead)
+	cluster, err := r.connect(connecting, p, extraRead)
 	if err = cmp.Or(loading.Wait(), err); err != nil {
 		return nil, err
 	}

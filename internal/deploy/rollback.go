@@ -23,7 +23,7 @@ import (
 func (r *Run) Rollback(ctx context.Context, p *project.Project, addon string, to int) (*event.Summary, error) {
 	r, p = r.only(addon), p.WithoutFile()
 	lock := r.storeOf(p).NewLock()
-	cluster, err := connect.Await(ctx, r.runner, lock.Peek)
+	cluster, err := r.connect(ctx, p, lock.Peek)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,15 @@ func (r *Run) Rollback(ctx context.Context, p *project.Project, addon string, to
 // PlanRollback says what Rollback would do. It writes nothing.
 func (r *Run) PlanRollback(ctx context.Context, p *project.Project, addon string, to int) (*event.Plan, error) {
 	r, p = r.only(addon), p.WithoutFile()
-	cluster, err := connect.Await(ctx, r.runner, nil)
+	w, err := r.prepareRollbackUnlocked(ctx, p, addon, to)
+	if err != nil {
+		return nil, err
+	}
+	return r.planWork(ctx, p, w)
+}
+
+func (r *Run) prepareRollbackUnlocked(ctx context.Context, p *project.Project, addon string, to int) (*work.Set, error) {
+	cluster, err := r.connect(ctx, p, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +65,7 @@ func (r *Run) PlanRollback(ctx context.Context, p *project.Project, addon string
 	if err != nil {
 		return nil, err
 	}
-	w, err := r.prepareRollback(ctx, p, cluster, records, addon, to)
-	if err != nil {
-		return nil, err
-	}
-	return r.planWork(ctx, p, w)
+	return r.prepareRollback(ctx, p, cluster, records, addon, to)
 }
 
 // only gives the same run with other addons chosen.

@@ -23,7 +23,7 @@ var errNoFile = failure.Input(errors.New("this project has no cluster.yml, so th
 
 // prepareCurrent is prepareUnlocked for a project with no file. The addons' latest revisions stand in for it.
 func (r *Run) prepareCurrent(ctx context.Context, p *project.Project) (*work.Set, error) {
-	cluster, err := connect.Await(ctx, r.runner, nil)
+	cluster, err := r.connect(ctx, p, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -20,11 +20,15 @@ const (
 	TypeWaited  Type = "waited"  // a wait that was reported is over
 	TypeRetry   Type = "retry"   // an attempt failed, and the addon will run again
 	TypeAddon   Type = "addon"   // an addon has ended, in State
+
+	TypeClusterStart Type = "cluster-start" // a cluster of a fleet has its turn
+	TypeCluster      Type = "cluster"       // it has ended, in the State that its ClusterState spells
 )
 
 // Event is one step of a run.
 type Event struct {
 	Type    Type    `json:"type"`
+	Cluster string  `json:"cluster,omitempty"` // of a fleet
 	Addon   string  `json:"addon,omitempty"`
 	Object  *Object `json:"object,omitempty"`
 	Result  Result  `json:"result,omitempty"`
@@ -75,6 +79,7 @@ type Deletion struct {
 	Object Object
 	// OnlyEdit says that the object stays: the addon's edit of it is withdrawn, and its earlier values come back.
 	OnlyEdit bool
+	Cluster  string // of a fleet
 }
 
 // Sink receives a run's events. It is called from many goroutines.

@@ -9,6 +9,8 @@ type Failure struct {
 	Field    string    `json:"field,omitempty"`
 	Message  string    `json:"message"`
 	Cause
+	// Clusters names those of a fleet that have the failure, in an error of the fleet as a whole.
+	Clusters []string `json:"clusters,omitempty"`
 }
 
 func (f *Failure) Error() string {

@@ -11,10 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"example.com/bootstrap/internal/spelling"
 )
@@ -47,24 +49,34 @@ var distributionFiles = []string{
 // the pod's ServiceAccount, and distributionFiles. An empty contextName means the current context. Unlike client-go,
 // Find never falls back to localhost:8080.
 func Find(explicitFile, contextName string) (*Cluster, error) {
-	return find(explicitFile, contextName, distributionFiles)
+	return new(Finder).Find(explicitFile, contextName)
+}
+
+// Finder finds many clusters, and reads each kubeconfig once. It is safe for concurrent use, and its zero value is ready.
+type Finder struct {
+	loaded sync.Map // by the list of files, a function that reads them once
+}
+
+// Find is the function Find.
+func (f *Finder) Find(explicitFile, contextName string) (*Cluster, error) {
+	return f.find(explicitFile, contextName, distributionFiles)
 }
 
 // find is Find with the distributions' files as a parameter, so that tests can replace them.
-func find(explicitFile, contextName string, fallbacks []string) (*Cluster, error) {
+func (f *Finder) find(explicitFile, contextName string, fallbacks []string) (*Cluster, error) {
 	if explicitFile != "" {
-		return load([]string{explicitFile}, contextName)
+		return f.load([]string{explicitFile}, contextName)
 	}
 	if list := os.Getenv("KUBECONFIG"); list != "" {
 		files := slices.DeleteFunc(filepath.SplitList(list), isAbsent)
 		if len(files) == 0 {
 			return nil, fmt.Errorf("KUBECONFIG names %s, which does not exist", list)
 		}
-		return load(files, contextName)
+		return f.load(files, contextName)
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		if file := filepath.Join(home, ".kube", "config"); !isAbsent(file) {
-			return load([]string{file}, contextName)
+			return f.load([]string{file}, contextName)
 		}
 	}
 	if config, err := rest.InClusterConfig(); err == nil {
@@ -76,7 +88,7 @@ func find(explicitFile, contextName string, fallbacks []string) (*Cluster, error
 	}
 	for _, file := range fallbacks {
 		if !isAbsent(file) {
-			return load([]string{file}, contextName)
+			return f.load([]string{file}, contextName)
 		}
 	}
 	return nil, fmt.Errorf("found no kubeconfig; pass --kubeconfig or set KUBECONFIG (also tried ~/.kube/config, a pod's ServiceAccount, %s)",
@@ -89,7 +101,7 @@ func isAbsent(file string) bool {
 }
 
 // load merges kubeconfig files as kubectl does, and returns the cluster of the named or the current context.
-func load(files []string, contextName string) (*Cluster, error) {
+func (f *Finder) load(files []string, contextName string) (*Cluster, error) {
 	for _, file := range files {
 		if err := checkReadable(file); err != nil {
 			return nil, err
@@ -97,7 +109,8 @@ func load(files []string, contextName string) (*Cluster, error) {
 	}
 	origin := strings.Join(files, string(filepath.ListSeparator))
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: files}
-	raw, err := rules.Load()
+	read, _ := f.loaded.LoadOrStore(origin, sync.OnceValues(rules.Load))
+	raw, err := read.(func() (*clientcmdapi.Config, error))()
 	if err != nil {
 		return nil, err
 	}

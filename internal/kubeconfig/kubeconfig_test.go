@@ -22,7 +22,7 @@ func TestKubeconfigSearch(t *testing.T) {
 	absent := filepath.Join(dir, "absent")
 	expect := func(want, flag, context string) {
 		t.Helper()
-		target, err := find(flag, context, []string{absent, filepath.Join(dir, "k3s")})
+		target, err := new(Finder).find(flag, context, []string{absent, filepath.Join(dir, "k3s")})
 		if got := fmt.Sprint(target, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -25,6 +25,7 @@ import (
 type Project struct {
 	Config *config.Config
 
+	input config.Input
 	files source.Files
 	// loading is a mutex that a context can interrupt. It guards addons, which has those that Load has found sound, by name.
 	loading *semaphore.Weighted
@@ -35,18 +36,43 @@ type Project struct {
 // Along with the files' problems it returns what could be read. The project is nil only if there is no file to read.
 // A variable that is unset within an addon is not among those problems: Load reports it, if that addon is needed.
 func Read(ctx context.Context, in config.Input, emit event.Sink) (*Project, error) {
-	in.Files.Sops = &sops.Decrypter{}
-	files := in.Files
-	in.Files = files.Until(ctx) // The project outlives ctx, and so keeps the plain ones.
+	in.Files.Sops, in.Files.Shared = &sops.Decrypter{}, &source.Shared{}
+	p, err := read(ctx, in, emit, nil)
+	if p != nil && !p.IsFleet() {
+		p.files.Shared = nil // It keeps its addons itself.
+	}
+	return p, err
+}
+
+// read is Read with the files as they are given. It leaves out the warnings that are known.
+func read(ctx context.Context, in config.Input, emit event.Sink, known []string) (*Project, error) {
+	p := &Project{input: in, files: in.Files, loading: semaphore.NewWeighted(1), addons: map[string]*addon.Addon{}}
+	in.Files = in.Files.Until(ctx) // The project outlives ctx, and so keeps the plain ones.
 	cfg, err := source.ReadUntil(ctx, strings.Join(in.Paths, " or "), func() (*config.Config, error) { return config.Load(in) })
 	if cfg == nil {
 		return nil, err
 	}
 	for _, warning := range cfg.Warnings {
-		emit.Warnf("", nil, "%s", warning)
+		if !slices.Contains(known, warning) {
+			emit.Warnf("", nil, "%s", warning)
+		}
 	}
-	return &Project{Config: cfg, files: files, loading: semaphore.NewWeighted(1), addons: map[string]*addon.Addon{}}, cfg.Err(nil)
+	p.Config = cfg
+	return p, cfg.Err(nil)
 }
+
+// IsFleet reports whether the config has `clusters`. The project then has no addons itself, and Member gives each cluster's.
+func (p *Project) IsFleet() bool { return p.Config.IsFleet }
+
+// Member is Read for one of a fleet's clusters. The members share each file and source, which is read only once, but no variable or secret value.
+func (p *Project) Member(ctx context.Context, cluster string, emit event.Sink) (*Project, error) {
+	in := p.input
+	in.Cluster, in.Files.Sops = cluster, p.files.Sops.Fork()
+	return read(ctx, in, emit, p.Config.Warnings)
+}
+
+// ForgetFailures has a fleet's members try again the sources that could not be loaded.
+func (p *Project) ForgetFailures() { p.files.Shared.ForgetFailures() }
 
 // Installed gives a project with no file, for what the config with that name and state namespace has installed. "" means the default.
 func Installed(name, stateNamespace string) (*Project, error) {
@@ -56,7 +82,7 @@ func Installed(name, stateNamespace string) (*Project, error) {
 
 // WithoutFile gives the project that Installed does for this one's identity.
 func (p *Project) WithoutFile() *Project {
-	return &Project{Config: &config.Config{Name: p.Config.Name, StateNamespace: p.Config.StateNamespace}}
+	return &Project{Config: &config.Config{Name: p.Config.Name, StateNamespace: p.Config.StateNamespace, ClusterID: p.Config.ClusterID}}
 }
 
 // HasFile reports whether the project has a cluster.yml. One that has none has no addons to load.

@@ -12,7 +12,7 @@ import (
 	"example.com/bootstrap/internal/event"
 )
 
-// Board is what the live view shows: a row for each addon.
+// Board is what the live view shows: a row for each addon, or for each cluster of a fleet.
 type Board struct {
 	glyphs  glyphs
 	colored bool
@@ -33,6 +33,10 @@ type row struct {
 // Update applies an event to its addon's row. A start event adds the row.
 // A second one is that of the addon's rollback, whose row goes under that of the failed upgrade.
 func (b *Board) Update(e event.Event, now time.Time) {
+	if e.Cluster != "" {
+		b.updateCluster(e, now)
+		return
+	}
 	if e.Type == event.TypeStart {
 		r, place := &row{addon: e.Addon, label: e.Addon, total: e.Total, start: now}, len(b.rows)
 		if i := slices.IndexFunc(b.rows, func(r *row) bool { return r.addon == e.Addon }); i >= 0 {
@@ -41,11 +45,28 @@ func (b *Board) Update(e event.Event, now time.Time) {
 		b.rows = slices.Insert(b.rows, place, r)
 		return
 	}
-	r := b.runningRow(e.Addon)
-	if r == nil {
-		return
+	if r := b.runningRow(e.Addon); r != nil {
+		r.update(e, now)
 	}
-	wait := slices.IndexFunc(r.waits, func(w event.Event) bool { return w.Wait == e.Wait })
+}
+
+// updateCluster applies an event to its cluster's row, which adds up all the addons there.
+func (b *Board) updateCluster(e event.Event, now time.Time) {
+	switch r := b.runningRow(e.Cluster); {
+	case e.Type == event.TypeClusterStart:
+		b.rows = append(b.rows, &row{addon: e.Cluster, label: e.Cluster, start: now})
+	case r == nil:
+	case e.Type == event.TypeStart:
+		r.total += e.Total
+	case e.Type == event.TypeAddon:
+		r.waits = slices.DeleteFunc(r.waits, func(w event.Event) bool { return w.Addon == e.Addon })
+	default:
+		r.update(e, now)
+	}
+}
+
+func (r *row) update(e event.Event, now time.Time) {
+	wait := slices.IndexFunc(r.waits, func(w event.Event) bool { return w.Wait == e.Wait && w.Addon == e.Addon })
 	switch {
 	case e.Type == event.TypeObject:
 		r.done++
@@ -57,7 +78,7 @@ func (b *Board) Update(e event.Event, now time.Time) {
 		r.waits[wait] = e
 	case e.Type == event.TypeWaited && wait >= 0:
 		r.waits = slices.Delete(r.waits, wait, wait+1)
-	case e.Type == event.TypeAddon:
+	case e.Type == event.TypeAddon, e.Type == event.TypeCluster:
 		r.state, r.end, r.waits = e.State, now, nil
 	}
 }
@@ -129,8 +150,9 @@ const (
 // drawRows draws some of the board's rows, in columns that fit all of them. With reasons, a wait's reason goes on
 // lines below its row, and so does a wait that doesn't fit beside the row.
 func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []string {
-	nameWidth, digits := 0, 0
+	nameWidth, statusWidth, digits := 0, len("removing"), 0
 	for _, r := range b.rows {
+		statusWidth = max(statusWidth, len(r.state))
 		nameWidth, digits = max(nameWidth, min(len(r.label), width/3)), max(digits, len(fmt.Sprint(r.total)))
 	}
 	var lines []string
@@ -144,7 +166,7 @@ func (b *Board) drawRows(rows []*row, width int, now time.Time, reasons bool) []
 			bar = b.paint(c, strings.Repeat(b.glyphs.done, filled)) + b.paint(faint, strings.Repeat(b.glyphs.toDo, barWidth-filled)) + " "
 		}
 		line := fmt.Sprintf("%s %-*s  %s %s%*d/%-*d %6s", b.paint(c, b.icon(r, now)), nameWidth, ansi.Truncate(oneLine(r.label), nameWidth, b.glyphs.ellipsis),
-			b.paint(c, fmt.Sprintf("%-8s", r.status())), bar, digits, r.done, digits, r.total, elapsed(cmp.Or(r.end, now).Sub(r.start)))
+			b.paint(c, fmt.Sprintf("%-*s", statusWidth, r.status())), bar, digits, r.done, digits, r.total, elapsed(cmp.Or(r.end, now).Sub(r.start)))
 		what, why := r.firstWait()
 		if beside := line + "  " + what; !reasons || what == "" || ansi.StringWidth(beside) <= width {
 			lines = append(lines, beside)

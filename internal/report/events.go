@@ -40,11 +40,13 @@ func (p *Printer) StreamAsKubectl(e event.Event) {
 	}
 }
 
-// Progress prints an event as text on standard error.
+// Progress prints an event as text on standard error. On a terminal, those of a fleet feed the live view.
 func (p *Printer) Progress(e event.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.progress(e)
+	if e.Cluster == "" || !p.showLive(e) {
+		p.progress(e)
+	}
 }
 
 // progressIndent indents the continuation lines of a progress message past the column of times.
@@ -66,6 +68,7 @@ func (p *Printer) progress(e event.Event) {
 			parts = append(parts, text)
 		}
 	}
+	add(e.Cluster)
 	add(e.Addon)
 	switch e.Type {
 	case event.TypeWarning:
@@ -73,7 +76,7 @@ func (p *Printer) progress(e event.Event) {
 		add("warning")
 	case event.TypeRetry, event.TypeDebug:
 		add(string(e.Type))
-	case event.TypeAddon:
+	case event.TypeAddon, event.TypeCluster:
 		c = stateColor(e.State)
 		add(string(e.State))
 	}
@@ -92,7 +95,7 @@ func (p *Printer) progress(e event.Event) {
 
 func stateColor(state event.State) color {
 	switch state {
-	case event.Ready, event.Applied, event.Removed:
+	case event.Ready, event.Applied, event.Removed, event.State(event.ClusterSucceeded):
 		return green
 	case event.Failed:
 		return red

@@ -28,9 +28,9 @@ type liveView struct {
 }
 
 // showLive hands an event to the live view, and reports whether that leaves nothing to print. The view opens
-// when the first addon starts, since any prompt, ours or a credential plugin's, is over by then.
+// when the first addon or cluster starts, since any prompt, ours or a credential plugin's, is over by then.
 func (p *Printer) showLive(e event.Event) bool {
-	if p.err.live == nil && e.Type == event.TypeStart && p.OpenScreen != nil && !p.liveViewEnded && !p.Debug {
+	if p.err.live == nil && (e.Type == event.TypeStart || e.Type == event.TypeClusterStart) && p.OpenScreen != nil && !p.liveViewEnded && !p.Debug {
 		if screen := p.OpenScreen(p.err.Writer, &Board{glyphs: glyphsFor(p.err.Writer), colored: p.ColorErr}); screen != nil {
 			p.err.live = &liveView{screen: screen, running: map[string]bool{}}
 		}
@@ -61,6 +61,9 @@ func (p *Printer) EndLiveView() {
 // covers reports whether the board shows all that an event says, so that no line need be printed for it.
 // It must see every event, to keep track of the running addons.
 func (v *liveView) covers(e event.Event) bool {
+	if e.Cluster != "" { // A cluster has one line, and only what is wrong gets another.
+		return e.Type != event.TypeWarning && (e.Type != event.TypeCluster || len(e.Failures) == 0)
+	}
 	switch e.Type {
 	case event.TypeStart:
 		v.running[e.Addon] = true

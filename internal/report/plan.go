@@ -35,9 +35,12 @@ func (p *Printer) Plan(plan *event.Plan) {
 		}{plan.Succeeds(), plan.HasChanges(), plan})
 		return
 	}
-	totals, unchanged := map[event.Action]int{}, 0
+	p.planBody(plan)
+	p.Result("%s", describePlan(plan))
+}
+
+func (p *Printer) planBody(plan *event.Plan) {
 	for _, addon := range plan.Addons {
-		unchanged += addon.Unchanged
 		if len(addon.Changes)+len(addon.Failures)+len(addon.Notes) == 0 && addon.Note == "" && addon.RollbackTo == 0 {
 			continue
 		}
@@ -54,7 +57,6 @@ func (p *Printer) Plan(plan *event.Plan) {
 			p.out.line(bold, "%s:", heading)
 		}
 		for _, change := range addon.Changes {
-			totals[change.Action]++
 			p.out.change(change)
 		}
 		for _, failure := range addon.Failures {
@@ -64,7 +66,18 @@ func (p *Printer) Plan(plan *event.Plan) {
 		p.out.notes(addon.Notes)
 		p.Result("")
 	}
-	p.Result("%d to create, %d to change, %d to delete, %d unchanged",
+}
+
+// describePlan adds a plan's changes up.
+func describePlan(plan *event.Plan) string {
+	totals, unchanged := map[event.Action]int{}, 0
+	for _, addon := range plan.Addons {
+		unchanged += addon.Unchanged
+		for _, change := range addon.Changes {
+			totals[change.Action]++
+		}
+	}
+	return fmt.Sprintf("%d to create, %d to change, %d to delete, %d unchanged",
 		totals[event.Create], totals[event.Update]+totals[event.Recreate], totals[event.Delete], unchanged)
 }
 

@@ -32,6 +32,7 @@ type Printer struct {
 	mu       sync.Mutex
 	// liveViewEnded keeps the live view from being opened again.
 	liveViewEnded bool
+	cluster       string // see InCluster
 }
 
 // New makes a printer. Its clock starts now.
@@ -133,7 +134,14 @@ func (p *Printer) encode(value any, indent string) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	_ = encoder.Encode(value) // As with every print, an error has nowhere to be reported.
-	fmt.Fprint(p.out, unescapedControls.ReplaceAllStringFunc(text.String(), func(control string) string {
+	document := text.String()
+	if rest, isObject := strings.CutPrefix(document, "{"); isObject && p.cluster != "" { // No document is empty, and no name needs escapes.
+		document = fmt.Sprintf(`{"cluster":%q,%s`, p.cluster, rest)
+		if indent != "" {
+			document = fmt.Sprintf("{\n%s\"cluster\": %q,%s", indent, p.cluster, rest)
+		}
+	}
+	fmt.Fprint(p.out, unescapedControls.ReplaceAllStringFunc(document, func(control string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
 	}))
 }

@@ -117,20 +117,29 @@ func (p *Printer) Failures(summary *event.Summary) {
 // endRun prints a run's failures, and in JSON the summary event.
 func (p *Printer) endRun(summary *event.Summary) {
 	if p.JSON {
-		p.jsonLine(summaryEvent{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
+		p.summaryLine(summary)
 	}
 	for _, o := range summary.Addons {
-		if len(o.Failures) > 0 {
-			p.err.line(red, "\n%s %s:", o.Addon, o.State)
-			p.err.failures(o.Failures)
-		}
-		switch back := o.Rollback; {
-		case back != nil && len(back.Failures) > 0:
-			p.err.line(red, "\n%s:", RollbackEnd(back))
-			p.err.failures(back.Failures)
-		case back != nil:
-			p.err.line(stateColor(back.State), "\n%s", RollbackEnd(back))
-		}
+		p.outcomeFailures(o)
+	}
+}
+
+func (p *Printer) summaryLine(summary *event.Summary) {
+	p.jsonLine(summaryEvent{Type: "summary", OK: summary.Succeeded(), Seconds: p.seconds(), Addons: append([]*event.Outcome{}, summary.Addons...)})
+}
+
+// outcomeFailures prints why an addon failed, and how its rollback ended.
+func (p *Printer) outcomeFailures(o *event.Outcome) {
+	if len(o.Failures) > 0 {
+		p.err.line(red, "\n%s %s:", o.Addon, o.State)
+		p.err.failures(o.Failures)
+	}
+	switch back := o.Rollback; {
+	case back != nil && len(back.Failures) > 0:
+		p.err.line(red, "\n%s:", RollbackEnd(back))
+		p.err.failures(back.Failures)
+	case back != nil:
+		p.err.line(stateColor(back.State), "\n%s", RollbackEnd(back))
 	}
 }
 
@@ -155,6 +164,9 @@ func (s stream) failure(indent string, f event.Failure) {
 // headline returns a failure's first line: its file and line, its object and its message.
 func headline(f event.Failure) string {
 	var parts []string
+	if len(f.Clusters) > 0 {
+		parts = append(parts, NameClusters(f.Clusters))
+	}
 	if f.Position != nil && f.Position.File != "" {
 		parts = append(parts, f.Position.String())
 	}

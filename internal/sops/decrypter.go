@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,15 +27,17 @@ type File struct {
 // Decrypter decrypts each file once, and remembers the values that were ciphertext. It is safe for concurrent use,
 // and its zero value is ready. A nil Decrypter decrypts too, but remembers nothing.
 type Decrypter struct {
-	mu      sync.Mutex
-	files   map[[sha256.Size]byte]*decryption // by the hash of the stored content
-	secrets []field
+	mu    sync.Mutex
+	files *sync.Map // *decryption by the hash of the stored content, shared with its forks
+	// used are the decryptions that it has been asked for.
+	used []*decryption
 }
 
 // decryption is the result for one stored content. A failure is not kept, as a key service may answer the next time.
 type decryption struct {
-	turn chan struct{} // holds a token while a caller reads or sets file
-	file *File
+	turn    chan struct{} // holds a token while a caller reads or sets file
+	file    *File
+	secrets []field
 }
 
 // Decrypt returns the plain text of data, the content of the file called name. Data that sops has not encrypted is
@@ -81,25 +84,53 @@ func (d *Decrypter) decryptOnce(ctx context.Context, name string, stored *encryp
 			return File{}, err
 		}
 		secrets, lines := stored.compare(plain)
-		entry.file = &File{Data: plain, lines: lines}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.secrets = append(d.secrets, secrets...)
+		entry.file, entry.secrets = &File{Data: plain, lines: lines}, secrets
 	}
+	d.use(entry)
 	return *entry.file, nil
 }
 
 func (d *Decrypter) entryFor(text []byte) *decryption {
-	sum := sha256.Sum256(text)
+	entry, _ := d.sharedFiles().LoadOrStore(sha256.Sum256(text), &decryption{turn: make(chan struct{}, 1)})
+	return entry.(*decryption)
+}
+
+func (d *Decrypter) sharedFiles() *sync.Map {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.files == nil {
-		d.files = map[[sha256.Size]byte]*decryption{}
+		d.files = &sync.Map{}
 	}
-	if d.files[sum] == nil {
-		d.files[sum] = &decryption{turn: make(chan struct{}, 1)}
+	return d.files
+}
+
+func (d *Decrypter) use(entries ...*decryption) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, entry := range entries {
+		if !slices.Contains(d.used, entry) {
+			d.used = append(d.used, entry)
+		}
 	}
-	return d.files[sum]
+}
+
+// Fork gives a Decrypter that decrypts no file again that d or another fork has, but knows only the values of the files that it is asked for.
+func (d *Decrypter) Fork() *Decrypter {
+	if d == nil {
+		return nil
+	}
+	return &Decrypter{files: d.sharedFiles()}
+}
+
+// Adopt has d know the values that a fork knows.
+func (d *Decrypter) Adopt(fork *Decrypter) {
+	if d == nil || fork == nil {
+		return
+	}
+	fork.mu.Lock()
+	used := slices.Clone(fork.used)
+	fork.mu.Unlock()
+	d.use(used...)
 }
 
 // Teach tells a redactor every value that has been decrypted so far.
@@ -109,7 +140,9 @@ func (d *Decrypter) Teach(r *redact.Redactor) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, secret := range d.secrets {
-		r.LearnDecrypted(secret.key, secret.value)
+	for _, entry := range d.used {
+		for _, secret := range entry.secrets {
+			r.LearnDecrypted(secret.key, secret.value)
+		}
 	}
 }

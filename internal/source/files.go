@@ -34,6 +34,8 @@ type Files struct {
 	// Sops decrypts the files that sops has encrypted. They are decrypted even if it is nil, but then each time
 	// they are read, and no redactor can learn their values.
 	Sops *sops.Decrypter
+	// Shared is nil unless the files are those of a fleet. See Once.
+	Shared *Shared
 
 	ctx context.Context // see Until
 }
@@ -46,6 +48,8 @@ func (f Files) Until(ctx context.Context) Files {
 	f.ctx = ctx
 	return f
 }
+
+func (f Files) context() context.Context { return cmp.Or(f.ctx, context.Background()) }
 
 // Resolve returns the path that a file in dir means when it names another file.
 func Resolve(dir, name string) string {
@@ -169,7 +173,7 @@ func (f Files) Read(name string) (File, error) {
 
 // Decrypt is Read for data that is at hand, such as that of standard input or a URL. name is for errors.
 func (f Files) Decrypt(name string, data []byte) (File, error) {
-	return f.Sops.Decrypt(cmp.Or(f.ctx, context.Background()), name, data)
+	return f.Sops.Decrypt(f.context(), name, data)
 }
 
 // ReadStored reads a file of at most MaxFileSize as it is stored, which may be encrypted.

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/fleet"
+	"example.com/bootstrap/internal/project"
+	"example.com/bootstrap/internal/redact"
+)
+
+// eachProject is for the commands that use no cluster. It calls work with the config's project and that config's problems or,
+// under `clusters`, with those of each chosen cluster in turn. With no choice it takes them all.
+func (s *session) eachProject(c *cli.Context, work func(p *project.Project, configErr error) error) error {
+	p, err := s.readConfig(c)
+	switch {
+	case p == nil, err != nil && (p.IsFleet() || choosesClusters(c)):
+		return badInput(err)
+	case !p.IsFleet() && choosesClusters(c):
+		return badInputf("%s has no `clusters` to choose from", p.Config.File)
+	case !p.IsFleet():
+		return work(p, err)
+	}
+	choice, err := clusterChoice(c)
+	if err != nil {
+		return err
+	}
+	choice.All = choice.All || !choice.IsMade()
+	clusters, err := choice.Of(p.Config.Clusters)
+	if err != nil {
+		return badInput(err)
+	}
+	s.emit = fleet.SayOnce(s.emit)
+	var failures fleet.Failures
+	anyInput := false
+	for _, cluster := range clusters {
+		if c.Err() != nil {
+			return errors.Join(c.Err(), joinFailures(failures.List))
+		}
+		s.secrets = redact.Redactor{} // What is hidden in one cluster's output must not depend on another's secrets.
+		member, err := p.Member(c.Context, cluster.Name, s.emit)
+		if member == nil {
+			return badInput(err)
+		}
+		member.Config.Teach(&s.secrets)
+		s.printer.InCluster(cluster.Name, func() { err = work(member, err) })
+		if err != nil {
+			found, isInput := classify(err)
+			for _, f := range found {
+				failures.Add(cluster.Name, s.secrets.Failure(f))
+			}
+			anyInput = anyInput || isInput
+		}
+	}
+	if err = joinFailures(failures.List); anyInput {
+		return failure.Input(err)
+	}
+	return err
+}
+
+func joinFailures(failures []event.Failure) error {
+	var errs []error
+	for i := range failures {
+		errs = append(errs, &failures[i])
+	}
+	return errors.Join(errs...)
+}
+
+// heading starts a cluster's part of a result in text. format has a place for the cluster's name.
+func (s *session) heading(p *offlineProject, format string) {
+	if p.config.Cluster != "" && !s.printer.JSON {
+		s.printer.Result(format, p.config.Cluster)
+	}
+}
