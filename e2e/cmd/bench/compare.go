@@ -15,12 +15,16 @@ type entrant struct {
 	roundTrip time.Duration
 }
 
-// compare has the tools take turns, so that a slow spell of the machine hits them all.
 func (b *bench) compare(ctx context.Context, folders []string) error {
 	w, err := b.readWorkload(ctx, folders)
 	if err != nil {
 		return err
 	}
+	return b.race(ctx, w)
+}
+
+// race has the tools take turns, so that a slow spell of the machine hits them all.
+func (b *bench) race(ctx context.Context, w *workload) error {
 	trials := map[entrant][]trial{}
 	for range b.runs {
 		for _, roundTrip := range b.roundTrips {

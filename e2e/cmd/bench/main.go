@@ -49,15 +49,15 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{}
-	mode := flag.String("mode", "compare", "what to measure: compare, scale or startup")
+	mode := flag.String("mode", "compare", "what to measure: compare, history, scale or startup")
 	tools := flag.String("tools", "bootstrap,kubectl,helmfile,helm", "compare: the tools")
-	roundTrips := flag.String("rtt", "0,50ms", "compare: the round trips to add")
-	without := flag.String("without", "", "compare: the `kinds` to leave out")
+	roundTrips := flag.String("rtt", "0,50ms", "compare, history: the round trips to add")
+	without := flag.String("without", "", "compare, history: the `kinds` to leave out")
 	sizes := flag.String("objects", "1000,10000", "scale: the numbers of objects")
 	flag.StringVar(&b.bootstrap, "bootstrap", "bin/bootstrap", "the `program` to measure")
-	flag.StringVar(&b.config, "config", "configs/cluster.yml", "compare: the `file` to render when no folder is named")
+	flag.StringVar(&b.config, "config", "configs/cluster.yml", "compare, history: the `file` to render when no folder is named")
 	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
-	flag.BoolVar(&b.noWait, "no-wait", false, "compare: end once the objects are applied")
+	flag.BoolVar(&b.noWait, "no-wait", false, "compare, history: end once the objects are applied")
 	flag.BoolVar(&b.verbose, "v", false, "show each script and its output")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [FOLDER...]\n\nEach folder of manifests is one addon or release. Name a CNI's first.")
@@ -76,12 +76,13 @@ func run(ctx context.Context) (err error) {
 	}
 	measure := map[string]func(context.Context) error{
 		"compare": func(ctx context.Context) error { return b.compare(ctx, flag.Args()) },
+		"history": func(ctx context.Context) error { return b.history(ctx, flag.Args()) },
 		"scale":   b.scale,
 		"startup": b.startup,
 	}[*mode]
 	switch {
 	case measure == nil:
-		return fmt.Errorf("-mode is compare, scale or startup, not %q", *mode)
+		return fmt.Errorf("-mode is compare, history, scale or startup, not %q", *mode)
 	case b.runs < 1:
 		return errors.New("-runs must be at least 1")
 	}

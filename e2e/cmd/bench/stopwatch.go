@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"example.com/bootstrap/e2e/testcluster"
 )
 
 // stopwatchVariable holds a script, and makes this program time it and do nothing else.
@@ -22,7 +24,7 @@ type usage struct {
 	Wall, CPU time.Duration
 	PeakBytes int64 // of its largest process
 	ServerCPU time.Duration
-	Requests  int
+	Requests  []testcluster.Request `json:"-"`
 }
 
 func runStopwatch(script string) int {

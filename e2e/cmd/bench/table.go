@@ -13,7 +13,7 @@ func wallSeconds(u usage) float64   { return u.Wall.Seconds() }
 func cpuSeconds(u usage) float64    { return u.CPU.Seconds() }
 func serverSeconds(u usage) float64 { return u.ServerCPU.Seconds() }
 func peakMB(u usage) float64        { return float64(u.PeakBytes) / 1e6 }
-func requestCount(u usage) float64  { return float64(u.Requests) }
+func requestCount(u usage) float64  { return float64(len(u.Requests)) }
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))

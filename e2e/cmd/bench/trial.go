@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"example.com/bootstrap/e2e/testcluster"
 )
 
@@ -19,6 +21,8 @@ const (
 type route struct {
 	roundTrip time.Duration
 	counted   bool // through the HTTP proxy, which counts requests
+	// inspect, if set, reads the cluster after the rerun.
+	inspect func(context.Context, *rest.Config) error
 }
 
 // trial is a first install on a new cluster, and the unchanged rerun after it.
@@ -44,14 +48,14 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 		return result, err
 	}
 	defer cluster.Stop()
-	kubeconfig, requests := cluster.Kubeconfig, func() int { return 0 }
+	kubeconfig, requests := cluster.Kubeconfig, func() []testcluster.Request { return nil }
 	switch {
 	case via.counted:
 		proxy, err := cluster.NewProxy()
 		if err != nil {
 			return result, err
 		}
-		kubeconfig, requests = proxy.Kubeconfig, func() int { return len(proxy.Requests()) }
+		kubeconfig, requests = proxy.Kubeconfig, proxy.Requests
 	case via.roundTrip > 0:
 		line, err := cluster.NewDelayLine(via.roundTrip)
 		if err != nil {
@@ -66,9 +70,9 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 		if err := cluster.AwaitIdle(ctx); err != nil {
 			return result, err
 		}
-		cpuBefore, requestsBefore := cluster.CPUTime(), requests()
+		cpuBefore, requestsBefore := cluster.CPUTime(), len(requests())
 		used, err := b.timeScript(ctx, r.script, dir, kubeconfig)
-		used.ServerCPU, used.Requests = cluster.CPUTime()-cpuBefore, requests()-requestsBefore
+		used.ServerCPU, used.Requests = cluster.CPUTime()-cpuBefore, requests()[requestsBefore:]
 		var early time.Duration
 		if err == nil {
 			early, err = verify(ctx, cluster.Config, w)
@@ -83,7 +87,10 @@ func (b *bench) runTrial(ctx context.Context, t tool, w *workload, via route) (r
 	}
 	fmt.Fprintf(os.Stderr, "%s, %d objects, %s added: %s s, %.0f%% stolen\n",
 		t.name, len(w.items), via.roundTrip, pair([]trial{result}, "%.2f", wallSeconds), percentStolenSince(before))
-	return result, nil
+	if via.inspect != nil {
+		err = via.inspect(ctx, cluster.Config)
+	}
+	return result, err
 }
 
 func writeFiles(dir string, files map[string]string) error {
