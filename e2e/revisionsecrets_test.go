@@ -62,7 +62,7 @@ func (e *env) zebrasOf(all []corev1.Secret) map[string]string {
 }
 
 // vaultKeys are those of the Secret vault. Each is named for the other place that holds its value.
-var vaultKeys = []string{"alone", "map", "env", "role", "neighbour", "target", "encoded"}
+var vaultKeys = []string{"alone", "map", "env", "role", "neighbour", "target", "encoded", "otherrole", "clustertarget", "waited"}
 
 // writeZebras writes addons whose namespace is home, and whose Secrets are all in $N. The values end in round.
 func (e *env) writeZebras(key *sopstest.Key, home string, round int) {
@@ -82,7 +82,7 @@ func (e *env) writeZebras(key *sopstest.Key, home string, round int) {
 		strings.Replace(workload("Deployment", "web, namespace: $N", "web", "", "replicas: 0"), "name: main,", "name: main, env: [{name: KEY, value: zebra-env-ROUND}],", 1),
 		role("ClusterRole", "$N, annotations: {note: zebra-role-ROUND}"),
 		configMap("harmless", "round: 'ROUND'"))
-	write("neighbour.yml", configMap("neighbour, namespace: $N", "a: zebra-neighbour-ROUND"))
+	write("neighbour.yml", configMap("neighbour, namespace: $N", "a: zebra-neighbour-ROUND"), role("ClusterRole", "$N-neighbour, annotations: {note: zebra-otherrole-ROUND}"))
 	encrypt("encrypted.yml", configMap("encrypted, namespace: $N", "a: zebra-sopsmanifest-ROUND"), "--encrypted-regex", "^data$")
 	encrypt("values.yml", "encrypted: zebra-sopsvalue-ROUND\nunused: zebra-sopsunused-ROUND")
 
@@ -91,6 +91,7 @@ func (e *env) writeZebras(key *sopstest.Key, home string, round int) {
 	write("chart/templates/all.yaml",
 		object("v1", "Secret", "charted, namespace: $N", `data: {notes: "{{ b64enc .Values.notes }}", hook: "{{ b64enc .Values.hook }}"}`),
 		configMap("charted, namespace: $N", `a: "{{ .Values.encrypted }}"`),
+		role("ClusterRole", `$N-charted, annotations: {note: "{{ (lookup "v1" "Secret" "$N" "foreign").data.a | b64dec }}"}`),
 		configMap(hook("hook, namespace: $N", "pre-install,pre-upgrade,pre-rollback", ""), `a: "{{ .Values.hook }}"`),
 		object("v1", "Secret", hook("undo, namespace: $N", "post-rollback", ""), `stringData: {a: "{{ .Values.undo }}"}`))
 
@@ -98,7 +99,7 @@ func (e *env) writeZebras(key *sopstest.Key, home string, round int) {
 state_namespace: $N-state
 addons:
   plain: {namespace: HOME, manifests: [plain.yml, encrypted.yml]}
-  neighbour: {namespace: HOME, manifests: [neighbour.yml]}
+  neighbour: {namespace: HOME, manifests: [neighbour.yml], wait_for: ["configmap/$N/waited={.data.vROUND}=zebra-waited-ROUND"]}
   charted: {namespace: HOME, chart: {path: chart}, values_files: [values.yml], values: {notes: zebra-notes-ROUND, hook: zebra-hook-ROUND, undo: zebra-undo-ROUND}}
   editor:
     namespace: HOME
@@ -106,7 +107,9 @@ addons:
       - {target: {kind: Secret, namespace: $N, name: named}, patch: {stringData: {a: zebra-named-ROUND}}}
       - {target: {kind: Secret, namespace: $N, labelSelector: here=$N}, patch: {stringData: {a: zebra-selected-ROUND}}}
       - {target: {kind: Secret, labelSelector: anywhere=$N}, patch: [{op: add, path: /data/b, value: `+base64.StdEncoding.EncodeToString([]byte(inRound("zebra-anywhere-ROUND")))+`}]}
-      - {target: {kind: ConfigMap, namespace: $N, name: theirs}, patch: {data: {a: zebra-target-ROUND}}}`)
+      - {target: {kind: ConfigMap, namespace: $N, name: theirs}, patch: {data: {a: zebra-target-ROUND}}}
+      - {target: {kind: Namespace, name: $N}, patch: {metadata: {annotations: {note: zebra-clustertarget-ROUND}}}}
+      - {target: {kind: Secret, labelSelector: nowhere=$N}, patch: {stringData: {a: zebra-nowhere-ROUND}}}`)
 }
 
 func TestARevisionKeepsSecretsOutOfTheStateNamespace(t *testing.T) {
@@ -116,6 +119,7 @@ func TestARevisionKeepsSecretsOutOfTheStateNamespace(t *testing.T) {
 			e := newEnv(t)
 			key := sopstest.NewKey(t)
 			e.createAs("kubeadm", namespace("$N"), namespace("$N-state"), configMap("theirs", "a: theirs"),
+				configMap("waited", "v1: zebra-waited-1, v2: zebra-waited-2"), object("v1", "Secret", "foreign", "stringData: {a: zebra-foreign-1}"),
 				object("v1", "Secret", "named", "stringData: {a: zebra-earlier-0}"),
 				object("v1", "Secret", "selected, labels: {here: $N, anywhere: $N}", "stringData: {a: zebra-earlier-0}"))
 			expectNone := func(p *process) {
@@ -137,7 +141,7 @@ func TestARevisionKeepsSecretsOutOfTheStateNamespace(t *testing.T) {
 				t.Fatal("the state namespace has no revision to search")
 			}
 			stored := e.zebrasOf(e.secretsIn("$N", "bootstrap/revision-of=$N"))
-			for _, name := range slices.Concat(vaultKeys, []string{"notes", "hook", "undo", "named", "selected", "sopsmanifest", "sopsvalue"}) {
+			for _, name := range slices.Concat(vaultKeys, []string{"notes", "hook", "undo", "named", "selected", "sopsmanifest", "sopsvalue", "foreign"}) {
 				if value := "zebra-" + name + "-1"; stored[value] == "" {
 					t.Errorf("%s is not among %v", value, slices.Sorted(maps.Keys(stored)))
 				}
@@ -153,7 +157,10 @@ func TestARevisionKeepsSecretsOutOfTheStateNamespace(t *testing.T) {
 				expectNone(withNoFile("rollback", addon, "--plan").expect(0, "(hidden)"))
 				expectNone(withNoFile("rollback", addon, "--plan", "-o", "json"))
 			}
-			// By the second addon's turn, the Secret that had its newer value has been rolled back.
+			// Rolled back first or last, the Secret vault lacks the values that the other addons leave, or go back to.
+			if home != "$N" {
+				slices.Reverse(addons)
+			}
 			for _, addon := range addons {
 				expectNone(withNoFile("rollback", addon, "--plan"))
 				expectNone(withNoFile("rollback", addon, "-y"))

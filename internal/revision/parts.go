@@ -63,7 +63,7 @@ func Unpack(parts []Part) (*Content, error) {
 	for _, part := range parts {
 		packed[part.Namespace] = append(packed[part.Namespace], part.Data...)
 	}
-	content := &Content{}
+	content := &Content{storedIn: map[string][]string{}}
 	for _, namespace := range slices.Sorted(maps.Keys(packed)) {
 		reader, err := gzip.NewReader(bytes.NewReader(packed[namespace]))
 		if err != nil {
@@ -78,6 +78,7 @@ func Unpack(parts []Part) (*Content, error) {
 			return nil, err
 		}
 		content.merge(&share)
+		content.storedIn[namespace] = share.Secrets.All()
 	}
 	if content.Settings == nil {
 		return nil, errors.New("it has no settings")

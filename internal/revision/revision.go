@@ -25,6 +25,9 @@ type Content struct {
 	Edits    []Edit    `json:"edits,omitempty"`
 	// Secrets are the secret values that the rest holds outside of Secrets.
 	Secrets redact.Known `json:"secrets,omitzero"`
+
+	// storedIn has those values by the namespace that Unpack read them from.
+	storedIn map[string][]string
 }
 
 // Settings are those keys of an addon that have not gone into its objects.
@@ -211,6 +214,10 @@ func only(id manifest.ID) manifest.Target {
 // Teach tells a redactor the secret values of the content.
 func (c *Content) Teach(secrets *redact.Redactor) {
 	secrets.LearnKnown(c.Secrets)
+	// A rollback stores the content again. The Secret that had such a value may have another by now, or be one that only a chart looked up.
+	for namespace, values := range c.storedIn {
+		secrets.LearnHeld(namespace, values...)
+	}
 	for _, o := range c.Objects {
 		secrets.LearnObject(o.Manifest)
 	}
