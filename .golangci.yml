@@ -51,7 +51,7 @@ linters:
           deny: [*upward]
         readers:
           list-mode: lax
-          files: ["**/internal/{graph,health,images,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
+          files: ["**/internal/{graph,health,images,installer,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,

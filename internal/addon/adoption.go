@@ -1,23 +1,20 @@
 package addon
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/bootstrap/internal/chart"
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/parallel"
 	"example.com/bootstrap/internal/plan"
-)
-
-// The annotations by which Helm ties an object to its release.
-const (
-	releaseNameAnnotation      = "meta.helm.sh/release-name"
-	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
 // objectsAreInHelm reports whether one of the chart's objects exists as part of a Helm release with the addon's
@@ -33,7 +30,7 @@ func (b *stackBuilder) objectsAreInHelm(ctx context.Context, cluster ClusterRead
 			o = o.InNamespace(b.namespace())
 		}
 		live, err := cluster.Lookup(ctx, o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName())
-		if err == nil && b.isInRelease(manifest.Map(live, "metadata")) {
+		if err == nil && b.isInRelease(&unstructured.Unstructured{Object: live}) {
 			found.Store(true)
 		}
 		if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) { // Writing the object reports what is wrong.
@@ -60,12 +57,23 @@ func (b *stackBuilder) ordinaryChartObjects(ctx context.Context, options chart.R
 	return nil
 }
 
-// isInRelease reports whether a live object's metadata shows that the addon's release is installed. What
+// isInRelease reports whether a live object shows that the addon's release is installed. What
 // `helm uninstall` keeps or is still deleting doesn't show that. Nor does an object that an unfinished install
 // with `handover` has left, though it has Helm's annotations too.
-func (b *stackBuilder) isInRelease(metadata map[string]any) bool {
-	annotation := func(key string) string { return manifest.Text(metadata, "annotations", key) }
-	return annotation(releaseNameAnnotation) == b.chart.release && annotation(releaseNamespaceAnnotation) == b.namespace() &&
-		annotation(plan.OwnerAnnotation) == "" && metadata["deletionTimestamp"] == nil &&
-		!strings.EqualFold(strings.TrimSpace(annotation("helm.sh/resource-policy")), "keep")
+func (b *stackBuilder) isInRelease(live metav1.Object) bool {
+	return installer.ReleaseOf(live) == b.helmRelease() && live.GetAnnotations()[plan.OwnerAnnotation] == "" &&
+		live.GetDeletionTimestamp() == nil && !plan.IsMarkedToKeep(live)
+}
+
+// isUninstalled reports whether `helm uninstall` has removed the addon's release, so that this run is an install.
+// A release that has only lost its record is not: install hooks could replace the passwords of its objects.
+func (b *stackBuilder) isUninstalled(ctx context.Context, cluster ClusterReader, options chart.RenderOptions) bool {
+	if !cluster.LacksRelease(ctx, b.namespace(), b.chart.release) {
+		return false
+	}
+	objects := slices.DeleteFunc(b.ordinaryChartObjects(ctx, options), func(o *manifest.Object) bool { return plan.IsMarkedToKeep(o) })
+	return len(objects) > 0 && !slices.ContainsFunc(objects, func(o *manifest.Object) bool {
+		content, err := cluster.Lookup(ctx, o.GetAPIVersion(), o.GetKind(), cmp.Or(o.GetNamespace(), b.namespace()), o.GetName())
+		return err != nil || (len(content) > 0 && manifest.Text(content, "metadata", "deletionTimestamp") == "")
+	})
 }

@@ -102,6 +102,9 @@ func (b *stackBuilder) finish(ctx context.Context, fromChart []*manifest.Object,
 		stack.Message = cmp.Or(stack.Message, b.rendering.Notes)
 	}
 	b.stack, b.err = &stack, b.transform(&stack)
+	if b.rendering != nil {
+		b.completeSource(&stack)
+	}
 }
 
 // applyDefinitionPatches applies patches.yml.tmpl, which is how a definition's options reach objects that are not

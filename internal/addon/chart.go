@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
-	"k8s.io/apimachinery/pkg/labels"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"example.com/bootstrap/internal/chart"
@@ -18,6 +18,7 @@ import (
 	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/manifest"
 )
 
@@ -43,6 +44,9 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 	}
 	a.chart = &chartSource{position: entry.Position, release: cmp.Or(entry.Release, a.Name()), hooksWait: entry.HooksWait}
 	var problems []error
+	if l.Config.HelmReleases && helmchart.ValidateReleaseName(a.chart.release) != nil {
+		problems = append(problems, entry.Position.Errorf("Helm takes no release named %q; set `chart.release` to at most 53 lower-case letters, digits and hyphens", a.chart.release))
+	}
 	for _, file := range a.entry.ValuesFiles {
 		path := file.Text
 		if !download.IsURL(path) {
@@ -103,10 +107,16 @@ func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext, 
 		return nil, err
 	}
 	release := &graph.Release{Inputs: download.Sum(inputs)[:32], Pre: manifest.PreInstall, Post: manifest.PostInstall, HooksWait: b.chart.hooksWait}
+	stored, values := b.configured.ForRelease()
+	release.Name, release.Stored, release.Source = b.chart.release, b.config.HelmReleases, &graph.Source{Chart: stored, Values: values, TemplateAt: b.chart.TemplateAt}
+	release.Chart = graph.ChartName{Name: stored.Name(), Version: stored.Metadata.Version, AppVersion: stored.Metadata.AppVersion}
 	if renderCtx.Cluster == nil {
 		return release, nil
 	}
 	isInstalled := renderCtx.Installed(b.Name()) && !b.namespaceIsGone(ctx, renderCtx.Cluster)
+	if isInstalled && release.Stored {
+		isInstalled = !b.isUninstalled(ctx, renderCtx.Cluster, options)
+	}
 	if renderCtx.Adopt || b.entry.Adopt || b.entry.Handover {
 		release.InHelm, err = renderCtx.Cluster.HelmHas(ctx, b.namespace(), b.chart.release)
 		if err == nil && !release.InHelm && !isInstalled && !b.namespaceIsGone(ctx, renderCtx.Cluster) {
@@ -120,6 +130,25 @@ func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext, 
 		release.Pre, release.Post = manifest.PreUpgrade, manifest.PostUpgrade
 	}
 	return release, err
+}
+
+// helmRelease names the chart's release.
+func (a *Addon) helmRelease() installer.Release {
+	return installer.Release{Name: a.chart.release, Namespace: a.namespace()}
+}
+
+// completeSource moves the test hooks, which have been patched with the stack's objects, to the source of its release, and adds the notes.
+func (b *stackBuilder) completeSource(stack *graph.Stack) {
+	source := *stack.Release.Source
+	source.Notes, stack.Release = b.rendering.Notes, new(*stack.Release)
+	stack.Release.Source = &source
+	stack.Objects = slices.DeleteFunc(stack.Objects, func(o *manifest.Object) bool {
+		isTest := slices.ContainsFunc(b.rendering.IdleHooks, func(idle *manifest.Object) bool { return idle.GetName() == o.GetName() }) && o.IsIdleHook() && !o.IsRollbackHook()
+		if isTest {
+			source.Tests = append(source.Tests, o)
+		}
+		return isTest
+	})
 }
 
 // namespaceIsGone reports whether the addon's namespace is missing or being deleted. The run is then an install,
@@ -175,11 +204,12 @@ func (b *stackBuilder) renderChart(ctx context.Context, renderCtx RenderContext,
 	b.keepDrawnValues(ctx, renderCtx.Cluster, release, objects)
 	for i, o := range objects {
 		if b.entry.Handover && o.Hook() == nil {
-			objects[i] = b.markForHelm(o)
+			objects[i] = o.CopyMetadata()
+			b.helmRelease().Mark(objects[i])
 		}
 	}
 	for _, o := range b.rendering.IdleHooks {
-		if o.IsRollbackHook() {
+		if o.IsRollbackHook() || b.config.HelmReleases {
 			objects = append(objects, o)
 		}
 	}
@@ -205,15 +235,6 @@ func (b *stackBuilder) lookup(ctx context.Context, cluster ClusterReader, key lo
 		}
 	}
 	return runtime.DeepCopyJSON(b.lookups[key]), nil
-}
-
-// markForHelm returns a copy of an object with the label and annotations that Helm, and so Flux, requires before
-// it takes the object into a release.
-func (b *stackBuilder) markForHelm(o *manifest.Object) *manifest.Object {
-	o = o.CopyMetadata()
-	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{releaseNameAnnotation: b.chart.release, releaseNamespaceAnnotation: b.namespace()}))
-	return o
 }
 
 // warnOfRandomValues sets the stack's warning if every run would rewrite one of the chart's objects with new

@@ -137,6 +137,8 @@ func (a answers) Lookup(_ context.Context, _, kind, _, name string) (map[string]
 
 func (a answers) HelmHas(context.Context, string, string) (bool, error) { return a.inHelm, nil }
 
+func (a answers) LacksRelease(context.Context, string, string) bool { return !a.inHelm }
+
 func onCluster(cluster answers, installed bool) RenderContext {
 	renderCtx := OfflineContext()
 	renderCtx.Cluster, renderCtx.Installed = cluster, func(string) bool { return installed }

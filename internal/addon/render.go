@@ -32,7 +32,10 @@ type RenderContext struct {
 // ClusterReader reads from the cluster what rendering a chart needs.
 type ClusterReader interface {
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	// HelmHas reports whether a release is installed, and Helm itself wrote its latest revision.
 	HelmHas(ctx context.Context, namespace, release string) (bool, error)
+	// LacksRelease reports whether a release is known not to be installed, by anyone.
+	LacksRelease(ctx context.Context, namespace, release string) bool
 }
 
 // OfflineContext returns a RenderContext for rendering without a cluster.

@@ -33,7 +33,7 @@ func (a *Addon) transform(stack *graph.Stack) error {
 		stack.Edits[i], found = images.MoveInEdit(edit, a.imageRepository, declared)
 		stack.Images = append(stack.Images, found...)
 	}
-	hasObject := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return !o.IsRollbackHook() })
+	hasObject := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return !o.IsIdleHook() })
 	if err := errors.Join(filterErr, patchErr, a.checkIgnore(objects)); err != nil || hasObject || len(stack.Edits) > 0 {
 		return err
 	}

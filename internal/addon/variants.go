@@ -149,3 +149,5 @@ func (emptyCluster) Lookup(context.Context, string, string, string, string) (map
 }
 
 func (emptyCluster) HelmHas(context.Context, string, string) (bool, error) { return false, nil }
+
+func (emptyCluster) LacksRelease(context.Context, string, string) bool { return true }

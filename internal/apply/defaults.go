@@ -83,7 +83,7 @@ func (w writer) clearTheWay(ctx context.Context, body, live *unstructured.Unstru
 	if err != nil {
 		return false, err
 	}
-	_, err = w.resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: w.manager})
+	_, err = w.resource.Objects(live.GetNamespace()).Patch(ctx, live.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: w.patchManager})
 	if kube.IsPermanent(err) {
 		return false, nil
 	}

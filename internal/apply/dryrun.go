@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/bootstrap/internal/diff"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/kube"
@@ -129,6 +130,12 @@ func (p *previewer) create(ctx context.Context, decision plan.Decision) error {
 
 func (p *previewer) update(ctx context.Context, live plan.Live, decision plan.Decision) error {
 	o := p.object
+	if o.Desired.CreateOnly {
+		if fields := diff.Between(live.Whole(), withHelmMarks(o.Desired, live.Whole())); len(fields) > 0 {
+			p.Change = event.Change{Action: event.Update, Fields: fields}
+		}
+		return nil
+	}
 	u, err := p.applier.newUpdate(ctx, p.resource, o, live.Whole())
 	if err != nil {
 		return err

@@ -66,7 +66,13 @@ func (a *Applier) Execute(ctx context.Context, resource *kube.Resource, o *Objec
 	if written.GetDeletionTimestamp() != nil {
 		return Confirmation{}, TerminatingError{written.GetUID()}
 	}
-	return a.confirmWritten(ctx, o, written)
+	if o.Desired.CreateOnly && decision.Reason == plan.ForHelm { // Its entry must not claim that it has the manifest's values.
+		result := a.resultOf(o.original, written)
+		confirmation := o.ConfirmUnwritten(plan.Live{Object: written}, decision)
+		confirmation.Result = result
+		return confirmation, nil
+	}
+	return a.confirmWritten(ctx, o, written, decision)
 }
 
 func (a *Applier) executeCreate(ctx context.Context, resource *kube.Resource, o *Object) (*unstructured.Unstructured, error) {
@@ -79,6 +85,17 @@ func (a *Applier) executeCreate(ctx context.Context, resource *kube.Resource, o 
 
 // executeUpdate takes an existing object over if need be, and writes it. It notes who had the object or had changed it, and which of their fields went.
 func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o *Object, live *unstructured.Unstructured, decision plan.Decision) (*unstructured.Unstructured, error) {
+	if o.Desired.CreateOnly {
+		return a.alignWithHelm(ctx, resource, o.Desired, live)
+	}
+	// An object that is ours already changes its field manager first, so that Helm's marks never stand beside an entry that
+	// Helm has left from before an adoption. A kill at that point would make it look like Helm's again.
+	var err error
+	if a.Owner.IsOutOfStepWithHelm(o.Desired, live) && o.Desired.Release.Name != "" {
+		if live, err = a.moveFields(ctx, resource, o.Desired, live); err != nil {
+			return nil, err
+		}
+	}
 	u, err := a.newUpdate(ctx, resource, o, live)
 	if err != nil {
 		return nil, err
@@ -102,7 +119,7 @@ func (a *Applier) executeUpdate(ctx context.Context, resource *kube.Resource, o 
 	if removed := u.removedFields(written); len(removed) > 0 {
 		o.note = joinNotes(o.note, "removed "+listPaths(removed))
 	}
-	return written, nil
+	return a.moveFields(ctx, resource, o.Desired, written)
 }
 
 func joinNotes(notes ...string) string {
@@ -130,7 +147,7 @@ func (a *Applier) deleteToRecreate(ctx context.Context, resource *kube.Resource,
 	return TerminatingError{live.GetUID()}
 }
 
-func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstructured.Unstructured) (Confirmation, error) {
+func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstructured.Unstructured, decision plan.Decision) (Confirmation, error) {
 	sent := a.payloadOf(ctx, o.Desired)
 	fields, err := sent.Fields(written)
 	if err != nil {
@@ -141,7 +158,7 @@ func (a *Applier) confirmWritten(ctx context.Context, o *Object, written *unstru
 		o.note = "" // Only the ownership of fields has moved.
 	}
 	updated := o.original != nil && result != event.Unchanged
-	repaired := updated && o.Recorded.Hash == o.Desired.Hash && o.Desired.Restart.Reason == ""
+	repaired := updated && o.Recorded.Hash == o.Desired.Hash && o.Desired.Restart.Reason == "" && decision.Reason != plan.ForHelm
 	confirmation := o.confirm(result, written, record.Entry{
 		ID: manifest.IDOf(written), UID: written.GetUID(), Hash: o.Desired.Hash, Fields: fields,
 		Bundles: o.Desired.Bundles, Shared: !a.Owner.Marked(written),

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
@@ -76,7 +77,7 @@ func (u *update) remove(ctx context.Context, additions []plan.Addition) (err err
 // dropInstallerKeys removes the labels and annotations by which another installer knows the object as its own.
 func dropInstallerKeys(u *unstructured.Unstructured) {
 	for _, section := range []string{"labels", "annotations"} {
-		maps.DeleteFunc(manifest.Map(u.Object, "metadata", section), func(key string, _ any) bool { return plan.IsInstallerKey(key) })
+		maps.DeleteFunc(manifest.Map(u.Object, "metadata", section), func(key string, _ any) bool { return installer.IsKey(key) })
 	}
 }
 
@@ -102,7 +103,7 @@ func (u *update) execute(ctx context.Context) (_ *unstructured.Unstructured, err
 func (u *update) removedFields(written *unstructured.Unstructured) []string {
 	var names []string
 	for _, addition := range u.writer.applier.Owner.Additions(u.writer.desired, u.live) {
-		isInstallers := len(addition.Path) == 3 && plan.IsInstallerKey(managed.Keys(addition.Path)[len(managed.Keys(addition.Path))-1])
+		isInstallers := len(addition.Path) == 3 && installer.IsKey(managed.Keys(addition.Path)[len(managed.Keys(addition.Path))-1])
 		if u.taken != u.live && !isInstallers && !managed.IsSameAt(u.live.Object, written.Object, addition.Path) {
 			names = append(names, managed.Format(addition.Path))
 		}
@@ -130,7 +131,7 @@ func (w writer) writeMetadata(ctx context.Context, object *unstructured.Unstruct
 	if err != nil {
 		return nil, err
 	}
-	return w.resource.Objects(object.GetNamespace()).Patch(ctx, object.GetName(), types.JSONPatchType, data, metav1.PatchOptions{FieldManager: w.manager})
+	return w.resource.Objects(object.GetNamespace()).Patch(ctx, object.GetName(), types.JSONPatchType, data, metav1.PatchOptions{FieldManager: w.patchManager})
 }
 
 // mergeOwnUpdate moves the fields that our plain patches came to own into our apply's managedFields entry.
@@ -138,7 +139,7 @@ func (w writer) writeMetadata(ctx context.Context, object *unstructured.Unstruct
 func (w writer) mergeOwnUpdate(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	transfer := managed.Transfer{}
 	for i, entry := range live.GetManagedFields() {
-		if entry.Manager == w.manager && entry.Operation == metav1.ManagedFieldsOperationUpdate {
+		if entry.Manager == w.patchManager && entry.Operation == metav1.ManagedFieldsOperationUpdate {
 			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))
 		}
 	}

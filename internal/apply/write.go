@@ -47,14 +47,15 @@ type writer struct {
 	applier  *Applier
 	resource *kube.Resource
 	desired  *plan.Desired
-	manager  string
+	// manager is the field manager of its applies, and patchManager that of its other writes.
+	manager, patchManager string
 }
 
 // writerFor gives the writer of a manifest whose object is live, or nil.
 func (a *Applier) writerFor(resource *kube.Resource, d *plan.Desired, live *unstructured.Unstructured) writer {
-	w := writer{applier: a, resource: resource, desired: d, manager: a.Owner.Manager()}
+	w := writer{applier: a, resource: resource, desired: d, manager: a.Owner.ManagerFor(d, nil), patchManager: a.Owner.Manager()}
 	if live != nil {
-		w.manager = a.Owner.ManagerOf(live)
+		w.manager, w.patchManager = a.Owner.ManagerOf(live), a.Owner.PatchManagerOf(live)
 	}
 	return w
 }

@@ -102,13 +102,17 @@ func (c *Configured) renderOnce(ctx context.Context, release RenderOptions) (*Re
 	return rendering, err
 }
 
-const notesFile = "NOTES.txt"
+const (
+	notesFile = "NOTES.txt"
+	// renderedSuffix follows a template's name in the positions of its objects, as their lines are those of its output.
+	renderedSuffix = " (rendered)"
+)
 
 // parse reads the objects in the output of execute.
 func (c *Configured) parse(files map[string]string) ([]*manifest.Object, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
 	return manifest.ParseEach(names, func(name string) ([]*manifest.Object, error) {
-		found, err := documents(c.displayName(name)+" (rendered)", files[name])
+		found, err := documents(c.displayName(name)+renderedSuffix, files[name])
 		if err != nil {
 			return nil, err
 		}

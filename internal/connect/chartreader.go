@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/bootstrap/internal/addon"
+	"example.com/bootstrap/internal/helmstore"
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/wait"
@@ -45,19 +47,25 @@ func (c ChartReader) Lookup(ctx context.Context, apiVersion, kind, namespace, na
 	return found, err
 }
 
-// HelmHas reports whether Helm keeps a release of that name.
-func (c ChartReader) HelmHas(ctx context.Context, namespace, release string) (has bool, _ error) {
-	find := c.Runner.Client.Finder(manifest.Secret.WithVersion("v1"))
-	err := c.Runner.Retry(ctx, "a look at Helm's releases", func(ctx context.Context) error {
-		secrets, err := find(ctx)
-		if err != nil {
-			return err
-		}
-		list, err := secrets.Metadata(namespace).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,status notin (uninstalled,superseded),name=" + release})
-		has = err == nil && len(list.Items) > 0
-		return ignoreForbidden(err)
+// HelmHas implements addon.ClusterReader.
+func (c ChartReader) HelmHas(ctx context.Context, namespace, release string) (bool, error) {
+	history, err := c.history(ctx, namespace, release)
+	return history.IsInstalled() && history.Latest().Writer == helmstore.Writer{}, ignoreForbidden(err)
+}
+
+// LacksRelease implements addon.ClusterReader.
+func (c ChartReader) LacksRelease(ctx context.Context, namespace, release string) bool {
+	history, err := c.history(ctx, namespace, release)
+	return err == nil && !history.IsInstalled()
+}
+
+func (c ChartReader) history(ctx context.Context, namespace, release string) (history helmstore.History, err error) {
+	store := helmstore.Store{Client: c.Runner.Client, Release: installer.Release{Name: release, Namespace: namespace}}
+	err = c.Runner.Retry(ctx, "a look at Helm's releases", func(ctx context.Context) (err error) {
+		history, err = store.History(ctx)
+		return err
 	})
-	return has, err
+	return history, err
 }
 
 // BeforeInstall shows a chart the cluster without some objects, and without any release of Helm's.

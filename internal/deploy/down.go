@@ -40,6 +40,9 @@ func (r *Run) Down(ctx context.Context, p *project.Project) (*event.Summary, err
 		return summary, nil
 	}
 	inferMarks(p, removals)
+	if err := r.helmOf(p, nil).FindTaken(ctx, removals); err != nil {
+		return nil, err
+	}
 	owner := ownerOf(p, records)
 	if goesByMarks(removals) {
 		if owner, err = r.ownerAmongNamesakes(ctx, p, records); err != nil {

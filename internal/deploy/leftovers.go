@@ -29,6 +29,9 @@ type leftInPlace struct {
 // narrow takes from the removals the entries that may not be pruned, and completes the marks of the rest.
 func (r *Run) narrow(ctx context.Context, p *project.Project, w *work.Set, removals []*plan.Removal, allowed plan.PrunePolicy) ([]leftInPlace, error) {
 	inferMarks(p, removals)
+	if err := r.helmOf(p, nil).FindTaken(ctx, removals); err != nil {
+		return nil, err
+	}
 	if err := r.markWithheld(ctx, p, w, removals, allowed); err != nil {
 		return nil, err
 	}

@@ -111,8 +111,12 @@ func (r *Run) prepare(ctx context.Context, p *project.Project, render renderFunc
 	if err != nil {
 		return nil, err
 	}
+	releases, err := r.helmOf(p, nil).Observe(ctx, g, records)
+	if err != nil {
+		return nil, err
+	}
 	w := work.New(g, records, r.applierOf(ownerOf(p, records)), r.options.flags())
-	w.StateNamespace = p.Config.StateNamespace
+	w.StateNamespace, w.Releases = p.Config.StateNamespace, releases
 	w.Observe(ctx)
 	if err := r.tellFromNamesakes(ctx, p, w); err != nil {
 		return nil, err

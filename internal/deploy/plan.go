@@ -33,6 +33,9 @@ func (r *Run) planWork(ctx context.Context, p *project.Project, w *work.Set) (*e
 		if result, err = w.PlanWrites(ctx, waiter, edits); err != nil {
 			return err
 		}
+		if err := r.planReleases(ctx, p, w, result); err != nil {
+			return err
+		}
 		return r.planRemovals(ctx, waiter, p, w, edits, result)
 	})
 	return result, err

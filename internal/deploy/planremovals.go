@@ -60,7 +60,7 @@ func (r *Run) planRemovals(ctx context.Context, waiter *wait.Waiter, p *project.
 	for _, removal := range removals {
 		addRefusals(result, removal, findings[removal])
 	}
-	return nil
+	return r.planUninstalls(ctx, p, w, removals, result)
 }
 
 // addRefusals adds to a plan, which has all its changes, the dry runs of a removal's deletions that did not pass.

@@ -80,6 +80,7 @@ func (r *Run) remove(ctx context.Context, p *project.Project, removals []*plan.R
 	hooks := map[string]prune.DeleteHooks{}
 	remover := &prune.Remover{
 		Runner: r.runner, Applier: r.applierOf(policy.Owner), State: writer, Removals: removals, Policy: policy, DeleteHooks: hooks, Summary: summary,
+		Uninstall: r.uninstaller(p, removals, policy.Staying, writer),
 		// After `down` there may be no CNI for new pods.
 		Editor: edits, AwaitRollouts: !r.options.NoWait && !slices.ContainsFunc(removals, func(removal *plan.Removal) bool { return removal.Requested }),
 	}

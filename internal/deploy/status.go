@@ -40,6 +40,9 @@ func (r *Run) Status(ctx context.Context, p *project.Project) (*event.Status, er
 			}
 		}
 		planned, err := w.PlanWrites(ctx, waiter, editor.New(r.storeOf(p), nil, w.Graph, w.Records))
+		if err == nil {
+			err = r.planReleases(ctx, p, w, planned)
+		}
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/helm"
 	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
@@ -66,7 +67,7 @@ func (r *Run) limited(ctx context.Context, start time.Time) (context.Context, co
 
 // converge carries the decisions out, for an upgrade and a rollback alike. It also gives what the user has allowed it to prune.
 func (r *Run) converge(ctx context.Context, p *project.Project, w *work.Set, lock *state.Lock) (_ *event.Summary, allowed plan.PrunePolicy, _ error) {
-	if refused, err := r.preflight(ctx, w); refused != nil || err != nil {
+	if refused, err := r.preflight(ctx, p, w); refused != nil || err != nil {
 		return refused, allowed, err
 	}
 	allowed, err := r.askToPrune(ctx, w)
@@ -75,12 +76,14 @@ func (r *Run) converge(ctx context.Context, p *project.Project, w *work.Set, loc
 	}
 	revisions := r.keeperOf(p, lock, w.Records)
 	revisions.Begin(ctx, w)
+	helm.Begin(w.Releases)
 
 	edits := editor.New(r.storeOf(p), lock, w.Graph, w.Records)
 	result, err := r.execute(ctx, w, lock, edits) // execute; each addon commits its own record
 	if err != nil {
 		return nil, allowed, err
 	}
+	r.helmOf(p, lock).End(ctx, w.Releases, result.Summary)
 	if remover := r.prune(ctx, p, w, result, allowed, lock, edits); remover != nil { // prune
 		remover.Commit(ctx) // commit
 	}
@@ -89,11 +92,12 @@ func (r *Run) converge(ctx context.Context, p *project.Project, w *work.Set, loc
 }
 
 // preflight finds what must be refused before any write. It gives a summary only if some addon has such an object.
-func (r *Run) preflight(ctx context.Context, w *work.Set) (*event.Summary, error) {
+func (r *Run) preflight(ctx context.Context, p *project.Project, w *work.Set) (*event.Summary, error) {
 	if err := r.checkCNI(ctx, w); err != nil {
 		return nil, err
 	}
 	refused := &event.Summary{}
+	r.refuseReleases(p, w, refused)
 	for _, o := range w.Objects() {
 		if err := w.RefusalOf(ctx, o); err != nil {
 			outcome := event.OutcomeOf(refused, o.Node.Addon.Name, event.Failed)

@@ -41,7 +41,7 @@ func Build(stacks []*Stack, discovery Discovery, selected func(addon string) boo
 		byID: map[manifest.ID][]*Node{}, byKind: map[kindInNamespace][]*Node{}, bindingsBySubject: map[string][]*Node{},
 		crds: map[schema.GroupKind]manifest.ID{}, apiServices: map[schema.GroupVersion]manifest.ID{},
 	}
-	if err := b.checkInstances(stacks); err != nil {
+	if err := cmp.Or(b.checkInstances(stacks), checkReleaseNames(stacks)); err != nil {
 		return nil, err
 	}
 	declared := map[manifest.ID]*Node{}

@@ -2,8 +2,10 @@ package graph
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
+	helm "helm.sh/helm/v4/pkg/chart/v2"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"example.com/bootstrap/internal/manifest"
@@ -11,6 +13,14 @@ import (
 
 // Release describes the Helm release of a stack that has a chart.
 type Release struct {
+	// Name is the chart's .Release.Name.
+	Name string
+	// Chart names the chart.
+	Chart ChartName
+	// Stored reports that the release is also stored where Helm finds it, as `helm_releases` asks.
+	Stored bool
+	// Source is nil for a stack that comes from a revision, and not from a chart.
+	Source *Source
 	// Inputs is a hash of the chart and of everything that configures it. Hooks run when the hash changes.
 	Inputs string
 	// Pre and Post are the hook phases of this run: those of an install, an upgrade, a rollback or a deletion.
@@ -19,6 +29,41 @@ type Release struct {
 	InHelm bool
 	// HooksWait holds the post hooks back until the chart's objects are ready, as `helm --wait` does.
 	HooksWait bool
+}
+
+// ChartName is a chart's name and versions.
+type ChartName struct {
+	Name       string `json:"name"`
+	Version    string `json:"version"`
+	AppVersion string `json:"appVersion,omitempty"`
+}
+
+// Source is what a stored Helm release holds besides the stack's objects.
+type Source struct {
+	Chart  *helm.Chart
+	Values map[string]any // the user's, without the chart's defaults
+	Notes  string
+	Tests  []*manifest.Object // the hooks of `helm test`
+	// TemplateAt gives Helm's name for the template that an object's position is in.
+	TemplateAt func(manifest.Position) string
+}
+
+// checkReleaseNames reports each stack that has the stored Helm release of an earlier one.
+func checkReleaseNames(stacks []*Stack) error {
+	var problems []error
+	first := map[[2]string]*Stack{}
+	for _, stack := range stacks {
+		if stack.Release == nil || !stack.Release.Stored {
+			continue
+		}
+		key := [2]string{stack.Namespace, stack.Release.Name}
+		if other := first[key]; other != nil {
+			problems = append(problems, stack.Position.Errorf("addons %q and %q would both be the Helm release %s in namespace %s; give one another `chart.release`",
+				other.Name, stack.Name, stack.Release.Name, stack.Namespace))
+		}
+		first[key] = stack
+	}
+	return errors.Join(problems...)
 }
 
 // Active returns the objects that this run may write: all but the hooks that only a rollback runs, unless it is one.

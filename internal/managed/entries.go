@@ -88,3 +88,28 @@ func setFields(entry *metav1.ManagedFieldsEntry, set *fieldpath.Set) error {
 	entry.FieldsV1 = metav1.NewFieldsV1(string(encoded))
 	return err
 }
+
+// Rename gives the entries with one manager's apply under the name of another. What that other one held already,
+// and the apply lacks, goes to a manager named aside.
+func Rename(entries []metav1.ManagedFieldsEntry, from, to, aside string) ([]metav1.ManagedFieldsEntry, error) {
+	var result []metav1.ManagedFieldsEntry
+	var former metav1.ManagedFieldsEntry
+	renamed, others := fieldpath.NewSet(), fieldpath.NewSet()
+	for _, entry := range entries {
+		switch {
+		case entry.Subresource != "":
+		case entry.Manager == from && entry.Operation == metav1.ManagedFieldsOperationApply:
+			entry.Manager, renamed = to, Fields(&entry)
+		case entry.Manager == to, entry.Manager == aside:
+			former, others = entry, others.Union(Fields(&entry))
+			continue
+		}
+		result = append(result, entry)
+	}
+	if others = others.Difference(renamed); others.Empty() {
+		return result, nil
+	}
+	former.Manager, former.Operation = aside, metav1.ManagedFieldsOperationUpdate
+	err := setFields(&former, others)
+	return append(result, former), err
+}

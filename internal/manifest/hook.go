@@ -36,7 +36,7 @@ type Hook struct {
 // HookPhases parses the value of HookAnnotation, and drops the phases that are not supported.
 func HookPhases(list string) []Phase {
 	var phases []Phase
-	for _, word := range splitAnnotationList(list) {
+	for _, word := range SplitAnnotationList(list) {
 		if slices.Contains([]Phase{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreDelete, PostDelete, PreRollback, PostRollback}, Phase(word)) {
 			phases = append(phases, Phase(word))
 		}
@@ -59,8 +59,8 @@ func (o *Object) IsIdleHook() bool {
 // IsRollbackHook reports whether the object is a hook that only a rollback runs.
 func (o *Object) IsRollbackHook() bool { return o.IsIdleHook() && len(o.Hook().Phases) > 0 }
 
-// splitAnnotationList splits a list at commas and spaces, and converts it to lower case.
-func splitAnnotationList(list string) []string {
+// SplitAnnotationList splits a list at commas and spaces, and converts it to lower case.
+func SplitAnnotationList(list string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
 }
 
@@ -78,7 +78,7 @@ func (o *Object) Hook() *Hook {
 	// As in Helm, a weight that is not an integer counts as 0.
 	hook.Weight, _ = strconv.Atoi(annotations["helm.sh/hook-weight"])
 	// As in Helm, no policy deletes a CRD, because its custom objects would be deleted with it.
-	if policies := splitAnnotationList(annotations["helm.sh/hook-delete-policy"]); o.GroupKind() != CRD {
+	if policies := SplitAnnotationList(annotations["helm.sh/hook-delete-policy"]); o.GroupKind() != CRD {
 		hook.DeleteBeforeCreation = len(policies) == 0 || slices.Contains(policies, "before-hook-creation")
 		hook.DeleteOnSuccess, hook.DeleteOnFailure = slices.Contains(policies, "hook-succeeded"), slices.Contains(policies, "hook-failed")
 	}

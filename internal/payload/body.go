@@ -43,6 +43,9 @@ func (p Payload) Body(live *unstructured.Unstructured) (*unstructured.Unstructur
 		annotations := owner.Marks(live)
 		maps.Copy(annotations, body.GetAnnotations())
 		body.SetAnnotations(annotations)
+		if d.Release.Name != "" {
+			d.Release.Mark(body)
+		}
 		if d.Implied {
 			body.SetLabels(map[string]string{plan.NameLabel: body.GetName()})
 		}

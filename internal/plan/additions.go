@@ -4,17 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 )
 
 var (
-	lastApplied = managed.Path("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	podTemplate = managed.Path("spec", "template")
 	restartedAt = managed.Path("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 
@@ -46,14 +45,14 @@ type Addition struct {
 // status, finalizers, owners, the values of placeholders, and the mark of a `kubectl rollout restart`.
 func (o Owner) Additions(desired *Desired, live metav1.Object) []Addition {
 	var additions []Addition
-	own := o.ManagerOf(live)
+	own := []string{o.ManagerOf(live), o.PatchManagerOf(live)}
 	for i, entry := range live.GetManagedFields() {
-		if entry.Manager == own || (entry.Subresource != "" && !IsEditor(entry.Manager)) || hasAnyPrefix(entry.Manager, controlPlaneManagers) ||
+		if slices.Contains(own, entry.Manager) || (entry.Subresource != "" && !IsEditor(entry.Manager)) || installer.HasAnyPrefix(entry.Manager, controlPlaneManagers) ||
 			entry.Manager == manifest.EditManagerPrefix+o.Name {
 			continue
 		}
 		first := len(additions)
-		for _, held := range managed.Paths(contentOf(entry)) {
+		for _, held := range managed.Paths(installer.Content(entry)) {
 			stored := storedPath(desired, held)
 			path := additionAt(desired, stored, entry.Manager)
 			if path == nil {
@@ -91,7 +90,7 @@ func additionAt(desired *Desired, path fieldpath.Path, manager string) fieldpath
 		depth++
 	}
 	switch {
-	case depth == len(path), path.Equals(restartedAt), path.Equals(lastApplied) && !desired.RevertEdits, slices.Contains(keys, "caBundle"), slices.Contains(keys, "ownerReferences"):
+	case depth == len(path), path.Equals(restartedAt), path.Equals(installer.LastApplied) && !desired.RevertEdits, slices.Contains(keys, "caBundle"), slices.Contains(keys, "ownerReferences"):
 		return nil
 	case keys[0] == "data" && leavesValuesToOthers(desired), keys[0] == "rules" && desired.Object["aggregationRule"] != nil:
 		return nil
@@ -177,16 +176,16 @@ func (o Owner) Transfer(desired *Desired, live *unstructured.Unstructured, addit
 	transfer, predecessors := managed.Transfer{}, o.Predecessors(desired, live)
 	for i, entry := range live.GetManagedFields() {
 		switch {
-		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && desired.Is(manifest.Namespace) && !desired.Implied:
+		case entry.Manager == o.PatchManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && desired.Is(manifest.Namespace) && !desired.Implied:
 			transfer.Add(i, managed.Fields(&entry).Intersection(fieldpath.NewSet(managed.Path("metadata", "labels", NameLabel))))
 		case entry.Subresource != "":
-		case entry.Manager == o.ManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && !desired.Is(manifest.Namespace):
+		case entry.Manager == o.PatchManagerOf(live) && entry.Operation == metav1.ManagedFieldsOperationUpdate && !desired.Is(manifest.Namespace):
 			// A run was killed before it merged this into its apply, which alone removes nothing that both hold.
 			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))
 		case !predecessors.Has(entry.Manager):
 			transfer.Add(i, overwrittenStringData(desired, live, entry))
 		case isController(entry.Manager): // Its finalizers are not from a manifest.
-			transfer.Add(i, contentOf(entry))
+			transfer.Add(i, installer.Content(entry))
 		default:
 			transfer.Add(i, managed.Fields(&entry).RecursiveDifference(fieldpath.NewSet(managed.Path("status"))))
 			for _, path := range stringDataKeys(desired, entry) {

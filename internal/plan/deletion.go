@@ -44,7 +44,7 @@ func Staying(records record.Set, removals []*Removal) []*record.Record {
 	var staying []*record.Record
 	for _, rec := range records.Sorted() {
 		rest := record.New(rec.Name, rec.Addon)
-		rest.Header = rec.Header
+		rest.Header, rest.Release = rec.Header, rec.Release
 		maps.Copy(rest.Entries, rec.Entries)
 		if i := slices.IndexFunc(removals, func(removal *Removal) bool { return removal.Record == rec }); i >= 0 {
 			for _, entry := range removals[i].Entries {
@@ -65,7 +65,7 @@ func DecideDeletion(removal *Removal, entry record.Entry, live Live, policy Dele
 	case live.Object == nil:
 		return Decision{Operation: Forget, Reason: Absent}
 	}
-	if reason, message := whyNotOurs(entry, live.Object, policy); reason != "" {
+	if reason, message := whyNotOurs(removal, entry, live.Object, policy); reason != "" {
 		return Decision{Operation: Skip, Reason: reason, Message: message}
 	}
 	kind := entry.GroupKind()
@@ -134,13 +134,15 @@ func KeepUntilPurge(removal *Removal, reason Reason, why string) Decision {
 }
 
 // whyNotOurs says why an entry gives no right to delete the live object. The reason is "" if it does.
-func whyNotOurs(entry record.Entry, live metav1.Object, policy DeletionPolicy) (_ Reason, message string) {
+func whyNotOurs(removal *Removal, entry record.Entry, live metav1.Object, policy DeletionPolicy) (_ Reason, message string) {
 	marked, otherOwner := policy.Owner.Marked(live), policy.Owner.OtherOwner(live)
 	switch {
 	case entry.Shared || (entry.GroupKind() == manifest.Namespace && !marked):
 		return NotOurs, "this config did not create it"
 	case otherOwner != "":
 		return OwnedByOther, "it now belongs to " + otherOwner
+	case isTakenByHelm(removal, live, policy.Owner):
+		return OwnedByOther, "it now belongs to Helm"
 	// An entry with no UID is an intent that a killed run left. Only the owner annotation shows that the write went through.
 	case entry.UID != live.GetUID() && (entry.UID != "" || !marked):
 		return Replaced, "it is not the object that this config wrote"

@@ -105,7 +105,7 @@ func DecideDeleteHooks(removal *Removal) Decision {
 	switch {
 	case !removal.Whole || len(removal.Entries) == 0 || removal.isOnlyRenamed() || len(removal.Record.Chart.DeleteHooks) == 0:
 		return Decision{Operation: Leave, Reason: NoHooksDue}
-	case removal.Record.Handover:
+	case removal.Record.Handover, removal.InHelm:
 		return Decision{Operation: Skip, Reason: HandedOver}
 	}
 	return Decision{Operation: Run, Reason: ChartRemoved}

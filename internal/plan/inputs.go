@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
 )
@@ -39,6 +40,8 @@ type Desired struct {
 	FromChart bool
 	// FromCRDFolder marks one of the crds/ folder.
 	FromCRDFolder bool
+	// Release is the Helm release that the object is part of, or is to be handed over to, unless the object is shared.
+	Release installer.Release
 	// Hook is nil for an ordinary object.
 	Hook *manifest.Hook
 

@@ -97,7 +97,9 @@ func FilledBy(secret metav1.Object) string {
 	if secret.GetAnnotations()["kubernetes.io/service-account.name"] != "" {
 		return ""
 	}
-	isOurs := func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, managerPrefix) }
+	isOurs := func(entry metav1.ManagedFieldsEntry) bool {
+		return strings.HasPrefix(entry.Manager, managerPrefix) || isAppliedAsHelm(entry)
+	}
 	var ours []string
 	for _, entry := range secret.GetManagedFields() {
 		if isOurs(entry) {

@@ -61,7 +61,7 @@ func Decide(desired *Desired, recorded record.Entry, live Live, policy Policy) D
 		return decideAbsent(desired, recorded)
 	}
 	decision := decideExisting(desired, recorded, live, policy)
-	if decision.Operation != Update {
+	if decision.Operation != Update || desired.CreateOnly {
 		return decision
 	}
 	return checkUpdate(decision, desired, recorded, live, policy)
@@ -92,6 +92,8 @@ func decideAbsent(desired *Desired, recorded record.Entry) Decision {
 func decideExisting(desired *Desired, recorded record.Entry, live Live, policy Policy) Decision {
 	owner, object := policy.Owner, live.Object
 	switch {
+	case desired.CreateOnly && owner.IsOutOfStepWithHelm(desired, object):
+		return Decision{Operation: Update, Reason: ForHelm}
 	case desired.CreateOnly:
 		return Decision{Operation: Leave, Reason: CreateOnly}
 	// An implied Namespace is applied only to take away what a former manifest of ours set.
@@ -130,6 +132,8 @@ func decideExisting(desired *Desired, recorded record.Entry, live Live, policy P
 		return Decision{Operation: ReadWhole, Reason: Touched}
 	case asRecorded && !update.Drift && len(owner.Reverted(desired, object)) > 0:
 		update.Reason, update.Drift = Edited, true
+	case asRecorded && !update.Drift && owner.IsOutOfStepWithHelm(desired, object):
+		update.Reason = ForHelm
 	case isTouched && !update.Drift:
 		return Decision{Operation: Leave, Reason: ValuesMatch}
 	case asRecorded && !update.Drift:

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/managed"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/record"
@@ -102,8 +103,16 @@ func (o Owner) Manager() string {
 	}
 }
 
-// ManagerOf is the owner's field manager for an existing object.
+// ManagerOf is the field manager of the owner's apply to an existing object.
 func (o Owner) ManagerOf(live metav1.Object) string {
+	if o.holdsAsHelm(live) {
+		return installer.HelmManager
+	}
+	return o.PatchManagerOf(live)
+}
+
+// PatchManagerOf is the field manager of the owner's other writes to an existing object. It is never Helm's.
+func (o Owner) PatchManagerOf(live metav1.Object) string {
 	unscoped := managerPrefix + o.Name
 	if o.Scope != "" && managed.Applied(live, o.Manager()) == nil && managed.Applied(live, unscoped) != nil && (o.Marked(live) || o.HasRecorded(live)) {
 		return unscoped
@@ -116,7 +125,7 @@ func (o Owner) ManagerOf(live metav1.Object) string {
 func (o Owner) Marks(live *unstructured.Unstructured) map[string]string {
 	marks, isScoped := map[string]string{OwnerAnnotation: o.Name}, o.Scope != ""
 	if live != nil {
-		isScoped = o.ManagerOf(live) != managerPrefix+o.Name || o.scopeOf(live) != ""
+		isScoped = o.PatchManagerOf(live) != managerPrefix+o.Name || o.scopeOf(live) != ""
 	}
 	if isScoped {
 		marks[ScopeAnnotation] = o.stateNamespace()
@@ -145,7 +154,10 @@ func (o Owner) OtherOwner(live metav1.Object) string {
 	case name != "" && !o.Marked(live):
 		return "bootstrap (name: " + name + ", state_namespace: " + o.scopeOf(live) + ")"
 	}
-	return installerOf(live, o.AppliedEntry(live))
+	if !o.HasApplied(live) {
+		return installer.Of(live)
+	}
+	return installer.Of(live, o.ManagerOf(live), o.PatchManagerOf(live))
 }
 
 // AppliedEntry gives the managedFields entry of this owner's server-side apply, or nil.
@@ -193,7 +205,7 @@ func (o Owner) Predecessors(desired *Desired, live metav1.Object) sets.Set[strin
 		names = append(names, createManagers...)
 	}
 	for _, entry := range live.GetManagedFields() {
-		if adopts && (isInstallersEntry(entry) || strings.HasPrefix(entry.Manager, managerPrefix)) {
+		if adopts && (installer.Wrote(entry) || strings.HasPrefix(entry.Manager, managerPrefix)) {
 			names = append(names, entry.Manager)
 		}
 	}

@@ -141,21 +141,3 @@ func TestPredecessors(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) { expectLines(t, sets.List(c.owner.Predecessors(c.desired, object(c.live))), c.want) })
 	}
 }
-
-func TestIsInstallerKey(t *testing.T) {
-	for key, want := range map[string]bool{
-		"meta.helm.sh/release-namespace":        true,
-		"kustomize.toolkit.fluxcd.io/namespace": true,
-		"argocd.argoproj.io/tracking-id":        true,
-		"objectset.rio.cattle.io/applied":       true,
-		"kapp.k14s.io/identity":                 true,
-		"kustomize.toolkit.fluxcd.io/prune":     false,
-		"argocd.argoproj.io/sync-wave":          false,
-		"helm.sh/resource-policy":               false,
-		OwnerAnnotation:                         false,
-	} {
-		if got := IsInstallerKey(key); got != want {
-			t.Errorf("IsInstallerKey(%q) = %t, want %t", key, got, want)
-		}
-	}
-}

@@ -27,6 +27,7 @@ type Removal struct {
 	Whole     bool // the addon itself is being removed
 	Renamed   bool // the addon is being removed, but other addons have some of its objects
 	Requested bool // by `down`, as opposed to pruned by `up`
+	InHelm    bool // Helm has written the latest revision of the addon's release
 	LosesCNI  bool // Entries has the cluster's CNI, and the addon brings no other
 }
 

@@ -34,6 +34,8 @@ type Remover struct {
 	Policy        plan.DeletionPolicy
 	// DeleteHooks has an entry for each addon whose delete hooks are due. It may be set after Start.
 	DeleteHooks map[string]DeleteHooks
+	// Uninstall, unless nil, removes the Helm release of a removal's addon, if that goes too. It comes after the pre-delete hooks.
+	Uninstall func(context.Context, *plan.Removal) error
 	// Summary receives the outcomes.
 	Summary *event.Summary
 
@@ -120,6 +122,11 @@ func (r *Remover) forEach(ctx context.Context, removals []*plan.Removal, work fu
 
 // saveIntent makes a record safe to rerun from, should the removal be killed half way.
 func (r *Remover) saveIntent(ctx context.Context, removal *plan.Removal) error {
+	if r.Uninstall != nil {
+		if err := r.Uninstall(ctx, removal); err != nil {
+			return err
+		}
+	}
 	// A completed Job that this run deleted would pass for one that deleted itself, and never run again.
 	for _, entry := range removal.Entries {
 		entry.Completed = ""

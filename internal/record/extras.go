@@ -3,6 +3,8 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+
+	"example.com/bootstrap/internal/installer"
 )
 
 // extrasKey is a third key of a record's Secret, for what a run can find out again if it is lost. A release that
@@ -14,6 +16,15 @@ type HeaderExtras struct {
 	// RevisionDue is set while a run writes to an addon that has no history yet. After a kill, the next run
 	// may find nothing left to change, and must still make the first revision.
 	RevisionDue bool `json:"revisionDue,omitempty"`
+	// Release is set before its first revision is written, and until its last is deleted.
+	Release Release `json:"release,omitzero"`
+}
+
+// Release is the Helm release that an addon's chart is, or may be handed over to.
+type Release struct {
+	installer.Release
+	// Stored says that a run may have written revisions of it.
+	Stored bool `json:"stored,omitempty"`
 }
 
 // Extras is what an entry has under extrasKey.

@@ -53,6 +53,8 @@ type Settings struct {
 
 // Chart is what a rollback needs to know of an addon's chart.
 type Chart struct {
+	graph.ChartName
+	Release   string `json:"release"`
 	Inputs    string `json:"inputs"`
 	HooksWait bool   `json:"hooksWait,omitempty"`
 }
@@ -114,7 +116,7 @@ func Of(addon *graph.Addon, rec *record.Record) *Content {
 		s.Ignore = append(s.Ignore, Ignore{targetOf(ignore.Target), ignore.Paths})
 	}
 	if release := addon.Release; release != nil {
-		s.Chart = &Chart{Inputs: release.Inputs, HooksWait: release.HooksWait}
+		s.Chart = &Chart{ChartName: release.Chart, Release: release.Name, Inputs: release.Inputs, HooksWait: release.HooksWait}
 	}
 	content, rendered := &Content{Settings: s, Edits: editsOf(addon.Stack)}, map[manifest.ID]bool{}
 	for _, n := range AllNodes(addon) {
@@ -182,7 +184,10 @@ func (c *Content) Stack(addon string, number int) (*graph.Stack, error) {
 		stack.Ignore = append(stack.Ignore, manifest.Ignore{Target: ignore.Target.at(at), Paths: ignore.Paths})
 	}
 	if s.Chart != nil {
-		stack.Release = &graph.Release{Inputs: s.Chart.Inputs, HooksWait: s.Chart.HooksWait, Pre: manifest.PreRollback, Post: manifest.PostRollback}
+		stack.Release = &graph.Release{
+			Name: s.Chart.Release, Chart: s.Chart.ChartName, Inputs: s.Chart.Inputs, HooksWait: s.Chart.HooksWait,
+			Pre: manifest.PreRollback, Post: manifest.PostRollback,
+		}
 	}
 	for _, o := range c.Objects {
 		stack.Objects = append(stack.Objects, o.at(at))

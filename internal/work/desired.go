@@ -9,6 +9,7 @@ import (
 
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/installer"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/plan"
@@ -32,6 +33,32 @@ func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, flags Flags
 	// An entry with no evidence doesn't say what the server filled in. Under an unchanged manifest, that is the likely source of any such value.
 	d.Filled, d.AllFilled = strings.Fields(recorded.Filled), recorded.Evidence == "" && recorded.Hash == d.Hash
 	return d
+}
+
+// releaseOf gives the Helm release that a node's object is part of, or is to be handed over to. As in Helm, crds/ is no part of
+// a stored release. Nor is an object that several addons have, which `helm uninstall` of one would take from the others.
+func releaseOf(n *graph.Node, repeated sets.Set[manifest.ID]) installer.Release {
+	release := n.Addon.Release
+	isHandedOver := n.Addon.Handover && (n.IsTemplated() || n.Origin == manifest.ChartCRD)
+	if release == nil || repeated.Has(n.ID) || (!isHandedOver && (!release.Stored || !n.IsTemplated())) {
+		return installer.Release{}
+	}
+	return installer.Release{Name: release.Name, Namespace: n.Addon.Namespace}
+}
+
+// repeatedObjects lists the objects that more than one addon declares.
+func repeatedObjects(g *graph.Graph) sets.Set[manifest.ID] {
+	seen, repeated := sets.New[manifest.ID](), sets.New[manifest.ID]()
+	for _, addon := range slices.Concat(g.Addons, g.Others) {
+		for _, n := range addon.Nodes {
+			if !n.Implied && seen.Has(n.ID) {
+				repeated.Insert(n.ID)
+			} else if !n.Implied {
+				seen.Insert(n.ID)
+			}
+		}
+	}
+	return repeated
 }
 
 // scaleTargets lists, without their groups, the workloads that the config's autoscalers target. KEDA's name theirs as Kubernetes' own do.

@@ -12,6 +12,7 @@ import (
 	"example.com/bootstrap/internal/apply"
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/graph"
+	"example.com/bootstrap/internal/helm"
 	"example.com/bootstrap/internal/hook"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/manifest"
@@ -29,6 +30,8 @@ type Set struct {
 	StateNamespace string
 	Applier        *apply.Applier
 	Addons         []*engine.Addon
+	// Releases has the Helm release of each of Addons, or is empty for a command that keeps no record.
+	Releases []*helm.Release
 	// decided lacks the objects that could not be observed. Those are decided when they are written.
 	decided map[*apply.Object]observedDecision
 }
@@ -53,10 +56,14 @@ func New(g *graph.Graph, records record.Set, applier *apply.Applier, flags Flags
 		}
 		w.Addons = append(w.Addons, a)
 	}
-	autoscaled := scaleTargets(g)
+	autoscaled, repeated := scaleTargets(g), repeatedObjects(g)
 	_ = parallel.Each(w.Objects(), func(o *apply.Object) error { // It can't fail.
 		o.Desired = desiredOf(g, o.Node, o.Recorded, flags)
 		o.Desired.Autoscaled = autoscaled.Has(manifest.ID{Kind: o.Node.ID.Kind, Namespace: o.Node.ID.Namespace, Name: o.Node.ID.Name})
+		o.Desired.Release = releaseOf(o.Node, repeated)
+		if o.Desired.Release.Name != "" && o.Node.Addon.Release.Pre == manifest.PreInstall && records[o.Node.Addon.Name].Chart.Installed {
+			o.Recorded.Completed = "" // `helm uninstall` has deleted the Job, so the install runs it again.
+		}
 		return nil
 	})
 	for _, a := range w.Addons {
@@ -102,6 +109,9 @@ func (w *Set) Decide(ctx context.Context) {
 	w.decideOnWholeObjects(ctx, func(o *apply.Object) bool { return !o.Desired.Is(manifest.Job) }) // Jobs wait for Settle.
 	for _, a := range w.Addons {
 		a.Round.Decide(a.Record, a.Objects, policyOf(a.Graph, w.Applier.Owner))
+	}
+	for i, release := range w.Releases {
+		release.Decide(w.Addons[i].Objects, w.Addons[i].Round)
 	}
 }
 
