@@ -34,11 +34,12 @@ linters:
           deny: [*upward]
         connection:
           list-mode: lax
-          files: ["**/internal/{kube,kubeconfig,redact}/*.go", "!$test"]
+          files: ["**/internal/{installer,kube,kubeconfig,redact}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling,
             &manifest example.com/bootstrap/internal/manifest$,
             &templating example.com/bootstrap/internal/templating$,
+            &managed example.com/bootstrap/internal/managed$,
           ]
           deny: [*upward]
         decryption:
@@ -51,13 +52,14 @@ linters:
           deny: [*upward]
         readers:
           list-mode: lax
-          files: ["**/internal/{graph,health,images,installer,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
+          files: ["**/internal/{graph,health,images,lenient,podnetwork,record,source,yamltree}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest,
             &kube example.com/bootstrap/internal/kube$,
             &kubeconfig example.com/bootstrap/internal/kubeconfig$,
             *redact,
             &sops example.com/bootstrap/internal/sops$,
+            &installer example.com/bootstrap/internal/installer$,
           ]
           deny: [*upward]
         variables:
@@ -74,8 +76,7 @@ linters:
           list-mode: lax
           files: ["**/internal/plan/*.go", "!$test"]
           allow: [
-            *event, *manifest,
-            &managed example.com/bootstrap/internal/managed$,
+            *event, *manifest, *managed, *installer,
             &graph example.com/bootstrap/internal/graph$,
             &record example.com/bootstrap/internal/record$,
           ]
@@ -110,7 +111,7 @@ linters:
           deny: [*upward]
         observers:
           list-mode: lax
-          files: ["**/internal/{addon,dependents,diff,payload,snapshot,wait}/*.go", "!$test"]
+          files: ["**/internal/{addon,dependents,diff,helmstore,payload,snapshot,wait}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree,
             &chart example.com/bootstrap/internal/chart$,
@@ -119,7 +120,7 @@ linters:
             &failure example.com/bootstrap/internal/failure$,
             &profile example.com/bootstrap/internal/profile$,
             &plan example.com/bootstrap/internal/plan$,
-            *managed, *sops,
+            *managed, *sops, *installer,
           ]
           deny: [*upward]
         operations:
@@ -127,7 +128,7 @@ linters:
           files: ["**/internal/{apply,project,state}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
-            *managed, *sops, *definition,
+            *managed, *sops, *definition, *installer,
             &diff example.com/bootstrap/internal/diff$,
             &payload example.com/bootstrap/internal/payload$,
             &addon example.com/bootstrap/internal/addon$,
@@ -141,7 +142,8 @@ linters:
           files: ["**/internal/{connect,editor,hook,livesecrets,restart}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait,
-            *managed, *diff,
+            *managed, *diff, *installer,
+            &helmstore example.com/bootstrap/internal/helmstore$,
             &edit example.com/bootstrap/internal/edit$,
             &apply example.com/bootstrap/internal/apply$,
             &project example.com/bootstrap/internal/project$,
@@ -150,9 +152,10 @@ linters:
           deny: [*upward]
         schedulers:
           list-mode: lax
-          files: ["**/internal/{engine,prune}/*.go", "!$test"]
+          files: ["**/internal/{engine,helm,prune}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state,
+            *installer, *helmstore, *payload,
             &editor example.com/bootstrap/internal/editor$,
             &hook example.com/bootstrap/internal/hook$,
           ]
@@ -162,6 +165,8 @@ linters:
           files: ["**/internal/work/*.go", "!$test"]
           allow: [
             *event, *parallel, *manifest, *kube, *graph, *record, *failure, *plan, *payload, *snapshot, *wait, *apply, *editor, *hook,
+            *installer,
+            &helm example.com/bootstrap/internal/helm$,
             &restart example.com/bootstrap/internal/restart$,
             &engine example.com/bootstrap/internal/engine$,
           ]
@@ -181,7 +186,7 @@ linters:
           files: ["**/internal/deploy/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan, *addon, *dependents, *payload, *snapshot, *wait, *apply, *project, *state, *hook,
-            *editor, *engine, *connect, *work,
+            *editor, *engine, *connect, *work, *helm, *helmstore,
             &history example.com/bootstrap/internal/history$,
             &livesecrets example.com/bootstrap/internal/livesecrets$,
             &prune example.com/bootstrap/internal/prune$,
@@ -228,7 +233,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

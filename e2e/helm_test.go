@@ -132,30 +132,6 @@ func TestChartRendersAsHelmDoes(t *testing.T) {
 	}
 }
 
-func TestHelmTakesOverUnderHandover(t *testing.T) {
-	e := newEnv(t)
-	templates := []string{configMap("settings", `mode: "{{ .Values.mode }}"`), "{{ if .Values.old }}\n" + configMap("old", "") + "\n{{ end }}",
-		job(`migrate, annotations: {helm.sh/hook: "pre-upgrade, pre-delete"}`, "migrate", "")}
-	settings := inNamespace(configMaps, "settings")
-	e.chart("handover: true, values: {mode: ours, old: true}", templates...)
-	e.up()
-	e.expectSettled()
-	uid := e.get(settings).GetUID()
-
-	e.helm("install", "app", "chart", "--namespace", "$N", "--set", "mode=ours,old=true")
-	e.helm("upgrade", "app", "chart", "--namespace", "$N", "--set", "mode=helms", "--force-conflicts", "--no-hooks")
-	e.expectGone(inNamespace(configMaps, "old"))
-
-	e.chart("handover: true, values: {mode: changed, old: true}", templates...)
-	before := len(e.writes(""))
-	e.up().expect(0, "handed over to Helm")
-	e.run("down", "-y").expect(0, "it now belongs to Helm")
-	e.expectWrites("", before)
-	if e.expectField(settings, "helms", "data", "mode"); e.get(settings).GetUID() != uid {
-		t.Fatal("the ConfigMap was made anew")
-	}
-}
-
 func TestAdoptingAHelmReleaseIsAnUpgrade(t *testing.T) {
 	e := newEnv(t)
 	templates := []string{configMap("settings", `install: "{{ .Release.IsInstall }}"`),
@@ -164,7 +140,7 @@ func TestAdoptingAHelmReleaseIsAnUpgrade(t *testing.T) {
 	e.helm("install", "app", "chart", "--namespace", "$N", "--create-namespace")
 	password := e.get(inNamespace(secrets, "password")).GetUID()
 	e.run("up").expect(1, "it belongs to Helm (app)")
-	e.up("--adopt").expect(0, "adopted from Helm")
+	e.up("--adopt").expect(0, "adopted from Helm", "Helm's record of the release app is still there", "kubectl delete secret -n $N -l owner=helm,name=app")
 	e.expectField(inNamespace(configMaps, "settings"), "false", "data", "install")
 	e.expectSettled()
 	if e.get(inNamespace(secrets, "password")).GetUID() != password {

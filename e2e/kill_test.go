@@ -77,11 +77,16 @@ func killPoints(e *env) int {
 
 // killAt runs the binary and sends it SIGKILL at its nth write: before the server gets that, or after but with no reply.
 func (e *env) killAt(n int, delivered bool, args ...string) *process {
+	return e.killAtMatch(isKillPoint, n, delivered, args...)
+}
+
+// killAtMatch is killAt for the nth of the requests that match.
+func (e *env) killAtMatch(matches func(testcluster.Request) bool, n int, delivered bool, args ...string) *process {
 	p := e.prepare(args...)
 	launched := make(chan struct{})
 	var count atomic.Int32
 	remove := e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
-		if !isKillPoint(r) || int(count.Add(1)) != n {
+		if !matches(r) || int(count.Add(1)) != n {
 			next.ServeHTTP(w, req)
 			return
 		}

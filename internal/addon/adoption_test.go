@@ -24,12 +24,12 @@ func TestObjectsAnnotationsTellThatAnAdoptionIsAnUpgrade(t *testing.T) {
 		"handed over":                {"handover: true", "", nil, upgrade},
 		"an install needs a value":   {"adopt: true", `{{ if .Release.IsInstall }}{{ fail "set a password" }}{{ end }}`, nil, upgrade},
 		"not adopted":                {"", "", nil, install},
-		"another release":            {"adopt: true", "", map[string]any{releaseNameAnnotation: "other"}, install},
-		"another namespace":          {"adopt: true", "", map[string]any{releaseNamespaceAnnotation: "other"}, install},
+		"another release":            {"adopt: true", "", map[string]any{"meta.helm.sh/release-name": "other"}, install},
+		"another namespace":          {"adopt: true", "", map[string]any{"meta.helm.sh/release-namespace": "other"}, install},
 		"left by helm uninstall":     {"adopt: true", "", map[string]any{"helm.sh/resource-policy": "Keep"}, install},
 		"our own unfinished install": {"handover: true", "", map[string]any{"bootstrap/owner": "default"}, install},
 	} {
-		annotations := map[string]any{releaseNameAnnotation: "app", releaseNamespaceAnnotation: "default"}
+		annotations := map[string]any{"meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": "default"}
 		maps.Copy(annotations, c.annotations)
 		cluster := answers{objects: maps.Clone(namespaceExists)}
 		cluster.objects["ConfigMap/a"] = map[string]any{"metadata": map[string]any{"annotations": annotations}}

@@ -12,7 +12,7 @@ func TestIsKey(t *testing.T) {
 		"kustomize.toolkit.fluxcd.io/prune":     false,
 		"argocd.argoproj.io/sync-wave":          false,
 		"helm.sh/resource-policy":               false,
-		OwnerAnnotation:                         false,
+		"bootstrap/owner":                       false,
 	} {
 		if got := IsKey(key); got != want {
 			t.Errorf("IsKey(%q) = %t, want %t", key, got, want)
