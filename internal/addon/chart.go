@@ -108,7 +108,7 @@ func (b *stackBuilder) newRelease(ctx context.Context, renderCtx RenderContext, 
 	}
 	release := &graph.Release{Inputs: download.Sum(inputs)[:32], Pre: manifest.PreInstall, Post: manifest.PostInstall, HooksWait: b.chart.hooksWait}
 	stored, values := b.configured.ForRelease()
-	release.Name, release.Stored, release.Source = b.chart.release, b.config.HelmReleases, &graph.Source{Chart: stored, Values: values, TemplateAt: b.chart.TemplateAt}
+	release.Name, release.Stored, release.Source = b.chart.release, b.config.HelmReleases, &graph.Source{Chart: stored, Values: values}
 	release.Chart = graph.ChartName{Name: stored.Name(), Version: stored.Metadata.Version, AppVersion: stored.Metadata.AppVersion}
 	if renderCtx.Cluster == nil {
 		return release, nil
@@ -137,11 +137,11 @@ func (a *Addon) helmRelease() installer.Release {
 	return installer.Release{Name: a.chart.release, Namespace: a.namespace()}
 }
 
-// completeSource moves the test hooks, which have been patched with the stack's objects, to the source of its release, and adds the notes.
+// completeSource moves the test hooks, which have been patched with the stack's objects, to the source of its release, and adds what the rendering tells.
 func (b *stackBuilder) completeSource(stack *graph.Stack) {
 	source := *stack.Release.Source
 	source.Notes, stack.Release = b.rendering.Notes, new(*stack.Release)
-	stack.Release.Source = &source
+	stack.Release.Source, source.Templates = &source, b.rendering.Templates()
 	stack.Objects = slices.DeleteFunc(stack.Objects, func(o *manifest.Object) bool {
 		isTest := slices.ContainsFunc(b.rendering.IdleHooks, func(idle *manifest.Object) bool { return idle.GetName() == o.GetName() }) && o.IsIdleHook() && !o.IsRollbackHook()
 		if isTest {

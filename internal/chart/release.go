@@ -1,15 +1,12 @@
 package chart
 
 import (
-	"path"
+	"cmp"
 	"slices"
-	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
-
-	"example.com/bootstrap/internal/download"
-	"example.com/bootstrap/internal/manifest"
 )
 
 // ForRelease returns the chart and the user's values as a Helm release holds them. The caller must not change either.
@@ -22,22 +19,21 @@ func (c *Configured) ForRelease() (*helm.Chart, map[string]any) {
 	asStored := func(files []*common.File) []*common.File {
 		files = slices.Clone(files)
 		for i, file := range files {
-			if stored := raw[file.Name]; stored != nil {
-				files[i] = stored
-			}
+			files[i] = &common.File{Name: file.Name, Data: cmp.Or(raw[file.Name], file).Data}
 		}
 		return files
 	}
 	stored := *c.enabled
+	stored.ModTime, stored.SchemaModTime = time.Time{}, time.Time{} // They would tell only when the files were checked out.
 	stored.Templates, stored.Files = asStored(stored.Templates), asStored(stored.Files)
 	return &stored, c.values
 }
 
-// TemplateAt gives Helm's name for the template that an object's position is in. It undoes displayName.
-func (c *Chart) TemplateAt(at manifest.Position) string {
-	shown := strings.TrimSuffix(at.File, renderedSuffix)
-	if download.IsURL(c.dir) {
-		return shown
+// Templates gives Helm's name for each template, by the file in its objects' positions.
+func (r *Rendering) Templates() map[string]string {
+	names := map[string]string{}
+	for name := range r.files {
+		names[r.chart.displayName(name)+renderedSuffix] = name
 	}
-	return path.Join(c.loaded.Name(), strings.TrimPrefix(shown, path.Clean(c.dir)+"/"))
+	return names
 }

@@ -44,8 +44,8 @@ type Source struct {
 	Values map[string]any // the user's, without the chart's defaults
 	Notes  string
 	Tests  []*manifest.Object // the hooks of `helm test`
-	// TemplateAt gives Helm's name for the template that an object's position is in.
-	TemplateAt func(manifest.Position) string
+	// Templates has Helm's name for each template, by the file in its objects' positions.
+	Templates map[string]string
 }
 
 // checkReleaseNames reports each stack that has the stored Helm release of an earlier one.

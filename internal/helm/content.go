@@ -190,7 +190,7 @@ func inInstallOrder(objects []*manifest.Object) []*manifest.Object {
 // templateOf gives Helm's name for the file that an object came from. A revision of ours doesn't keep the names of files.
 func (r *Release) templateOf(o *manifest.Object) string {
 	if source := r.addon.Release.Source; source != nil {
-		return strings.ReplaceAll(source.TemplateAt(o.Position), "\n", " ")
+		return strings.ReplaceAll(source.Templates[o.Position.File], "\n", " ")
 	}
 	return r.addon.Release.Chart.Name + "/templates"
 }
