@@ -108,6 +108,7 @@ func TestRollbackWithABrokenFileAndWithNone(t *testing.T) {
 	}
 	run(e, "down -y --name $N --state-namespace kube-system", 0, "removed")
 	e.ExpectGone(settings, extra)
+	run(e, "status --name $N-misspelt", 0, "found no installed addon of that config")
 }
 
 func TestRevisionHasTheCommitOfItsFile(t *testing.T) {

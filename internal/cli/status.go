@@ -16,10 +16,14 @@ func statusCommand(s *session) *cli.Command {
 				return err
 			}
 			status, err := cluster.Status(c.Context)
-			if err == nil {
-				s.printer.Status(status)
+			if err != nil {
+				return err
 			}
-			return err
+			if namesIdentity(c) && len(status.Addons) == 0 { // A misspelt name must not pass for a config with nothing wrong.
+				s.emit.Warnf("", nil, "found no installed addon of that config; `bootstrap list` shows what is installed")
+			}
+			s.printer.Status(status)
+			return nil
 		},
 	}
 }
