@@ -54,6 +54,7 @@ func (c *Cluster) History(ctx context.Context, options ...Option) (*History, err
 }
 
 // Rollback takes an addon back to a revision, as a new revision. The revision 0 stands for the last good one before the latest.
+// After a rollback that did not succeed, it stands for that one's target.
 // It reads no source. It waits and prunes as [Cluster.Up] does, and takes the same options.
 //
 // The error is nil only if the rollback succeeded. The summary is nil only if it was not started.
