@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -300,6 +303,47 @@ func TestReleaseLeavesOutWhatIsNotItsOwn(t *testing.T) {
 	}
 }
 
+func TestObjectsOfAReleaseAreStillOurs(t *testing.T) {
+	e := newEnv(t)
+	plain, filled := inNamespace(secrets, "plain"), inNamespace(secrets, "filled")
+	e.shop(asReleases, "values: {mode: a, old: true}", object("v1", "Secret", "plain", "stringData: {a: value}"), object("v1", "Secret", "filled", ""), claim("data", ""))
+	e.up("--no-wait")
+	e.patch("kubectl-edit", shopSettings, "data: {mode: edited}")
+	e.patch("issuer", filled, "data: {key: dmFsdWU=}")
+	e.up("--no-wait").expect(0, "repaired: changed by kubectl-edit")
+	e.expectRevisions("app.v1=deployed")
+
+	e.shop(asReleases, "values: {mode: a}")
+	e.up()
+	e.expectData(shopSettings, map[string]any{"mode": "a", "size": "small"})
+	e.expectGone(shopExtra, plain)
+	e.helm("uninstall", "app", "--namespace", "$N")
+	e.get(filled)
+	if e.get(inNamespace(claims, "data")).GetDeletionTimestamp() != nil {
+		t.Error("the claim that was kept went with the release")
+	}
+}
+
+func TestLostRepliesLeaveOneDeployedRevision(t *testing.T) {
+	e := newEnv(t)
+	var failed sync.Map
+	e.proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.IsWrite && r.Resource == "secrets" && !isBookkeeping(r) {
+			if _, again := failed.LoadOrStore(req.Method+req.URL.Path, true); !again {
+				next.ServeHTTP(httptest.NewRecorder(), req)
+				refuse(w, http.StatusBadGateway, "the reply was lost")
+				return
+			}
+		}
+		next.ServeHTTP(w, req)
+	})
+	for _, mode := range []string{"a", "b", "c"} {
+		e.shop(asReleases+"\nhistory: 2", "values: {mode: "+mode+"}")
+		e.up().expectNot("warning")
+	}
+	e.expectRevisions("app.v2=superseded app.v3=deployed")
+}
+
 func TestRollbackWritesAHelmRevision(t *testing.T) {
 	e := newEnv(t)
 	probe := configMap("probe, annotations: {helm.sh/hook: test}", "")
@@ -380,7 +424,7 @@ func TestReleaseThatCannotBeStoredIsAWarning(t *testing.T) {
 // That is the same as a kill just before the next write.
 func TestKilledRunsLeaveOneDeployedRevision(t *testing.T) {
 	t.Parallel()
-	const limited = asReleases + "\nhistory: 1"
+	const limited, byHelm = asReleases + "\nhistory: 1", "# Helm installs it."
 	for name, story := range map[string]struct {
 		before, after string
 		args          []string
@@ -388,6 +432,7 @@ func TestKilledRunsLeaveOneDeployedRevision(t *testing.T) {
 	}{
 		"turned on":  {"", limited, []string{"up"}, "app.v1=deployed"},
 		"upgrade":    {limited, limited, []string{"up"}, "app.v2=deployed"},
+		"adoption":   {byHelm, limited, []string{"up", "--adopt"}, "app.v2=deployed"},
 		"turned off": {limited, "", []string{"up"}, ""},
 		"down":       {limited, limited, []string{"down", "-y"}, ""},
 	} {
@@ -397,7 +442,11 @@ func TestKilledRunsLeaveOneDeployedRevision(t *testing.T) {
 				e := envOn(t, sharedCluster(t))
 				once := configMap("once", "")
 				e.shop(story.before, "create_only: [{name: once}], values: {mode: a}", once)
-				e.up()
+				if story.before == byHelm {
+					e.helm("install", "app", "chart", "--namespace", "$N", "--create-namespace", "--set", "mode=a")
+				} else {
+					e.up()
+				}
 				e.shop(story.after, "create_only: [{name: once}], values: {mode: b}", once)
 				counts := func(r testcluster.Request) bool { return r.IsWrite && !isBookkeeping(r) }
 				if e.killAtMatch(counts, point, true, story.args...).cmd.ProcessState.ExitCode() != -1 {

@@ -142,3 +142,12 @@ func TestStackKeepsRollbackHooksWhichCanFailNothing(t *testing.T) {
 	tr.expect(t, names, "app undo")
 	tr.expect(t, func(stack *graph.Stack) string { return names(&graph.Stack{Objects: stack.Active()}) }, "app")
 }
+
+func TestHelmReleasesNeedANameThatHelmTakes(t *testing.T) {
+	name := strings.Repeat("a", 54)
+	tr := charted("", configMap("app"))
+	tr["cluster.yml"] = "{addons: {" + name + ": {chart: {path: web}}}}"
+	tr.expect(t, names, "app")
+	tr["cluster.yml"] = "{helm_releases: true, addons: {" + name + ": {chart: {path: web}}}}"
+	tr.expect(t, names, "error: cluster.yml:1: Helm takes no release named")
+}

@@ -3,11 +3,13 @@ package chart
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"example.com/bootstrap/e2e/sopstest"
 	"example.com/bootstrap/internal/manifest"
+	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
 )
 
@@ -24,6 +26,16 @@ func TestEncryptedFilesOfAChart(t *testing.T) {
 		"templates/a-first.yaml": "{apiVersion: v1, kind: {{ .Values.kind }}, metadata: {name: a}, data: {a: {{ tpl .Values.text . | quote }} }}",
 		"templates/b-whole.yaml": key.Encrypt("yaml", "{apiVersion: v1, kind: Secret, metadata: {name: whole}}"),
 	})
+	configured, _, err := loaded.Configure(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, _ := configured.ForRelease()
+	for _, file := range slices.Concat(stored.Templates[1:], stored.Files) {
+		if !sops.HasCiphertext(file.Data) {
+			t.Errorf("a Helm release would hold %s in plain text", file.Name)
+		}
+	}
 	const noKey = "theirs.yaml: sops has no key"
 	for _, c := range []struct{ kind, text, want string }{
 		{"Secret", ".Values.password", "default"},

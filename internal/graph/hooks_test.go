@@ -222,3 +222,13 @@ func TestAPreHookAwaitsATemplatedServiceAccountFromOutside(t *testing.T) {
 		t.Errorf("the pre hook awaits %q and the post hook %q, want app and none", pre, post)
 	}
 }
+
+func TestTwoAddonsCannotBeOneHelmRelease(t *testing.T) {
+	for _, stored := range []bool{false, true} {
+		release := &Release{Name: "shop", Stored: stored}
+		_, err := Build([]*Stack{{Name: "a", Namespace: "web", Release: release}, {Name: "b", Namespace: "web", Release: release}}, Discovery{}, nil)
+		if (err != nil && strings.Contains(err.Error(), "would both be the Helm release shop")) != stored {
+			t.Errorf("stored: %t, and the error is %v", stored, err)
+		}
+	}
+}
