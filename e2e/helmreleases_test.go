@@ -303,6 +303,24 @@ func TestReleaseLeavesOutWhatIsNotItsOwn(t *testing.T) {
 	}
 }
 
+func TestRunIsAnInstallOnlyOnceTheReleaseAndItsObjectsAreGone(t *testing.T) {
+	e := newEnv(t)
+	welcome := inNamespace(configMaps, "welcome")
+	e.createAs("kubeadm", namespace("$N"), configMap("shared, namespace: $N", ""))
+	e.shop(asReleases, "", configMap("welcome, annotations: {helm.sh/hook: pre-install}", ""), configMap("other", ""),
+		configMap("shared", ""), configMap("kept, annotations: {helm.sh/resource-policy: keep}", ""))
+	e.up()
+	for _, r := range []ref{welcome, inNamespace(configMaps, "other"), inNamespace(secrets, "sh.helm.release.v1.app.v1")} {
+		e.delete(r)
+	}
+	e.up()
+	e.expectGone(welcome)
+	e.helm("uninstall", "app", "--namespace", "$N", "--keep-history")
+	e.up()
+	e.get(welcome)
+	e.expectRevisions("app.v1=uninstalled app.v2=deployed")
+}
+
 func TestObjectsOfAReleaseAreStillOurs(t *testing.T) {
 	e := newEnv(t)
 	plain, filled := inNamespace(secrets, "plain"), inNamespace(secrets, "filled")

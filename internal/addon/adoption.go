@@ -71,9 +71,18 @@ func (b *stackBuilder) isUninstalled(ctx context.Context, cluster ClusterReader,
 	if !cluster.LacksRelease(ctx, b.namespace(), b.chart.release) {
 		return false
 	}
-	objects := slices.DeleteFunc(b.ordinaryChartObjects(ctx, options), func(o *manifest.Object) bool { return plan.IsMarkedToKeep(o) })
-	return len(objects) > 0 && !slices.ContainsFunc(objects, func(o *manifest.Object) bool {
+	anyIsGone := false
+	for _, o := range b.ordinaryChartObjects(ctx, options) {
 		content, err := cluster.Lookup(ctx, o.GetAPIVersion(), o.GetKind(), cmp.Or(o.GetNamespace(), b.namespace()), o.GetName())
-		return err != nil || (len(content) > 0 && manifest.Text(content, "metadata", "deletionTimestamp") == "")
-	})
+		switch live := (&unstructured.Unstructured{Object: content}); {
+		case err != nil:
+			return false
+		case len(content) == 0 || live.GetDeletionTimestamp() != nil:
+			anyIsGone = true
+		case plan.IsMarkedToKeep(live):
+		case live.GetAnnotations()[plan.OwnerAnnotation] != "", installer.ReleaseOf(live) == b.helmRelease(): // Any other is shared.
+			return false
+		}
+	}
+	return anyIsGone
 }
