@@ -116,6 +116,20 @@ func TestWhatAChartRendersOnlyOnInstallMakesNoSecondRevision(t *testing.T) {
 		e.expectHistory("app", "1 ready")
 	}
 
+	// Nor does a repair that takes two runs.
+	e.Delete(settingsMap)
+	remove := e.Proxy.Intercept(func(r testcluster.Request, w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if r.IsWrite && r.Name == "settings" {
+			ct.Refuse(w, http.StatusBadRequest, "not now")
+			return
+		}
+		next.ServeHTTP(w, req)
+	})
+	e.startUp().expectFailure("app")
+	remove()
+	e.up()
+	e.expectHistory("app", "1 ready")
+
 	// With the same config, the chart can still come to render less, or more, for good.
 	e.Delete(ct.InNamespace(ct.ConfigMaps, "switch"))
 	e.up()

@@ -6,7 +6,6 @@ import (
 
 	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/payload"
 	"example.com/bootstrap/internal/revision"
 )
@@ -24,13 +23,11 @@ func digestOf(a *engine.Addon) string {
 		return payload.Digest(revision.Identity(addon, func(n *graph.Node) string { return hashes[n] }))
 	}
 	configured := *a.Graph
-	configured.Nodes = slices.DeleteFunc(slices.Clone(configured.Nodes), isTemplated)
+	configured.Nodes = slices.DeleteFunc(slices.Clone(configured.Nodes), (*graph.Node).IsTemplated)
 	return digest(&configured) + digestSeparator + digest(a.Graph)
 }
 
 const digestSeparator = "."
-
-func isTemplated(n *graph.Node) bool { return n.Origin == manifest.ChartTemplate }
 
 // onlyOmits reports whether all that sets a stack apart from the latest revision, a good one, is that its chart renders less.
 // That is so on every run after an install that had objects for installs only. Those stay, so such a run changes nothing.
@@ -42,7 +39,9 @@ func onlyOmits(a *engine.Addon, digest string) bool {
 	}
 	for _, o := range a.Objects {
 		entry, isListed := a.Record.Entries[o.Node.ID]
-		if isTemplated(o.Node) && (!isListed || (!o.Node.CreateOnly && entry.Hash != o.Desired.Hash)) {
+		// An entry with no hash is that of a repair that was killed. Any other write would have opened a revision.
+		differs := !o.Node.CreateOnly && entry.Hash != "" && entry.Hash != o.Desired.Hash
+		if o.Node.IsTemplated() && (!isListed || differs) {
 			return false
 		}
 	}
