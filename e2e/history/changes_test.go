@@ -63,6 +63,15 @@ var changes = []change{
 		a.config.History = pick(a, nil, new(0), new(1), new(2), new(3))
 		return toJSON(a.config.History)
 	}},
+	{"turn helm_releases on or off", 8, func(a *author) string {
+		a.config.HelmReleases = a.helm && !a.config.HelmReleases
+		return fmt.Sprint(a.config.HelmReleases)
+	}},
+	{"change what a Helm release holds", 20, onAddon(hasChart, func(a *author, in *addon) {
+		if a.helm {
+			in.Chart.Mode, in.Chart.Extra = pick(a, modes...), a.chance(50)
+		}
+	})},
 	{"change an instance's option", 15, onAddon((*addon).isInstance, func(a *author, in *addon) { in.Size = a.fresh("size") })},
 	{"change a used object", 50, (*author).changeUsedObject},
 	{"use an object, or stop", 10, (*author).changeUses},

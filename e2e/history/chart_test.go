@@ -68,7 +68,7 @@ func (c *chart) files() map[string]string {
 
 func (c *chart) wanted(a *addon) (all []wanted) {
 	add := func(r role, m fields) {
-		all = append(all, wanted{id: idIn(a.Namespace, m), addon: a.Name, role: r, manifest: m})
+		all = append(all, wanted{id: idIn(a.Namespace, m), addon: a.Name, role: r, manifest: m, isTemplated: true})
 	}
 	add(ordinary, manifest("ConfigMap", "charted", fields{"data": fields{"mode": c.Mode, "release": a.Name}}))
 	add(ordinary, manifest("Secret", "charted", fields{"stringData": fields{"password": c.Password}}))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -102,7 +103,7 @@ var edits = []edit{
 			probe["tcpSocket"] = fields{"port": e.number}
 		}
 	})},
-	{name: "scale", weight: 3, fits: isA("Deployment"), make: func(e editing) { e.kubectlScale(e.live, 3) }},
+	{name: scale, weight: 3, fits: isA("Deployment"), make: func(e editing) { e.kubectlScale(e.live, 3) }},
 	{name: "rollout restart", weight: 1, fits: isA("Deployment"), lasts: always, make: func(e editing) { e.kubectlRolloutRestart(e.live, e.word) }},
 	{name: rolloutUndo, weight: 30, fits: isA("Deployment"), lasts: never, make: func(e editing) { e.kubectlRolloutUndo(e.live) }},
 
@@ -113,7 +114,10 @@ var edits = []edit{
 		make: func(e editing) { e.kubectlDelete(e.live) }},
 }
 
-const rolloutUndo = "rollout undo"
+const (
+	scale       = "scale"
+	rolloutUndo = "rollout undo"
+)
 
 // editByHand adds an edit of an object that the last step installed.
 func (a *author) editByHand() {
@@ -147,6 +151,8 @@ type handwork struct {
 	written leaves
 	removed []string
 	lasts   lifetime
+	// isAnonymous says that the server has recorded no field manager for it, so that --revert-edits can't tell whose it is.
+	isAnonymous bool
 }
 
 // edit makes an edit, and notes its effect for the oracle.
@@ -167,6 +173,8 @@ func (h *history) edit(e edit, target id, making editing) bool {
 
 	was, is := content(before), content(after)
 	work := &handwork{uid: after.GetUID(), written: leaves{}, lasts: e.lasts}
+	// That is so where nobody held replicas before.
+	work.isAnonymous = e.name == scale && !slices.ContainsFunc(after.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == scale })
 	changed := differing(was, is)
 	for _, path := range changed {
 		if is.has(path) {

@@ -93,6 +93,7 @@ type history struct {
 	// indexes are the Secrets that list the addons' revisions, and stored those that hold them, as they were last seen.
 	indexes, stored snapshot
 	revisions       map[string][]revision
+	releases        map[id]release
 
 	// inputs are the files that the test has written.
 	inputs      map[string]bool

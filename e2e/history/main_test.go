@@ -4,7 +4,7 @@
 // A seed gives a script (script_test.go), whose actions come from three tables: changes to the config
 // (changes_test.go), edits by hand (edits_test.go) and disturbances (disturbances_test.go).
 // notation_test.go writes the config's files, and targets_test.go has what concerns the key `edits`.
-// The oracle's first seven points are in the files named oracle_*, and the eighth is in rollbacks_test.go.
+// The oracle's first eight points are in the files named oracle_*, and the ninth is in rollbacks_test.go.
 package history
 
 import (

@@ -12,7 +12,8 @@ type config struct {
 	Addons   []*addon
 	Notation notation
 	// History is nil where the file lacks the key.
-	History *int
+	History      *int
+	HelmReleases bool
 }
 
 type addon struct {
@@ -97,8 +98,8 @@ type wanted struct {
 	addon string
 	role  role
 	// manifest has the values of variables in it. It is nil where the model can't know them all.
-	manifest   fields
-	autoscaled bool
+	manifest                fields
+	autoscaled, isTemplated bool
 	// ownsClaim is true if deleting it by hand would lose data through no fault of the product.
 	ownsClaim bool
 	// uses are a workload's, and restartOnChange is its addon's.
@@ -195,6 +196,9 @@ func (c config) String() string {
 			parts = append(parts, "restart_on_change")
 		}
 		addons = append(addons, fmt.Sprintf("%s has %s", a.Name, strings.Join(parts, ", ")))
+	}
+	if c.HelmReleases {
+		addons = append(addons, "helm_releases")
 	}
 	if c.History != nil {
 		addons = append(addons, fmt.Sprint("history: ", *c.History))

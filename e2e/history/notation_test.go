@@ -83,6 +83,7 @@ func (h *history) writeFiles(c config, stateNamespace string) (arguments, enviro
 		lowest, folder = base, baseFolder
 	}
 	setIf(c.History != nil, lowest, "history", c.History)
+	setIf(c.HelmReleases, top, "helm_releases", true)
 	for _, a := range c.Addons {
 		keys := w.keysOf(a, folder)
 		if addons[a.Name] = keys; w.Layers != "" {

@@ -89,7 +89,7 @@ func (a *author) firstConfig() config {
 	} else if a.chance(60) {
 		c.Addons[0].Objects = append(c.Addons[0].Objects, a.newDeployment())
 	}
-	if a.chance(35) {
+	if c.HelmReleases = a.helm && a.chance(80); a.chance(25) || a.helm {
 		c.Addons[1].Chart = &chart{Mode: modes[0], Password: a.password(), Extra: a.chance(50), Guard: pick(a, guards...), Hooks: a.chance(50)}
 	}
 	if a.shortHistory {

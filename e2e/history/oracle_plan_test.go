@@ -113,6 +113,7 @@ func (h *history) checkPlan(t transition) {
 		c := planned[i]
 		_, isWanted := t.wanted[i]
 		switch {
+		case isRelease(i): // checkReleases judges it.
 		case isDependent(i):
 			h.expect("the plan deletes no claim", c.Action != "delete" || i.Kind != "PersistentVolumeClaim", "it lists %s", i)
 		case t.withoutYes && !isWanted && actual[i] == "": // A plan is that of `up -y`.

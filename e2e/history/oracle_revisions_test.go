@@ -27,7 +27,7 @@ const (
 )
 
 func isBookkeeping(o *unstructured.Unstructured) bool {
-	return slices.Contains([]any{journalType, indexType, partType}, o.Object["type"])
+	return slices.Contains([]any{journalType, indexType, partType}, o.Object["type"]) || isRelease(idOf(o))
 }
 
 // revision is an entry of `history`.
@@ -70,7 +70,11 @@ func (h *history) valueOf(secret *unstructured.Unstructured, key string) []byte 
 
 // unpacked gives the text that a part holds. No history's revision is large enough to be split within a namespace.
 func (h *history) unpacked(part *unstructured.Unstructured) string {
-	reader, err := gzip.NewReader(bytes.NewReader(h.valueOf(part, "stack")))
+	return h.gunzip(h.valueOf(part, "stack"))
+}
+
+func (h *history) gunzip(packed []byte) string {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	must(h.T, err)
 	text, err := io.ReadAll(reader)
 	must(h.T, err)
@@ -97,7 +101,14 @@ func (h *history) readRevisions(indexes snapshot) {
 	h.expectStatus(run, 0)
 	h.expect("history writes nothing", len(run.writes) == 0, "it sent %v", run.writes)
 	must(h.T, json.Unmarshal(run.stdout.Bytes(), &listed))
+	// `history` leaves out an addon while its record is lost.
+	for _, o := range indexes {
+		if name := o.GetLabels()["bootstrap/addon"]; earlier[name] != nil {
+			h.revisions[name] = earlier[name]
+		}
+	}
 	for _, a := range listed.Addons {
+		delete(h.revisions, a.Addon)
 		for _, r := range a.Revisions {
 			// A revision that a killed run has opened holds what the run that finishes it was given.
 			if known := find(earlier[a.Addon], r.Revision); known != nil && (known.isGood() || !r.isGood()) {

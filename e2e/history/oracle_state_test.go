@@ -132,6 +132,9 @@ func (h *history) checkFields(t transition, w wanted) {
 	if h.script.restarts {
 		delete(got, restartMark) // checkRestarts judges it.
 	}
+	if w.isTemplated && !w.isHook() {
+		h.takeHelmMarks(t, w, got)
+	}
 	if w.role == placeholder {
 		delete(ours, "data.token")
 	}
@@ -187,7 +190,7 @@ func (h *history) checkHandwork(t transition, w wanted, ours, got leaves) (allow
 			continue
 		}
 		// What an editor put in place of our fields goes with their repair.
-		goes := work.lasts == never || slices.ContainsFunc(work.removed, ours.has) || t.revertEdits
+		goes := work.lasts == never || slices.ContainsFunc(work.removed, ours.has) || (t.revertEdits && !work.isAnonymous)
 		for path, value := range work.written {
 			if was[path] != value {
 				delete(work.written, path)

@@ -1,6 +1,6 @@
 package history
 
-// The oracle's eighth point: after a rollback, the addon equals that of a new cluster which got that revision's config,
+// The oracle's ninth point: after a rollback, the addon equals that of a new cluster which got that revision's config,
 // apart from what is never rolled back. Nothing else has changed, and `status` shows that the cluster is behind the file.
 
 import (
@@ -93,6 +93,8 @@ type rollback struct {
 	spared []id
 	// limit is the most revisions that may be left.
 	limit int
+	// isHelmInDoubt says that a killed run was to turn helm_releases on or off.
+	isHelmInDoubt bool
 }
 
 // rollBack reports whether there was a rollback to judge, and not just a refusal.
@@ -144,10 +146,11 @@ func (h *history) rollBack(name string, o rollbackOptions) bool {
 	}
 
 	r.limit = max(h.settled.historyLimit(), file.historyLimit()) // They differ after a killed run.
+	r.isHelmInDoubt = file.HelmReleases != h.settled.HelmReleases
 	if o.showText {
 		h.expectStatus(start(nil, "--plan", "--debug"), 0)
 	}
-	t := transition{runOptions: runOptions{faultRate: o.faultRate}, before: h.live, wanted: r.config.wantedByID(), revisions: h.revisions, rollback: &r}
+	t := transition{runOptions: runOptions{faultRate: o.faultRate}, before: h.live, wanted: r.config.wantedByID(), revisions: h.revisions, releases: h.releases, rollback: &r}
 	planning := start(nil, "--plan", "-o", "json")
 	h.expectStatus(planning, 0)
 	t.plan = h.parsePlan(planning)
@@ -174,7 +177,7 @@ func (h *history) foresee(name string, target revision) rollback {
 		}
 	}
 	back.spared = r.spared
-	r.config = config{Addons: []*addon{&back}}
+	r.config = config{Addons: []*addon{&back}, HelmReleases: h.settled.HelmReleases}
 	for _, other := range h.settled.enabled() {
 		if other.Name != name {
 			r.config.Addons = append(r.config.Addons, &addon{Name: other.Name, Edits: other.Edits})

@@ -114,8 +114,9 @@ type transition struct {
 	// plan is nil for `down`.
 	plan *plan
 	run  *outcome
-	// revisions are those before the run, and rollback is nil for any other command.
+	// revisions and releases are those before the run, and rollback is nil for any other command.
 	revisions map[string][]revision
+	releases  map[id]release
 	rollback  *rollback
 }
 
@@ -136,7 +137,7 @@ func (h *history) converge(options runOptions) {
 		h.expectStatus(h.run(append([]string{"plan", "--debug"}, options.common()...)...), 0)
 		h.expectStatus(h.run("status"), 0)
 	}
-	t := transition{runOptions: options, before: h.live, wanted: h.config.wantedByID(), revisions: h.revisions}
+	t := transition{runOptions: options, before: h.live, wanted: h.config.wantedByID(), revisions: h.revisions, releases: h.releases}
 	t.plan = h.readPlan(h.run(append([]string{"plan", "--exit-code", "-o", "json"}, options.common()...)...))
 	t.run = h.withFaults(options.faultRate, func() *outcome { return h.run(append(options.upArguments(), "--no-wait", "-o", "json")...) })
 	h.judge(t)
@@ -185,6 +186,7 @@ func (h *history) judge(t transition) {
 	if h.script.edits {
 		h.checkEdits(t)
 	}
+	h.checkReleases(t)
 	// A rollback leaves the other addons as they are, so to the next `up` it is one more passage.
 	if t.rollback != nil {
 		h.checkRollback(t)
@@ -203,6 +205,7 @@ func (h *history) look() {
 	h.backups = append(h.backups[:min(len(h.backups), h.step)], records)
 	h.stored = h.parts(false)
 	h.readRevisions(records.ofType(indexType))
+	h.readReleases()
 	h.checkNothingLost(before, h.live)
 	h.learnSecrets(h.live)
 	h.checkNoSecretShows(records)

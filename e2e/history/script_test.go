@@ -26,7 +26,7 @@ type script struct {
 	// The twin is an unrelated config of the same name. Its state namespace is "" if there is none.
 	stateNamespace, twinStateNamespace string
 	// Each feature costs time, so a history has only some.
-	layers, sops, instances, restarts, edits, rollbacks, shortHistory bool
+	layers, sops, instances, restarts, edits, rollbacks, shortHistory, helm bool
 	// Each step ends in a run that has to succeed.
 	steps [][]action
 }
@@ -47,7 +47,7 @@ func newScript(seed int) *script {
 		a.twinStateNamespace = states[1]
 	}
 	a.layers, a.sops, a.instances, a.restarts, a.edits = a.chance(40), a.chance(10), a.chance(10), a.chance(25), a.chance(30)
-	a.rollbacks, a.shortHistory = a.chance(60), a.chance(30)
+	a.rollbacks, a.shortHistory, a.helm = a.chance(60), a.chance(30), a.chance(25)
 	a.writeInstall()
 	for range 2 + a.IntN(3) {
 		a.writeStep()

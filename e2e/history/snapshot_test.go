@@ -110,7 +110,7 @@ func (h *history) snapshot() snapshot {
 			all[place] = o
 		}
 	}
-	// Controllers put these in every namespace. Journals and revisions have checks of their own.
+	// Controllers put these in every namespace. Journals, revisions and Helm releases have checks of their own.
 	maps.DeleteFunc(all, func(i id, o *unstructured.Unstructured) bool {
 		return i.Name == "kube-root-ca.crt" || i.Name == "default" || isBookkeeping(o)
 	})
