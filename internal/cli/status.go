@@ -20,10 +20,14 @@ func statusCommand(s *session) *cli.Command {
 				return finishFleet(results, err, s.printer.FleetStatus)
 			}
 			status, err := on.cluster.Status(c.Context)
-			if err == nil {
-				s.printer.Status(status)
+			if err != nil {
+				return err
 			}
-			return err
+			if namesIdentity(c) && len(status.Addons) == 0 { // A misspelt name must not pass for a config with nothing wrong.
+				s.emit.Warnf("", nil, "found no installed addon of that config; `bootstrap list` shows what is installed")
+			}
+			s.printer.Status(status)
+			return nil
 		},
 	}
 }
