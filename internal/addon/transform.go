@@ -19,11 +19,19 @@ func (a *Addon) transform(stack *graph.Stack) error {
 			o = o.TolerateControlPlane()
 		}
 		if a.imageRepository != "" {
+			stack.OriginalImages = append(stack.OriginalImages, images.List(o, stack.Images)...)
 			o = images.Move(o, a.imageRepository, stack.Images)
 		}
 		objects[i] = o
 	}
 	declared := stack.Images
+	if stack.ImageRepository = a.imageRepository; a.imageRepository != "" {
+		stack.OriginalImages = append(stack.OriginalImages, declared...)
+		for _, edit := range stack.Edits {
+			_, found := images.MoveInEdit(edit, "", declared)
+			stack.OriginalImages = append(stack.OriginalImages, found...)
+		}
+	}
 	stack.Objects, stack.Edits, stack.Images = objects, slices.Clone(stack.Edits), nil
 	for _, image := range declared {
 		stack.Images = append(stack.Images, images.In(a.imageRepository, image))

@@ -29,6 +29,11 @@ type Stack struct {
 	Instance *Instance // nil unless other addons have the same definition
 	Stored   *Stored   // nil unless the stack comes from a revision
 
+	// ImageRepository is where the addon's images have been moved, if anywhere. OriginalImages then lists them all
+	// as they were named before, with repeats.
+	ImageRepository string
+	OriginalImages  []string
+
 	Namespace       string // the namespace of objects that name none
 	CreateNamespace bool
 	IsProvider      bool // network.provider names this addon as the CNI
