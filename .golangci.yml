@@ -187,6 +187,11 @@ linters:
             &prune example.com/bootstrap/internal/prune$,
           ]
           deny: [*upward]
+        mirror:
+          list-mode: lax
+          files: ["**/internal/mirror/*.go", "!$test"]
+          allow: [*event, *download, *parallel, *redact, *graph, *images, *failure]
+          deny: [*upward]
         output:
           list-mode: lax
           files: ["**/internal/{report,scaffold}/*.go", "!$test"]
@@ -216,6 +221,7 @@ linters:
           allow: [
             *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report,
             &scaffold example.com/bootstrap/internal/scaffold$,
+            &mirror example.com/bootstrap/internal/mirror$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
           ]
@@ -228,7 +234,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,mirror,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -9,6 +9,7 @@ import (
 
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/definition"
+	"example.com/bootstrap/internal/mirror"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/source"
 )
@@ -111,9 +112,11 @@ func (l *partialLine) flagValues(current string) []string {
 		return assignments
 	case "--output", "-o":
 		return []string{"text", "json"}
+	case "--platform":
+		return slices.Clone(mirror.CommonPlatforms)
 	case "--format":
 		return slices.Clone(report.GraphFormats)
-	case "--config", "-c", "--kubeconfig", "--filename", "-f", "-Rf", "--kustomize", "-k", "--cache-dir":
+	case "--config", "-c", "--kubeconfig", "--filename", "-f", "-Rf", "--kustomize", "-k", "--cache-dir", "--ca-file":
 		return []string{anyFile}
 	}
 	return nil

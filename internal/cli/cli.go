@@ -113,7 +113,7 @@ func newApp(s *session) *cli.App {
 		Commands: []*cli.Command{
 			upCommand(s), planCommand(s), statusCommand(s), downCommand(s),
 			listCommand(s), historyCommand(s), rollbackCommand(s), applyCommand(s), waitCommand(s),
-			validateCommand(s), configCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s),
+			validateCommand(s), configCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s), pushCommand(s),
 			addonsCommand(s), versionCommand(s), initCommand(s), completionCommand(s),
 		},
 		Flags:  globalFlags(),

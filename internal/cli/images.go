@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/urfave/cli/v2"
 
-	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/mirror"
 )
 
 func imagesCommand(s *session) *cli.Command {
@@ -16,26 +14,45 @@ func imagesCommand(s *session) *cli.Command {
   bootstrap images | xargs -n1 docker pull`,
 		Flags: renderFlags(),
 		Action: func(c *cli.Context) error {
-			p, err := s.renderOffline(c)
+			inventory, err := s.findImages(c)
 			if err != nil {
 				return err
 			}
-			found := []string{}
-			for _, addon := range p.graph.Addons {
-				found = append(found, addon.Images...)
-				for _, o := range addon.Objects {
-					found = append(found, images.List(o, addon.Images)...)
-				}
-			}
-			slices.Sort(found)
-			if found = slices.Compact(found); s.printer.JSON {
-				s.printer.Document(map[string][]string{"images": found})
+			if s.printer.JSON {
+				s.printer.Document(map[string][]string{"images": inventory.Pulled()})
 				return nil
 			}
-			for _, image := range found {
+			for _, image := range inventory.Pulled() {
 				s.printer.Result("%s", image)
 			}
 			return nil
 		},
+	}
+}
+
+// findImages renders the config for each chosen cluster, and collects the images of them all.
+func (s *session) findImages(c *cli.Context) (*mirror.Inventory, error) {
+	inventory := &mirror.Inventory{}
+	rendered, err := s.renderOffline(c)
+	if err == nil {
+		inventory.Add("", rendered.graph)
+	}
+	return inventory, err
+}
+
+// mirrorFlags returns the flags that `fetch --images` and `push` share, with more among them.
+func mirrorFlags(more ...cli.Flag) []cli.Flag {
+	return renderFlags(append(more,
+		&cli.StringSliceFlag{Name: "skip-image", Usage: "leave out the images `A,B`, in which * stands for any text"},
+		&cli.StringSliceFlag{Name: "plain-http", Usage: "let the registry at `HOST[:PORT]` be reached without TLS; may be repeated"},
+		&cli.GenericFlag{Name: "ca-file", Value: &repeated{}, Usage: "also trust the registry certificates or CAs in `FILE`; may be repeated"},
+		&cli.DurationFlag{Name: "timeout", Usage: "give up after `DURATION`", DefaultText: "no limit"},
+	)...)
+}
+
+func (s *session) mirrorOptions(c *cli.Context) mirror.Options {
+	return mirror.Options{
+		CacheDir: s.newCache(c).Dir, Offline: c.Bool("offline"), Platforms: c.StringSlice("platform"), SkipImages: c.StringSlice("skip-image"),
+		PlainHTTP: c.StringSlice("plain-http"), CAFiles: repeatedValues(c, "ca-file"), Emit: s.emit, Secrets: &s.secrets,
 	}
 }

@@ -73,8 +73,12 @@ func choiceOf(c *cli.Context) project.Choice {
 	return project.Choice{Only: c.StringSlice("only"), Skip: c.StringSlice("skip")}
 }
 
+// newCache makes the command's cache when it is first called, and returns that one from then on.
 func (s *session) newCache(c *cli.Context) *download.Cache {
-	return project.NewCache(c.String("cache-dir"), c.Bool("offline"), s.emit)
+	if s.cache == nil {
+		s.cache = project.NewCache(c.String("cache-dir"), c.Bool("offline"), s.emit)
+	}
+	return s.cache
 }
 
 // renderOffline reads, renders and orders everything with no cluster. Along with the problems

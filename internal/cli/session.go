@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/report"
@@ -22,6 +23,7 @@ type session struct {
 	emit event.Sink
 	// secrets serves the commands that read files themselves. A call of the Go API has a redactor of its own.
 	secrets redact.Redactor
+	cache   *download.Cache
 	started bool // the command line was parsed, and its command has begun
 	// untimed is the command's context without the deadline of --timeout.
 	untimed  context.Context

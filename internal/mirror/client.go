@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"fmt"
 	"net"
 	"net/http"
@@ -46,7 +45,7 @@ func newClient(o Options) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{transport: &guardedTransport{inner: download.NewClient(config).Transport, plainHosts: o.PlainHTTP}, emit: o.Emit}
+	c := &client{transport: &guardedTransport{inner: download.NewClient(config).Transport, plainHosts: o.PlainHTTP, secrets: o.Secrets}, emit: o.Emit}
 	options := []remote.Option{
 		remote.WithTransport(c.transport), remote.WithAuthFromKeychain(keychain{o.Secrets}), remote.WithUserAgent("bootstrap"), remote.WithJobs(maxTransfers),
 		// The library's own retries are silent, can't be interrupted, and don't cover a download that breaks off.
@@ -95,7 +94,9 @@ func (c *client) repository(a address) (name.Repository, error) {
 type guardedTransport struct {
 	inner      http.RoundTripper
 	plainHosts []string
-	answered   sync.Map // the hosts that have given any response
+	secrets    *redact.Redactor // learns each token that is sent
+	tokens     sync.Map         // those that it has learnt
+	answered   sync.Map         // the hosts that have given any response
 }
 
 // plainHTTPError names a host that could only be reached without TLS.
@@ -111,6 +112,12 @@ func (t *guardedTransport) RoundTrip(request *http.Request) (*http.Response, err
 			request.Body.Close()
 		}
 		return nil, plainHTTPError(request.URL.Host)
+	}
+	if _, token, found := strings.Cut(request.Header.Get("Authorization"), " "); found {
+		if _, known := t.tokens.Load(token); !known {
+			t.secrets.Learn(token)
+			t.tokens.Store(token, true)
+		}
 	}
 	response, err := t.inner.RoundTrip(request)
 	if err == nil {
@@ -142,10 +149,7 @@ func (k keychain) ResolveContext(ctx context.Context, resource authn.Resource) (
 	if err != nil {
 		return nil, download.Permanent(fmt.Errorf("cannot read Docker's credentials: %w", err))
 	}
-	k.secrets.Learn(login.Password, login.Auth, login.IdentityToken, login.RegistryToken)
-	if login.Password != "" {
-		k.secrets.Learn(base64.StdEncoding.EncodeToString([]byte(login.Username + ":" + login.Password)))
-	}
+	k.secrets.Learn(login.Password, login.IdentityToken)
 	return authenticator, nil
 }
 
