@@ -9,7 +9,6 @@ import (
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/fleet"
 	"example.com/bootstrap/internal/project"
-	"example.com/bootstrap/internal/redact"
 )
 
 // eachProject is for the commands that use no cluster. It calls work with the config's project and that config's problems or,
@@ -40,7 +39,6 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 		if c.Err() != nil {
 			return errors.Join(c.Err(), joinFailures(failures.List))
 		}
-		s.secrets = redact.Redactor{} // What is hidden in one cluster's output must not depend on another's secrets.
 		member, err := p.Member(c.Context, cluster.Name, s.emit)
 		if member == nil {
 			return badInput(err)
