@@ -36,7 +36,7 @@ func (r *Run) Up(ctx context.Context, p *project.Project) (*event.Summary, error
 	prepare, stop := prepareFirstRunEarly(loading, lock, prepare)
 	defer stop()
 
-	ctx, records, err := lock.Acquire(ctx, r.runner) // lock, read state
+	ctx, records, err := lock.Acquire(ctx, r.runner.Within(loading)) // lock, read state
 	if err != nil {
 		return nil, err
 	}

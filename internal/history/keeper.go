@@ -115,7 +115,8 @@ func (k *Keeper) open(run *addonRun) {
 	opened := k.author()
 	opened.Time, opened.Version, opened.State = time.Now().UTC().Truncate(time.Second), run.Graph.Version, event.Unfinished
 	if stored := run.Graph.Stored; stored != nil {
-		opened.RollbackTo = stored.Revision
+		target := run.Record.History.Find(stored.Revision)
+		opened.RollbackTo, opened.Commit, opened.Dirty = stored.Revision, target.Commit, target.Dirty
 	}
 	history := run.Record.History
 	history.Limit, run.isOpen = run.limit, true

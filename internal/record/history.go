@@ -73,8 +73,8 @@ func (h *History) Previous() int {
 	if latest == nil {
 		return 0
 	}
-	// Run again after a kill, a rollback must not take itself for the change to undo.
-	if latest.RollbackTo != 0 && !latest.IsGood() {
+	// A rollback that is run again must not take its first try for the change to undo. But one to a revision that has never worked is not repeated once it has failed.
+	if target := h.Find(latest.RollbackTo); target != nil && !latest.IsGood() && (target.IsGood() || latest.State != event.Failed) {
 		return latest.RollbackTo
 	}
 	if before := h.newest(func(r Revision) bool { return r.IsGood() && r.Number() < latest.Number() }); before != nil {

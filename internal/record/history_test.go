@@ -34,15 +34,16 @@ func numbersOf(h *History) (text string) {
 
 func TestPrevious(t *testing.T) {
 	for history, want := range map[string]int{
-		"":               0,
-		"1a":             0,
-		"1a- 2b":         0,
-		"1a 2b":          1,
-		"1a 2b-":         1,
-		"1a 2b- 3c- 4d":  1,
-		"1a 2b 3a<1":     2,
-		"1a 2b- 3a<1":    1,
-		"1a 2b 3c 4a-<1": 1, // The rollback is tried again.
+		"":                0,
+		"1a":              0,
+		"1a- 2b":          0,
+		"1a 2b":           1,
+		"1a 2b-":          1,
+		"1a 2b- 3c- 4d":   1,
+		"1a 2b 3a<1":      2,
+		"1a 2b- 3a<1":     1,
+		"1a 2b 3c 4a-<1":  1, // The rollback is tried again.
+		"1a 2b- 3c 4b-<2": 3,
 	} {
 		if got := parseHistory(history).Previous(); got != want {
 			t.Errorf("%q: got %d, want %d", history, got, want)

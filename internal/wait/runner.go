@@ -36,6 +36,14 @@ func (r Runner) Step(ctx context.Context, addon string, work func(context.Contex
 	return &w.Timeouts(ctx)[0]
 }
 
+// Within gives a runner whose steps, if they start now, end by the deadline of ctx, whatever context they get.
+func (r Runner) Within(ctx context.Context) Runner {
+	if deadline, isSet := ctx.Deadline(); isSet {
+		r.Timeout = min(r.Timeout, time.Until(deadline))
+	}
+	return r
+}
+
 // Await is a step that waits for one gate.
 func (r Runner) Await(ctx context.Context, g Gate) error {
 	return r.Step(ctx, "", func(ctx context.Context, w *Waiter) error { return w.Await(ctx, g) })
