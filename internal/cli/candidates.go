@@ -104,6 +104,12 @@ func (l *partialLine) flagValues(current string) []string {
 			lists = append(lists, before+name)
 		}
 		return lists
+	case "--cluster":
+		var names []string
+		for _, cluster := range l.config().Clusters {
+			names = append(names, cluster.Name)
+		}
+		return names
 	case "--var":
 		var assignments []string
 		for _, name := range l.config().VariableNames {

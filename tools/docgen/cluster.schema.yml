@@ -32,6 +32,14 @@ properties:
   context:
     description: Use this kubeconfig context, whichever is current. --context wins.
     type: string
+  cluster_id:
+    description: The UID of the namespace kube-system. Any other cluster is refused.
+    type: string
+    minLength: 1
+  clusters:
+    description: The clusters of a fleet. Each entry is one more layer, and needs a context or a kubeconfig.
+    type: object
+    propertyNames: {pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$'}
   state_namespace:
     description: Where the record and the Lease live.
     $ref: '#/$defs/name'
@@ -75,6 +83,13 @@ properties:
 
 $defs:
   name: {type: string, pattern: *name}
+  # docgen adds the top-level keys, as an entry of clusters is a layer.
+  cluster:
+    type: object
+    properties:
+      kubeconfig: {type: string, minLength: 1, description: The cluster's kubeconfig file.}
+      wave: {type: integer, minimum: 0, default: 1, description: Lower waves go first.}
+      labels: {type: object, description: For --cluster-selector.}
   sha256: {type: string, pattern: '^(sha256:)?[0-9a-fA-F]{64}$'}
   # docgen lets one item stand for a list that is marked so, as the parser does.
   words: {type: array, lone: true, items: {type: string, minLength: 1}}

@@ -89,6 +89,16 @@ func clusterSchema(builtIn []*definition.Definition) ([]byte, error) {
 	list["additionalProperties"] = addonWith("An addon of your own.", inPlace, instances...)
 	root["definitions"] = definitions
 
+	entry := t.translate(child(child(source, "$defs"), "cluster"), 0)
+	entry["type"], entry["patternProperties"] = []string{"object", "null"}, root["patternProperties"]
+	for key := range child(root, "properties") {
+		if key != "clusters" {
+			child(entry, "properties")[key] = schema{"$ref": "#/properties/" + key}
+		}
+	}
+	child(child(root, "properties"), "clusters")["additionalProperties"] = entry
+	child(root, "properties")["kubeconfig"] = child(entry, "properties")["kubeconfig"] // A file that an entry extends may have it.
+
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
