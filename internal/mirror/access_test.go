@@ -63,7 +63,7 @@ func TestDockersCredentialsAreUsedAndNeverShown(t *testing.T) {
 	overQuota.Store(true)
 	shown += expect(t, "push", 1, "not valid:  Bearer (hidden)").all
 	overQuota.Store(false)
-	shown += expect(t, "push --debug", 0).all
+	shown += expect(t, "push --debug", 0, "debug: PUT "+target.URL+"/v2/k8s/app/manifests/v1: 201 Created").all
 	expectNone(t, shown+describeFolder(t, "cache"), "zq-", encode(pullPassword), encode(pushPassword), encode(wrongPassword))
 	target.intercept(nil)
 	target.expectImage(t, "k8s/app:v1", image)
@@ -100,8 +100,8 @@ func TestNameFromSopsStaysOutOfOutputAndCache(t *testing.T) {
 	shown := expect(t, "fetch --images", 2, "addon web: cannot fetch (hidden)").all
 	source.intercept(nil)
 	source.put(t, "skunkworks/app:prototype", image)
-	shown += expect(t, "fetch --images -o json", 0, source.host+"/open:v1").all
-	shown += expect(t, "push -o json", 0, target.host+"/open:v1").all
+	shown += expect(t, "fetch --images --debug -o json", 0, source.host+"/open:v1").all
+	shown += expect(t, "push --debug -o json", 0, target.host+"/open:v1").all
 	expectNone(t, shown+describeFolder(t, "cache"), "skunkworks", "prototype")
 	target.expectImage(t, "skunkworks/app:prototype", image)
 }

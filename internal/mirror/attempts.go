@@ -42,7 +42,7 @@ func (c *client) try(ctx context.Context, a address, limit time.Duration, do req
 			return download.Permanent(known.(error))
 		}
 		attempts++
-		ctx, cancel := context.WithCancelCause(ctx)
+		ctx, cancel := context.WithCancelCause(context.WithValue(ctx, subjectKey{}, a))
 		defer cancel(nil)
 		stall := time.AfterFunc(limit, func() { cancel(fmt.Errorf("the registry was silent for %s", limit)) })
 		defer stall.Stop()

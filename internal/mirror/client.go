@@ -45,7 +45,7 @@ func newClient(o Options) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{transport: &guardedTransport{inner: download.NewClient(config).Transport, plainHosts: o.PlainHTTP, secrets: o.Secrets}, emit: o.Emit}
+	c := &client{transport: &guardedTransport{inner: download.NewClient(config).Transport, plainHosts: o.PlainHTTP, secrets: o.Secrets, emit: o.Emit}, emit: o.Emit}
 	options := []remote.Option{
 		remote.WithTransport(c.transport), remote.WithAuthFromKeychain(keychain{o.Secrets}), remote.WithUserAgent("bootstrap"), remote.WithJobs(maxTransfers),
 		// The library's own retries are silent, can't be interrupted, and don't cover a download that breaks off.
@@ -94,10 +94,14 @@ func (c *client) repository(a address) (name.Repository, error) {
 type guardedTransport struct {
 	inner      http.RoundTripper
 	plainHosts []string
+	emit       event.Sink
 	secrets    *redact.Redactor // learns each token that is sent
 	tokens     sync.Map         // those that it has learnt
 	answered   sync.Map         // the hosts that have given any response
 }
+
+// subjectKey is the key, in a request's context, of the address that the request is about.
+type subjectKey struct{}
 
 // plainHTTPError names a host that could only be reached without TLS.
 type plainHTTPError string
@@ -120,9 +124,15 @@ func (t *guardedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		}
 	}
 	response, err := t.inner.RoundTrip(request)
+	outcome := "no answer"
 	if err == nil {
 		t.answered.Store(request.URL.Host, true)
+		outcome = response.Status
 	}
+	// The query is left out, as it may hold a token.
+	subject, _ := request.Context().Value(subjectKey{}).(address)
+	line := fmt.Sprintf("%s %s://%s%s: %s", request.Method, request.URL.Scheme, request.URL.Host, request.URL.Path, outcome)
+	t.emit(event.Event{Type: event.TypeDebug, Message: subject.hideIn(line)})
 	return response, err
 }
 

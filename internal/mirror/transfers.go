@@ -21,7 +21,7 @@ const (
 	maxTransfers = 6
 )
 
-var progressInterval = 5 * time.Second
+const progressInterval = 5 * time.Second
 
 // eachRoute calls work for every route, and goes on after a failure, so that one run shows all problems. It starts
 // each error with the text that failed gives.
