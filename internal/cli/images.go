@@ -37,7 +37,7 @@ func (s *session) findImages(c *cli.Context) (*mirror.Inventory, error) {
 	return inventory, s.eachProject(c, func(p *project.Project, configErr error) error {
 		rendered, err := s.render(c, p, configErr)
 		if err == nil {
-			inventory.Add(p.Config.Cluster, rendered.graph)
+			inventory.Add(p.Config.Cluster, rendered.graph, &s.secrets)
 		}
 		return err
 	})

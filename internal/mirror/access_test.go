@@ -91,13 +91,17 @@ func TestNameFromSopsStaysOutOfOutputAndCache(t *testing.T) {
 	vars := key.Encrypt("yaml", "image: "+source.host+"/skunkworks/app:prototype")
 	inFolder(t)
 	write(t, "vars.yaml", "%s", vars)
-	write(t, "cluster.yml", "image_repository: %s\nvars_files: [vars.yaml]\naddons: {web: {%s}}", target.host, pod("web", "${image}", "${plain}"))
+	// The cluster that is rendered last knows nothing of the secret.
+	write(t, "cluster.yml", `
+image_repository: %s
+addons: {web: {%s}}
+clusters: {a: {context: a, vars_files: [vars.yaml]}, b: {context: b, vars: {image: "${plain}"}}}`, target.host, pod("web", "${image}"))
 	t.Setenv("plain", source.put(t, "open:v1", newImage("linux/amd64")))
 	source.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, fmt.Sprintf(`{"errors": [{"message": "cannot serve %s"}]}`, r.URL.Path), http.StatusInternalServerError)
 		return true
 	})
-	shown := expect(t, "fetch --images", 2, "addon web: cannot fetch (hidden)").all
+	shown := expect(t, "fetch --images", 2, "addon web of cluster a: cannot fetch (hidden)").all
 	source.intercept(nil)
 	source.put(t, "skunkworks/app:prototype", image)
 	shown += expect(t, "fetch --images --debug -o json", 0, source.host+"/open:v1").all

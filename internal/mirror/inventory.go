@@ -8,11 +8,16 @@ import (
 
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/redact"
 )
 
 // Inventory collects the images of any number of clusters, and keeps nothing else of their graphs.
 // Its zero value is empty.
-type Inventory struct{ users map[use][]user }
+type Inventory struct {
+	users map[use][]user
+	// secret has the names, original or moved, that hold a secret value of any cluster.
+	secret map[string]bool
+}
 
 // use is an image as a manifest names it, with the image_repository that applies to it, or "".
 type use struct {
@@ -25,15 +30,18 @@ type use struct {
 // user is an addon of a cluster. The cluster is "" if the config has no `clusters`.
 type user struct{ addon, cluster string }
 
-// Add takes in the images of one cluster.
-func (v *Inventory) Add(cluster string, g *graph.Graph) {
+// Add takes in the images of one cluster. secrets need only know that cluster's, and only during the call.
+func (v *Inventory) Add(cluster string, g *graph.Graph, secrets *redact.Redactor) {
 	if v.users == nil {
-		v.users = map[use][]user{}
+		v.users, v.secret = map[use][]user{}, map[string]bool{}
 	}
 	for i, addon := range slices.Concat(g.Addons, g.Others) {
 		for _, image := range originalImages(addon.Stack) {
 			u := use{image, addon.ImageRepository, i < len(g.Addons)}
 			v.users[u] = append(v.users[u], user{addon.Name, cluster})
+			for _, name := range []string{image, images.In(u.repository, image)} {
+				v.secret[name] = v.secret[name] || secrets.Text(name) != name
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package mirror_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -236,4 +237,38 @@ func TestKubeVersionChoosesAChartsImages(t *testing.T) {
   spec: {containers: [{name: a, image: "%s/kubectl:{{ .Capabilities.KubeVersion.Version }}"}]}}`, source.host)
 	write(t, "cluster.yml", "addons: {a: {chart: {path: chart}}}")
 	expect(t, "fetch --images --kube-version 1.30.2", 0, "fetched "+source.host+"/kubectl:v1.30.2")
+}
+
+func TestFleetIsCoveredOnceAndEachClusterHasItsOwnRepository(t *testing.T) {
+	inFolder(t)
+	source, rival, central, edge := newServer(t), newServer(t), newServer(t), newServer(t)
+	shared, extra := newImage("linux/amd64"), newImage("linux/arm64")
+	config := fmt.Sprintf(`
+image_repository: %s
+addons: {web: {%s}}
+clusters:
+  one: {context: one}
+  two: {context: two}
+  edge: {context: edge, image_repository: %s/site, addons: {extra: {%s}}}
+`, central.host, pod("web", source.put(t, "shared:v1", shared)), edge.host, pod("extra", source.put(t, "extra:v1", extra)))
+	write(t, "cluster.yml", "%s", config)
+
+	want := []string{central.host + "/shared:v1", edge.host + "/site/extra:v1", edge.host + "/site/shared:v1"}
+	slices.Sort(want)
+	var listed struct{ Images []string }
+	check(t, json.Unmarshal([]byte(expect(t, "images -o json", 0).stdout), &listed))
+	if lines := strings.Fields(expect(t, "images", 0).stdout); !slices.Equal(lines, want) || !slices.Equal(listed.Images, want) {
+		t.Errorf("images lists %q, and in JSON %q, want %q", lines, listed.Images, want)
+	}
+	expect(t, "fetch --images", 0, "images: 2,")
+	source.expectRequests(t, 1, "GET", "/shared/manifests/")
+	expect(t, "push --cluster edge", 0, "images: 2,")
+	central.expectRequests(t, 0, "", "")
+	expect(t, "push", 0, "images: 3, of which 1 copied")
+	central.expectImage(t, "shared:v1", shared)
+	edge.expectImage(t, "site/shared:v1", shared)
+	edge.expectImage(t, "site/extra:v1", extra)
+
+	write(t, "cluster.yml", "%s  three: {context: three, addons: {web: {%s}}}", config, pod("web", rival.host+"/shared:v1"))
+	expect(t, "push", 2, source.host+"/shared:v1 (addon web of cluster one, two)", rival.host+"/shared:v1 (addon web of cluster three)")
 }

@@ -23,7 +23,7 @@ type Options struct {
 	CAFiles []string
 
 	Emit    event.Sink
-	Secrets *redact.Redactor
+	Secrets *redact.Redactor // learns the credentials that are used
 }
 
 // Image is what became of one image. It is part of the JSON output.

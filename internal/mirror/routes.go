@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/bootstrap/internal/images"
+	"example.com/bootstrap/internal/redact"
 )
 
 // route is the way of one image, from its registry to its name in an image_repository.
@@ -28,18 +29,19 @@ func (o Options) routes(inventory *Inventory) ([]route, error) {
 	uses := slices.SortedFunc(maps.Keys(inventory.users), func(a, b use) int {
 		return cmp.Or(strings.Compare(a.image, b.image), strings.Compare(a.repository, b.repository))
 	})
-	isSecret := func(text string) bool { return o.Secrets.Text(text) != text }
 	var routes []route
 	for _, u := range uses {
 		r, moved := route{users: inventory.users[u], chosen: u.chosen}, images.In(u.repository, u.image)
 		var err error
-		if r.source, err = parseAddress(u.image, isSecret(u.image)); err == nil && moved != u.image {
-			r.target, err = parseAddress(moved, r.source.secret || isSecret(moved))
+		if r.source, err = parseAddress(u.image, inventory.secret[u.image]); err == nil && moved != u.image {
+			r.target, err = parseAddress(moved, r.source.secret || inventory.secret[moved])
 		}
 		problem := ""
 		switch {
 		case o.skips(u.image, r.source.String(), moved):
 			continue
+		case err != nil && inventory.secret[u.image]:
+			problem = redact.Hidden + " is not copied, as it is not a valid name for an image"
 		case err != nil:
 			problem = fmt.Sprintf("%q is not copied, as it is not a valid name for an image", u.image)
 		case u.repository != "" && moved == u.image:
