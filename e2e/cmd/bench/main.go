@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -30,6 +31,8 @@ type bench struct {
 	config     string
 	verbose    bool
 
+	fleetOptions fleetOptions
+
 	peers   string // the folder of kubectl, helm and helmfile
 	scratch string
 }
@@ -49,13 +52,16 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{}
-	mode := flag.String("mode", "compare", "what to measure: compare, history, scale or startup")
+	mode := flag.String("mode", "compare", "what to measure: compare, history, fleet, scale or startup")
 	tools := flag.String("tools", "bootstrap,kubectl,helmfile,helm", "compare: the tools")
-	roundTrips := flag.String("rtt", "0,50ms", "compare, history: the round trips to add")
-	without := flag.String("without", "", "compare, history: the `kinds` to leave out")
+	roundTrips := flag.String("rtt", "", "compare, history, fleet: the round trips to add (default 0,50ms, and 50ms for fleet)")
+	without := flag.String("without", "", "compare, history, fleet: the `kinds` to leave out")
 	sizes := flag.String("objects", "1000,10000", "scale: the numbers of objects")
+	entries := flag.String("entries", "50,200", "fleet: the numbers of entries whose plan's memory is measured")
+	parallel := flag.String("parallel", "10,20", "fleet: the values of --parallel for those plans")
+	flag.IntVar(&b.fleetOptions.clusters, "clusters", 10, "fleet: the number of control planes")
 	flag.StringVar(&b.bootstrap, "bootstrap", "bin/bootstrap", "the `program` to measure")
-	flag.StringVar(&b.config, "config", "configs/cluster.yml", "compare, history: the `file` to render when no folder is named")
+	flag.StringVar(&b.config, "config", "configs/cluster.yml", "compare, history, fleet: the `file` to render when no folder is named")
 	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
 	flag.BoolVar(&b.noWait, "no-wait", false, "compare, history: end once the objects are applied")
 	flag.BoolVar(&b.verbose, "v", false, "show each script and its output")
@@ -65,11 +71,16 @@ func run(ctx context.Context) (err error) {
 	}
 	flag.Parse()
 
-	var errs [4]error
+	if *mode == "fleet" {
+		*roundTrips = cmp.Or(*roundTrips, "50ms")
+	}
+	var errs [6]error
 	b.tools, errs[0] = parseList(*tools, toolNamed)
-	b.roundTrips, errs[1] = parseList(*roundTrips, time.ParseDuration)
+	b.roundTrips, errs[1] = parseList(cmp.Or(*roundTrips, "0,50ms"), time.ParseDuration)
 	b.sizes, errs[2] = parseList(*sizes, parseSize)
 	b.bootstrap, errs[3] = filepath.Abs(b.bootstrap)
+	b.fleetOptions.entries, errs[4] = parseList(*entries, parseCount)
+	b.fleetOptions.parallel, errs[5] = parseList(*parallel, parseCount)
 	b.without = strings.Split(*without, ",")
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
@@ -77,14 +88,17 @@ func run(ctx context.Context) (err error) {
 	measure := map[string]func(context.Context) error{
 		"compare": func(ctx context.Context) error { return b.compare(ctx, flag.Args()) },
 		"history": func(ctx context.Context) error { return b.history(ctx, flag.Args()) },
+		"fleet":   func(ctx context.Context) error { return b.fleet(ctx, flag.Args()) },
 		"scale":   b.scale,
 		"startup": b.startup,
 	}[*mode]
 	switch {
 	case measure == nil:
-		return fmt.Errorf("-mode is compare, history, scale or startup, not %q", *mode)
-	case b.runs < 1:
-		return errors.New("-runs must be at least 1")
+		return fmt.Errorf("-mode is compare, history, fleet, scale or startup, not %q", *mode)
+	case b.runs < 1 || b.fleetOptions.clusters < 1:
+		return errors.New("-runs and -clusters must be at least 1")
+	case *mode == "fleet" && len(b.roundTrips) > 1:
+		return errors.New("-mode fleet takes one -rtt")
 	}
 
 	if b.peers, err = programs.FindPeers(ctx, os.Stderr); err != nil {
