@@ -211,7 +211,7 @@ linters:
           deny: [*upward]
         terminal:
           list-mode: lax
-          files: ["**/internal/screen/*.go", "!$test"]
+          files: ["**/internal/{markdown,screen}/*.go", "!$test"]
           allow: [
             *event,
             &report example.com/bootstrap/internal/report$,
@@ -236,6 +236,7 @@ linters:
             *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report, *fleet,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &mirror example.com/bootstrap/internal/mirror$,
+            &markdown example.com/bootstrap/internal/markdown$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
           ]
@@ -248,11 +249,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-<<<<<<< HEAD
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,managed,manifest,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
-=======
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,git,graph,health,history,hook,images,kube,kubeconfig,lenient,livesecrets,managed,manifest,mirror,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
->>>>>>> next16
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,managed,manifest,markdown,mirror,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

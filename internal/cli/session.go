@@ -10,6 +10,7 @@ import (
 
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/markdown"
 	"example.com/bootstrap/internal/redact"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/screen"
@@ -33,14 +34,17 @@ type session struct {
 // start runs before every command. It checks the shared flags, and sets up the printer and the overall timeout.
 func (s *session) start(c *cli.Context) error {
 	output := c.String("output")
-	if output != "text" && output != "json" {
-		return badInputf("--output takes text or json, not %q", output)
+	if isPlan := c.Command.Name == "plan" || c.Bool("plan"); output != "text" && output != "json" && (output != "markdown" || !isPlan) {
+		return badInputf("--output takes text or json, and markdown only for plan and rollback --plan; not %q", output)
 	}
 	color := !c.Bool("no-color") && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	s.printer = report.New(s.Out, s.Err, report.Options{
 		JSON: output == "json", Debug: c.Bool("debug"), ColorOut: color && isTerminal(s.Out), ColorErr: color && isTerminal(s.Err),
 		OpenScreen: func(w io.Writer, board *report.Board) report.Screen { return screen.Open(w, board, s.Resumed) },
 	})
+	if output == "markdown" {
+		s.printer.Markdown = markdown.Plans
+	}
 	s.emit, s.started = s.secrets.Sink(s.printer.Progress), true
 	// A second Ctrl-C kills the process at once, so the terminal is restored at the first.
 	stop := context.AfterFunc(c.Context, s.printer.EndLiveView)

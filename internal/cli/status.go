@@ -1,6 +1,14 @@
 package cli
 
-import "github.com/urfave/cli/v2"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap"
+	"example.com/bootstrap/internal/report"
+)
 
 func statusCommand(s *session) *cli.Command {
 	return &cli.Command{
@@ -9,7 +17,7 @@ func statusCommand(s *session) *cli.Command {
 		Description: `Examples:
   bootstrap status --only prometheus
   bootstrap status --name prod`,
-		Flags: configFlags(identityFlags(timeoutFlag(), parallelFlag())...),
+		Flags: configFlags(identityFlags(boolFlag("", "exit-code", "exit with 3 if an addon is unhealthy, has drifted or is not installed"), timeoutFlag(), parallelFlag())...),
 		Action: func(c *cli.Context) error {
 			on, err := s.open(c)
 			if err != nil {
@@ -17,17 +25,22 @@ func statusCommand(s *session) *cli.Command {
 			}
 			if on.fleet != nil {
 				results, err := on.fleet.Status(s.untimed)
-				return finishFleet(results, err, s.printer.FleetStatus)
+				return cmp.Or(finishFleet(results, err, s.printer.FleetStatus), exitCode(c, slices.ContainsFunc(results, needsAttention)))
 			}
 			status, err := on.cluster.Status(c.Context)
 			if err != nil {
 				return err
 			}
-			if namesIdentity(c) && len(status.Addons) == 0 { // A misspelt name must not pass for a config with nothing wrong.
+			isUnknown := namesIdentity(c) && len(status.Addons) == 0
+			if isUnknown { // A misspelt name must not pass for a config with nothing wrong.
 				s.emit.Warnf("", nil, "found no installed addon of that config; `bootstrap list` shows what is installed")
 			}
 			s.printer.Status(status)
-			return nil
+			return exitCode(c, isUnknown || report.NeedsAttention(status))
 		},
 	}
+}
+
+func needsAttention(r bootstrap.ClusterResult[bootstrap.Status]) bool {
+	return r.Result != nil && report.NeedsAttention(r.Result)
 }

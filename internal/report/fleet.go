@@ -134,6 +134,8 @@ func (p *Printer) FleetPlan(results []event.ClusterResult[event.Plan]) {
 	p.EndLiveView()
 	if p.JSON {
 		fleetDocuments(p, results, p.Plan)
+	} else if p.Markdown != nil {
+		fmt.Fprint(p.out, p.Markdown(results))
 	} else {
 		for _, group := range GroupPlans(results) {
 			if len(group.Clusters) == len(results) && len(results) > 1 {

@@ -35,6 +35,10 @@ func (p *Printer) Plan(plan *event.Plan) {
 		}{plan.Succeeds(), plan.HasChanges(), plan})
 		return
 	}
+	if p.Markdown != nil {
+		fmt.Fprint(p.out, p.Markdown([]event.ClusterResult[event.Plan]{{Result: plan}}))
+		return
+	}
 	p.planBody(plan)
 	p.Result("%s", describePlan(plan))
 }
@@ -44,18 +48,11 @@ func (p *Printer) planBody(plan *event.Plan) {
 		if len(addon.Changes)+len(addon.Failures)+len(addon.Notes) == 0 && addon.Note == "" && addon.RollbackTo == 0 {
 			continue
 		}
-		heading, command := label(addon.Addon, addon.RollbackTo), "up"
+		command := "up"
 		if addon.RollbackTo > 0 {
 			command = "rollback"
 		}
-		switch {
-		case addon.Note != "":
-			p.out.line(bold, "%s: %s", heading, addon.Note)
-		case addon.Removed:
-			p.out.line(bold, "%s: no longer in the config; `up` removes it once you confirm, or with -y", addon.Addon)
-		default:
-			p.out.line(bold, "%s:", heading)
-		}
+		p.out.line(bold, "%s", PlanHeading(addon))
 		for _, change := range addon.Changes {
 			p.out.change(change)
 		}

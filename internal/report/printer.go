@@ -20,6 +20,8 @@ type Options struct {
 	Debug bool
 	// ColorOut and ColorErr allow colour on each stream.
 	ColorOut, ColorErr bool
+	// Markdown, if set, words plans, and the errors that stand in their place. A plain config's result names no cluster.
+	Markdown func([]event.ClusterResult[event.Plan]) string
 	// OpenScreen starts the live view, or returns nil if the stream can't show one. If it is nil itself, progress is plain lines.
 	OpenScreen func(io.Writer, *Board) Screen
 }

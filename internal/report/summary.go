@@ -183,6 +183,8 @@ func (p *Printer) Errors(failures []event.Failure) {
 	defer p.mu.Unlock()
 	if p.JSON {
 		p.jsonLine(summaryEvent{Type: "summary", Seconds: p.seconds(), Addons: []*event.Outcome{}, Errors: failures})
+	} else if p.Markdown != nil {
+		fmt.Fprint(p.out, p.Markdown([]event.ClusterResult[event.Plan]{{State: event.ClusterFailed, Errors: failures}}))
 	}
 	for _, f := range failures {
 		p.err.line(red, "error: %s", headline(f))
