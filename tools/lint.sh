@@ -38,6 +38,7 @@ fi
 mapfile -t scripts < <(files '*.sh' .ci/run)
 shellcheck --external-sources "${scripts[@]}"
 actionlint
+actionlint docs/ci-workflow.yml
 echo "lint: shellcheck and actionlint pass"
 
 # Each module is checked with the flags that it is built with, so that its dependencies are compiled once.
