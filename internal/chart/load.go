@@ -20,18 +20,14 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"example.com/bootstrap/internal/chartrepo"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/source"
 )
 
-// Location says where a chart is: at Path, which is a folder, an archive or a URL, or else in Repo.
-type Location struct {
-	Path                string
-	Repo, Name, Version string
-	SHA256              string
-	PlainHTTP           bool
-}
+// Location says where a chart is.
+type Location = chartrepo.Location
 
 // Chart is a loaded chart with its subcharts. It is safe for concurrent use.
 type Chart struct {
@@ -124,13 +120,8 @@ func load(ctx context.Context, files source.Files, cache *download.Cache, at Loc
 
 // readArchive returns the bytes of a packaged chart, from a registry, a repository, a URL or a file.
 func readArchive(ctx context.Context, files source.Files, cache *download.Cache, at Location) ([]byte, error) {
-	switch {
-	case strings.HasPrefix(at.Repo, "oci://"):
-		return fromRegistry(ctx, cache, at)
-	case at.Repo != "":
-		return fromRepository(ctx, cache, at)
-	case download.IsURL(at.Path):
-		return cache.Pinned(ctx, at.Path, at.SHA256)
+	if at.IsRemote() {
+		return chartrepo.Fetch(ctx, cache, at)
 	}
 	data, err := files.ReadStored(at.Path)
 	if err == nil && at.SHA256 != "" && download.Sum(data) != at.SHA256 {
@@ -212,10 +203,6 @@ func missingSubcharts(c *helm.Chart) []*helm.Dependency {
 // addMissingSubcharts does for a folder what `helm dependency build` would, but leaves the folder alone.
 func addMissingSubcharts(ctx context.Context, files source.Files, cache *download.Cache, parent *helm.Chart, at Location, depth int) error {
 	for _, wanted := range missingSubcharts(parent) {
-		sub := Location{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted), PlainHTTP: at.PlainHTTP}
-		if dir, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
-			sub = Location{Path: source.Resolve(at.Path, dir), PlainHTTP: at.PlainHTTP}
-		}
 		var loaded *helm.Chart
 		var err error
 		switch {
@@ -224,7 +211,7 @@ func addMissingSubcharts(ctx context.Context, files source.Files, cache *downloa
 		case wanted.Repository == "":
 			err = errors.New("it is not in charts/, and names no repository")
 		default:
-			loaded, err = load(ctx, files, cache, sub, depth+1)
+			loaded, err = load(ctx, files, cache, subchartLocation(parent, at, wanted), depth+1)
 		}
 		if err != nil && depth == 0 {
 			return fmt.Errorf("subchart %s of %s: %w", wanted.Name, at.Path, err)
@@ -236,12 +223,20 @@ func addMissingSubcharts(ctx context.Context, files source.Files, cache *downloa
 	return nil
 }
 
+// subchartLocation says where to find a dependency of the chart in the folder at.
+func subchartLocation(parent *helm.Chart, at Location, wanted *helm.Dependency) Location {
+	if dir, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
+		return Location{Path: source.Resolve(at.Path, dir), PlainHTTP: at.PlainHTTP}
+	}
+	return Location{Repo: wanted.Repository, Name: wanted.Name, Version: lockedVersion(parent, wanted), PlainHTTP: at.PlainHTTP}
+}
+
 // lockedVersion returns the version of a dependency in Chart.lock if that still fits Chart.yaml, or else the
 // version in Chart.yaml.
 func lockedVersion(parent *helm.Chart, wanted *helm.Dependency) string {
 	if parent.Lock != nil {
 		for _, locked := range parent.Lock.Dependencies {
-			if locked.Name == wanted.Name && matchVersion([]string{locked.Version}, wanted.Version) != "" {
+			if locked.Name == wanted.Name && chartrepo.Fits(locked.Version, wanted.Version) {
 				return locked.Version
 			}
 		}

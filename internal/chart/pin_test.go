@@ -66,14 +66,11 @@ func TestDigestThatContradictsTheVersionIsAnErrorWithAWarmCache(t *testing.T) {
 
 	// An earlier release stored the archive under this name without a check.
 	cache, warnings := newCache(t)
-	item, err := ociItem(cache, at)
-	if err != nil {
-		t.Fatal(err)
-	}
+	item := download.Item{Name: "chart " + at.Repo + " " + at.Version}
 	item.Open = func(context.Context) (io.ReadCloser, int64, error) {
 		return io.NopCloser(strings.NewReader(old)), -1, nil
 	}
-	if _, err := cache.Get(t.Context(), *item); err != nil {
+	if _, err := cache.Get(t.Context(), item); err != nil {
 		t.Fatal(err)
 	}
 	expectVersion(t, cache, at, "error: contradicts the version 2.0.0")

@@ -50,9 +50,7 @@ func (c *Chart) compileSchema(ctx context.Context, cache *download.Cache, part *
 		if strings.HasPrefix(address, "urn:") {
 			return []byte("true"), nil // As in Helm, such a reference allows anything.
 		}
-		item := download.URL(address, nil, nil)
-		item.Fixed = true
-		return cache.Get(ctx, item)
+		return cache.Fetch(ctx, cache.FixedFile(address))
 	}))
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(part.Schema))
 	if err == nil {

@@ -73,7 +73,7 @@ const imageType = "application/vnd.oci.image.manifest.v1+json"
 
 // push stores an archive in the OCI repository "shop", and returns its manifest.
 func (s site) push(tag, archive string) string {
-	image := fmt.Sprintf(`{"mediaType": %q, "layers": [%s]}`, imageType, descriptor(chartLayers[0], archive))
+	image := fmt.Sprintf(`{"mediaType": %q, "layers": [%s]}`, imageType, descriptor("application/vnd.cncf.helm.chart.content.v1.tar+gzip", archive))
 	s["/v2/shop/blobs/"+digestOf(archive)] = archive
 	s["/v2/shop/manifests/"+tag], s["/v2/shop/manifests/"+digestOf(image)] = image, image
 	return image

@@ -23,8 +23,8 @@ import (
 func ReadValues(ctx context.Context, files source.Files, cache *download.Cache, path, key string) (_ map[string]any, err error) {
 	var data []byte
 	if download.IsURL(path) {
-		data, err = cache.Get(ctx, download.URL(path, nil, nil))
-		if path = download.Redact(path); err == nil {
+		data, err = cache.Fetch(ctx, cache.File(path, ""))
+		if path = download.Redact(path); err == nil && cache.Pins == nil {
 			cache.Warn(fmt.Sprintf("the values at %s can change between runs; to pin them, keep a copy beside cluster.yml", path))
 		}
 	} else {

@@ -24,8 +24,11 @@ type Cache struct {
 	MustStore bool
 	// Info and Warn receive messages for the user, possibly from several goroutines at once.
 	Info, Warn func(string)
+	// Pins is nil unless there is a lock file, or one is being written.
+	Pins Pins
 
 	served atomic.Int64
+	parent *Cache // the one that With was called on
 }
 
 // DefaultDir returns the cache folder of a user who names none, or "" if the user has no home folder.
@@ -43,6 +46,8 @@ type Item struct {
 	SHA256 string // what the content must hash to, if that is known
 	// Fixed says that the name always stands for the same content, as a chart's version does.
 	Fixed bool
+	// Pin is what a lock file adds to SHA256.
+	Pin Pin
 	// Match, if set, guards against a SHA256 that was left unchanged when the name changed. It is given content
 	// that the cache holds under SHA256, but did not get from this name. It fails if the content is evidently
 	// something else. Unless it is conclusive, the item is downloaded to find out.
@@ -62,17 +67,15 @@ func (c *Cache) Served() int { return int(c.served.Load()) }
 // Offline. Otherwise it downloads the item and stores it.
 func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 	data, err := c.get(ctx, item)
-	if err == nil {
-		c.served.Add(1)
+	for counter := c; err == nil && counter != nil; counter = counter.parent {
+		counter.served.Add(1)
 	}
 	return data, err
 }
 
 func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
-	sum, lastSum := item.SHA256, string(c.read(item.nameFile()))
-	if sum == "" && (item.Fixed || c.Offline) {
-		sum = lastSum
-	}
+	lastSum := string(c.read(item.nameFile()))
+	sum := c.usableSum(item, lastSum)
 	// A damaged file counts as absent.
 	if IsSum(sum) {
 		if data := c.read(filepath.Join("sha256", sum)); Sum(data) == sum {
@@ -82,10 +85,35 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 			return recheck(ctx, item, data)
 		}
 	}
-	if c.Offline {
+	if (c.Offline || item.Pin.CachedOnly) && IsSum(lastSum) && !item.Pin.allows(lastSum) {
+		return nil, fmt.Errorf("%s is in the cache %s with sha256 %s, which is not the locked one; run `bootstrap fetch` where there is a network, and carry that folder over",
+			Redact(item.Name), c.Dir, lastSum)
+	}
+	if c.Offline || item.Pin.CachedOnly {
 		return nil, fmt.Errorf("%s is not in the cache %s; run `bootstrap fetch` where there is a network, and carry that folder over", Redact(item.Name), c.Dir)
 	}
 	return c.download(ctx, item)
+}
+
+// usableSum returns the hash of the cached content that may stand for an item, or "" if none may. lastSum is that of
+// the item's last download.
+func (c *Cache) usableSum(item Item, lastSum string) string {
+	switch pin := item.Pin; {
+	case pin.Refresh && !c.Offline, pin.CachedOnly && !pin.allows(lastSum):
+		return ""
+	case item.SHA256 != "":
+		return item.SHA256
+	case len(pin.Sums) == 1:
+		return pin.Sums[0]
+	case len(pin.Sums) > 1:
+		// The cache doesn't tell logins apart, and each may be served another of these.
+		if pin.allows(lastSum) && (c.Offline || withoutLogin(item.Name) == item.Name) {
+			return lastSum
+		}
+	case item.Fixed || c.Offline:
+		return lastSum
+	}
+	return ""
 }
 
 // recheck returns cached content, unless item.Recheck refuses it.
@@ -122,7 +150,7 @@ func (c *Cache) confirm(ctx context.Context, item Item, cached []byte) ([]byte, 
 		limited, cancel := context.WithTimeout(ctx, stallLimit)
 		defer cancel()
 		data, err := c.download(limited, item)
-		if err == nil || ctx.Err() != nil || isNotServed(err) {
+		if err == nil || ctx.Err() != nil || IsNotServed(err) {
 			return data, err
 		}
 		c.Info(err.Error())
@@ -139,7 +167,8 @@ func (e notServedError) Unwrap() error { return e.error }
 // NotServed marks an error as a server's answer that it lacks the wanted content, as opposed to a failure to ask.
 func NotServed(err error) error { return notServedError{err} }
 
-func isNotServed(err error) bool {
+// IsNotServed reports whether a server has answered that it lacks the wanted content.
+func IsNotServed(err error) bool {
 	_, marked := errors.AsType[notServedError](err)
 	status, _ := errors.AsType[StatusError](err)
 	return marked || status == http.StatusNotFound || status == http.StatusGone
@@ -160,6 +189,9 @@ func (c *Cache) download(ctx context.Context, item Item) ([]byte, error) {
 	sum := Sum(data)
 	if item.SHA256 != "" && sum != item.SHA256 {
 		return nil, NotServed(fmt.Errorf("%s has sha256 %s, not %s; if you trust the change, pin the new value", shown, sum, item.SHA256))
+	}
+	if !item.Pin.allows(sum) {
+		return nil, NotServed(ChangedError{Name: shown, Sum: sum})
 	}
 	if err = c.write(filepath.Join("sha256", sum), data); err == nil {
 		err = c.write(item.nameFile(), []byte(sum))

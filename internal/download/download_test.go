@@ -42,14 +42,14 @@ func status(code int) http.HandlerFunc {
 
 func expectContent(t *testing.T, cache *Cache, address, sum string) {
 	t.Helper()
-	if data, err := cache.Pinned(t.Context(), address, sum); err != nil || string(data) != content {
+	if data, err := cache.Pinned(t.Context(), cache.File(address, sum)); err != nil || string(data) != content {
 		t.Fatalf("got %q, %v", data, err)
 	}
 }
 
 func expectError(t *testing.T, cache *Cache, address, sum, want string) {
 	t.Helper()
-	if _, err := cache.Pinned(t.Context(), address, sum); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+	if _, err := cache.Pinned(t.Context(), cache.File(address, sum)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 		t.Fatalf("got %v, want an error with %q and no password", err, want)
 	}
 }
@@ -95,7 +95,7 @@ func TestAddressThatChangesUnderAnOldSumIsCheckedWhereItCanBe(t *testing.T) {
 func TestUnpinnedContentIsAskedForAgainUnlessOffline(t *testing.T) {
 	cache, said := newCache(t)
 	address, requests := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "older") })
-	if _, err := cache.Pinned(t.Context(), address, ""); err != nil {
+	if _, err := cache.Pinned(t.Context(), cache.File(address, "")); err != nil {
 		t.Fatal(err)
 	}
 	expectContent(t, cache, address, "")
@@ -174,7 +174,7 @@ func TestInterruptEndsADownload(t *testing.T) {
 		<-r.Context().Done()
 	})
 	cache, _ := newCache(t)
-	if _, err := cache.Pinned(ctx, address, ""); err == nil || !strings.Contains(err.Error(), "canceled") {
+	if _, err := cache.Pinned(ctx, cache.File(address, "")); err == nil || !strings.Contains(err.Error(), "canceled") {
 		t.Fatal(err)
 	}
 }

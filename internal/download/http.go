@@ -95,16 +95,3 @@ func URL(address string, client *http.Client, login *url.Userinfo) Item {
 		return response.Body, response.ContentLength, nil
 	}}
 }
-
-// Pinned returns the content at an address, which must have the sha256 sum. If sum is empty, it warns and names
-// the sum to pin.
-func (c *Cache) Pinned(ctx context.Context, address, sum string) ([]byte, error) {
-	item := URL(address, nil, nil)
-	// Only the server can tell whether a new address serves the content that an old one did.
-	item.SHA256, item.Match = sum, func([]byte) (bool, error) { return false, nil }
-	data, err := c.Get(ctx, item)
-	if err == nil && sum == "" {
-		c.Warn(fmt.Sprintf("%s is not pinned, so it can change between runs; its sha256 is %s", Redact(address), Sum(data)))
-	}
-	return data, err
-}

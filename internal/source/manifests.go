@@ -56,7 +56,7 @@ func (f Files) Stream(name string, in io.Reader) ([]*manifest.Object, error) {
 // URL downloads the manifests at an address, and checks them against sum, their sha256, unless that is empty.
 // The cache and the sum are of what the address serves, so both see only the ciphertext of an encrypted file.
 func (f Files) URL(ctx context.Context, cache *download.Cache, address, sum string) ([]*manifest.Object, error) {
-	data, err := cache.Pinned(ctx, address, sum)
+	data, err := cache.Pinned(ctx, cache.File(address, sum))
 	if err != nil {
 		return nil, err
 	}

@@ -19,11 +19,16 @@ func (f *cachingFS) localize(dir string, ref reference) error {
 	if err != nil || !strings.HasPrefix(address.Scheme, "http") {
 		return f.checkClone(ref, nil)
 	}
-	isFile := !ref.mayBeFolder || IsManifestName(address.Path)
-	if !isFile && namesRepository(address) && !f.cache.Offline && !f.cache.MustStore {
-		return nil
+	file := f.cache.File(ref.address(), "")
+	// What is locked as a file must not pass for a repository once it has changed, as kustomize would then download it itself.
+	isFile := !ref.mayBeFolder || IsManifestName(address.Path) || (!namesRepository(address) && f.isLocked(file))
+	if !isFile && (f.isLocked(ref.repository()) || (namesRepository(address) && !f.cache.Offline && !f.cache.MustStore)) {
+		return f.checkClone(ref, nil)
 	}
-	data, err := f.cache.Get(f.ctx, download.URL(ref.address(), nil, nil))
+	if !isFile {
+		file.Accepts = holdsManifests
+	}
+	data, err := f.cache.Fetch(f.ctx, file)
 	// Like kustomize, this takes an address for a file if it serves manifests, and otherwise for a repository.
 	if !isFile && (err != nil || !holdsManifests(data)) {
 		if namesRepository(address) {
@@ -40,6 +45,15 @@ func (f *cachingFS) localize(dir string, ref reference) error {
 	ref.Value = strings.TrimSuffix(ref.Value, ref.address()) + local
 	f.downloaded[filepath.Join(dir, local)] = data
 	return err
+}
+
+func (f *cachingFS) isLocked(source download.Source) bool {
+	return f.cache.Pins != nil && f.cache.Pins.Has(source)
+}
+
+// repository takes a reference for that of a git repository.
+func (r reference) repository() download.Source {
+	return download.Source{Kind: download.Git, Address: r.address()}
 }
 
 // namesRepository reports whether an address has one of the marks of a git repository that kustomize knows.
@@ -59,6 +73,9 @@ func holdsManifests(data []byte) bool {
 func (f *cachingFS) checkClone(ref reference, downloadErr error) error {
 	const advice = "which can't be cached; copy it in with `kustomize localize`"
 	switch {
+	case !f.cache.Offline && !f.cache.MustStore && f.cache.Pins != nil:
+		_, err := f.cache.Pins.Fetch(f.ctx, ref.repository())
+		return err
 	case !f.cache.Offline && !f.cache.MustStore:
 		return nil
 	case downloadErr != nil:

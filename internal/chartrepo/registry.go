@@ -1,4 +1,4 @@
-package chart
+package chartrepo
 
 import (
 	"cmp"
@@ -30,25 +30,36 @@ import (
 // chartLayers are the media types under which Helm has stored a chart.
 var chartLayers = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
-// fromRegistry returns a chart's archive from an OCI registry, or from the cache.
-func fromRegistry(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
-	item, err := ociItem(cache, at)
+// fromRegistry returns a chart's archive from an OCI registry, or from the cache. version is the tag that a range was
+// resolved to, if one was.
+func fromRegistry(ctx context.Context, cache *download.Cache, at Location, pin download.Pin) (_ []byte, version string, _ error) {
+	item, err := ociItem(cache, at, pin, &version)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return cache.Get(ctx, *item)
+	data, err := cache.Get(ctx, *item)
+	return data, version, err
 }
 
-// ociItem describes the download of a chart from an OCI registry.
-func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
-	address := strings.TrimSuffix(strings.TrimSuffix(at.Repo, "/")+"/"+at.Name, "/")
+// openRepository gives a client for a chart's place in a registry. It sends no request.
+func openRepository(at Location) (*remote.Repository, error) {
 	// A tag can't hold a plus, so Helm stores it as an underscore.
-	repo, err := remote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(address, "oci://"), "+", "_"))
+	repo, err := remote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(at.ociAddress(), "oci://"), "+", "_"))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH", download.Redact(address))
+		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH", download.Redact(at.ociAddress()))
 	}
 	repo.PlainHTTP = at.PlainHTTP
 	repo.Client = &auth.Client{Client: download.NewClient(nil), Cache: auth.NewCache(), Credential: storedCredential}
+	return repo, nil
+}
+
+// ociItem describes the download of a chart from an OCI registry. If that resolves a range, it sets *resolved.
+func ociItem(cache *download.Cache, at Location, pin download.Pin, resolved *string) (*download.Item, error) {
+	address := at.ociAddress()
+	repo, err := openRepository(at)
+	if err != nil {
+		return nil, err
+	}
 	// The address may end in a tag or digest of its own.
 	version := cmp.Or(repo.Reference.Reference, at.Version)
 	hasDigest := repo.Reference.ValidateReferenceAsDigest() == nil
@@ -58,26 +69,27 @@ func ociItem(cache *download.Cache, at Location) (*download.Item, error) {
 		return nil, fmt.Errorf("the tag of %s contradicts the version %s; give only one of them", download.Redact(address), at.Version)
 	}
 	item := &download.Item{
-		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed,
-		Match: matchArchive(path.Base(repo.Reference.Repository), strings.ReplaceAll(version, "_", "+")),
+		Name: strings.TrimSpace("chart " + address + " " + at.Version), SHA256: at.SHA256, Fixed: fixed, Pin: pin,
+		Match: matchArchive(path.Base(repo.Reference.Repository), strings.ReplaceAll(version, "_", "+"), pin),
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) {
-			reference := strings.ReplaceAll(version, "+", "_") // A tag can't hold a plus.
+			reference := version
 			if !fixed && repo.Reference.Reference == "" {
 				if reference, err = newestTag(ctx, cache, repo, version); err != nil {
 					return nil, 0, registryError(err, repo)
 				}
+				*resolved = reference
 			}
 			if hasDigest {
 				if err := checkDigest(ctx, repo, cmp.Or(tag, wanted)); err != nil {
 					return nil, 0, err
 				}
 			}
-			body, size, err := openLayer(ctx, repo, reference)
+			body, size, err := openLayer(ctx, repo, strings.ReplaceAll(reference, "+", "_")) // A tag can't hold a plus.
 			return body, size, registryError(err, repo)
 		},
 	}
 	if claimed := cmp.Or(tag, wanted); hasDigest && isExact(claimed) {
-		item.Match = matchArchive(path.Base(repo.Reference.Repository), claimed)
+		item.Match = matchArchive(path.Base(repo.Reference.Repository), claimed, pin)
 		item.Recheck = func(ctx context.Context, cached []byte) error {
 			// Only the registry knows whether the version is a tag of another chart, but it is rarely worth asking.
 			if _, mismatch := item.Match(cached); mismatch == nil {
@@ -112,17 +124,22 @@ func checkDigest(ctx context.Context, repo *remote.Repository, version string) e
 	return nil
 }
 
-// newestTag returns the tag of the newest version that fits wanted.
+// newestTag returns the newest tag that fits wanted, spelt as a version.
 func newestTag(ctx context.Context, cache *download.Cache, repo *remote.Repository, wanted string) (string, error) {
-	tags, err := registry.Tags(ctx, repo)
+	tags, err := tagsOf(ctx, repo)
 	if err != nil {
 		return "", err
 	}
+	return resolveVersion(cache, repo.Reference.Repository, versionTags(tags, wanted), wanted)
+}
+
+// tagsOf lists a chart's tags, spelt as versions.
+func tagsOf(ctx context.Context, repo *remote.Repository) ([]string, error) {
+	tags, err := registry.Tags(ctx, repo)
 	for i, tag := range tags {
 		tags[i] = strings.ReplaceAll(tag, "_", "+")
 	}
-	version, err := resolveVersion(cache, repo.Reference.Repository, versionTags(tags, wanted), wanted)
-	return strings.ReplaceAll(version, "+", "_"), err
+	return tags, err
 }
 
 // versionTags returns the tags to choose among. Helm counts only strict semantic versions, so that a build number

@@ -1,4 +1,4 @@
-package chart
+package chartrepo
 
 import (
 	"encoding/json"
@@ -25,28 +25,37 @@ type indexEntry struct {
 
 // findEntry returns the entry of an index.yaml for the wanted version of a chart. The entry has at least one URL.
 func findEntry(cache *download.Cache, data []byte, at Location) (indexEntry, error) {
-	var entries []indexEntry
-	var err error
-	// Not all JSON is YAML: the parser refuses the surrogate pairs in which JSON may spell an emoji.
-	if json.Valid(data) {
-		entries, err = readEntries(data, at.Name, json.Unmarshal, func(raw json.RawMessage, to any) error { return json.Unmarshal(raw, to) })
-	} else {
-		entries, err = readEntries(data, at.Name, yaml.Unmarshal, func(node yaml.Node, to any) error { return node.Decode(to) })
-	}
+	entries, err := entriesOf(data, at.Name)
 	if err != nil {
 		return indexEntry{}, err
 	}
-	entries = slices.DeleteFunc(entries, func(entry indexEntry) bool { return len(entry.URLs) == 0 })
-	sort.Sort(sort.Reverse(byVersion(entries)))
-	var versions []string
-	for _, entry := range entries {
-		versions = append(versions, entry.Version)
-	}
+	versions := versionsOf(entries)
 	version, err := resolveVersion(cache, at.Name, versions, at.Version)
 	if err != nil {
 		return indexEntry{}, fmt.Errorf("chart %s: %w", at.Name, err)
 	}
 	return entries[slices.Index(versions, version)], nil
+}
+
+// entriesOf returns those entries of a chart in an index.yaml that have a URL, the newest first.
+func entriesOf(data []byte, name string) (entries []indexEntry, err error) {
+	// Not all JSON is YAML: the parser refuses the surrogate pairs in which JSON may spell an emoji.
+	if json.Valid(data) {
+		entries, err = readEntries(data, name, json.Unmarshal, func(raw json.RawMessage, to any) error { return json.Unmarshal(raw, to) })
+	} else {
+		entries, err = readEntries(data, name, yaml.Unmarshal, func(node yaml.Node, to any) error { return node.Decode(to) })
+	}
+	entries = slices.DeleteFunc(entries, func(entry indexEntry) bool { return len(entry.URLs) == 0 })
+	sort.Sort(sort.Reverse(byVersion(entries)))
+	return entries, err
+}
+
+func versionsOf(entries []indexEntry) []string {
+	var versions []string
+	for _, entry := range entries {
+		versions = append(versions, entry.Version)
+	}
+	return versions
 }
 
 // readEntries returns the entries of one chart. The other charts stay in their Raw form, so that a fault in one

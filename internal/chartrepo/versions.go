@@ -1,4 +1,4 @@
-package chart
+package chartrepo
 
 import (
 	"cmp"
@@ -32,6 +32,9 @@ func matchVersion(versions []string, wanted string) string {
 	return ""
 }
 
+// Fits reports whether a version is the wanted one, or in the wanted range.
+func Fits(version, wanted string) bool { return matchVersion([]string{version}, wanted) != "" }
+
 // newestFirst parses and sorts versions, and drops any that is not a semantic version.
 func newestFirst(versions []string) []*semver.Version {
 	var parsed []*semver.Version
@@ -45,7 +48,7 @@ func newestFirst(versions []string) []*semver.Version {
 }
 
 // resolveVersion is matchVersion for a chart that is being downloaded. It fails if no version fits, and warns if
-// wanted is a range.
+// wanted is a range that no lock file settles.
 func resolveVersion(cache *download.Cache, name string, versions []string, wanted string) (string, error) {
 	version := matchVersion(versions, wanted)
 	if version == "" {
@@ -55,7 +58,7 @@ func resolveVersion(cache *download.Cache, name string, versions []string, wante
 		}
 		return "", download.Permanent(download.NotServed(fmt.Errorf("no version fits %q; the newest are %s", wanted, strings.Join(newest[:min(3, len(newest))], ", "))))
 	}
-	if !isExact(wanted) {
+	if !isExact(wanted) && cache.Pins == nil {
 		cache.Warn(fmt.Sprintf("chart %s has no exact version, so it can change between runs; today it is %s", name, version))
 	}
 	return version, nil

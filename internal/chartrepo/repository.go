@@ -1,4 +1,4 @@
-package chart
+package chartrepo
 
 import (
 	"cmp"
@@ -33,79 +33,103 @@ type repository struct {
 	PassCredentialsAll bool   `yaml:"pass_credentials_all"`
 }
 
-// fromRepository returns a chart's archive from an HTTP repository, or from the cache.
-func fromRepository(ctx context.Context, cache *download.Cache, at Location) ([]byte, error) {
+// fromRepository returns a chart's archive from an HTTP repository, or from the cache. version is the one in the
+// index, if that had to be read.
+func fromRepository(ctx context.Context, cache *download.Cache, at Location, pin download.Pin) (_ []byte, version string, _ error) {
 	at.Repo = strings.TrimSuffix(at.Repo, "/")
 	var archive *download.Item
-	var digest string
+	var entry indexEntry
 	item := download.Item{
 		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: isExact(at.Version),
-		Match: matchArchive(at.Name, at.Version),
+		Pin: pin, Match: matchArchive(at.Name, at.Version, pin),
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },
 		Prepare: func(ctx context.Context) (err error) {
-			archive, digest, err = locateArchive(ctx, cache, at)
+			archive, entry, err = locateArchive(ctx, cache, at)
 			return err
 		},
 	}
 	data, err := cache.Get(ctx, item)
-	if status, _ := errors.AsType[download.StatusError](err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return nil, fmt.Errorf("%w; give its password to `helm repo add --username`", err)
+	if err != nil {
+		return nil, "", withLoginAdvice(err)
 	}
 	// Helm installs such an archive, and some repositories repackage charts without updating their index.
-	if sum := download.Sum(data); err == nil && at.SHA256 == "" && digest != "" && !strings.EqualFold(strings.TrimPrefix(digest, "sha256:"), sum) {
-		cache.Warn(fmt.Sprintf("%s has sha256 %s, but the repository's index gives the digest %s; set `sha256` to the one that you trust", download.Redact(item.Name), sum, digest))
+	isPinned := at.SHA256 != "" || len(pin.Sums) > 0
+	if sum := download.Sum(data); !isPinned && entry.Digest != "" && !strings.EqualFold(strings.TrimPrefix(entry.Digest, "sha256:"), sum) {
+		cache.Warn(fmt.Sprintf("%s has sha256 %s, but the repository's index gives the digest %s; set `sha256` to the one that you trust", download.Redact(item.Name), sum, entry.Digest))
 	}
-	return data, err
+	return data, entry.Version, nil
 }
 
-// locateArchive reads a repository's index, and describes the download of the chart's archive. digest is
-// the archive's hash according to the index, if the index gives one.
-func locateArchive(ctx context.Context, cache *download.Cache, at Location) (_ *download.Item, digest string, _ error) {
-	repo, err := findRepository(at.Repo)
+// withLoginAdvice says how to log in, if the error is a repository's refusal.
+func withLoginAdvice(err error) error {
+	if status, _ := errors.AsType[download.StatusError](err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return fmt.Errorf("%w; give its password to `helm repo add --username`", err)
+	}
+	return err
+}
+
+// index is a repository's index.yaml, and the means to download what it lists.
+type index struct {
+	data            []byte
+	address         *url.URL
+	client          *http.Client
+	login           *url.Userinfo
+	passCredentials bool
+}
+
+func readIndex(ctx context.Context, cache *download.Cache, address string) (*index, error) {
+	repo, err := findRepository(address)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	base, err := url.Parse(repo.URL)
 	if err != nil {
-		return nil, "", fmt.Errorf("the address of the repository %s is not a valid URL; a password in it must be percent-encoded", download.Redact(at.Repo))
+		return nil, fmt.Errorf("the address of the repository %s is not a valid URL; a password in it must be percent-encoded", download.Redact(address))
 	}
-	client, err := repo.client()
-	if err != nil {
-		return nil, "", fmt.Errorf("the certificates of the repository %s: %w", repo.Name, err)
+	found := &index{address: base.JoinPath("index.yaml"), login: base.User, passCredentials: repo.PassCredentialsAll}
+	if found.client, err = repo.client(); err != nil {
+		return nil, fmt.Errorf("the certificates of the repository %s: %w", repo.Name, err)
 	}
-	login := base.User
 	if repo.Username != "" {
-		login = url.UserPassword(repo.Username, repo.Password)
+		found.login = url.UserPassword(repo.Username, repo.Password)
 	}
-	address := base.JoinPath("index.yaml")
-	data, err := cache.Transfer(ctx, download.URL(address.String(), client, login))
+	found.data, err = cache.Transfer(ctx, download.URL(found.address.String(), found.client, found.login))
+	return found, err
+}
+
+// locateArchive reads a repository's index, and describes the download of the chart's archive. The entry has a digest
+// only if that is meant to be the archive's hash.
+func locateArchive(ctx context.Context, cache *download.Cache, at Location) (_ *download.Item, entry indexEntry, _ error) {
+	index, err := readIndex(ctx, cache, at.Repo)
 	if err != nil {
-		return nil, "", err
+		return nil, entry, err
 	}
-	entry, err := findEntry(cache, data, at)
-	if err != nil {
-		return nil, "", fmt.Errorf("the repository %s: %w", download.Redact(at.Repo), err)
+	if entry, err = findEntry(cache, index.data, at); err != nil {
+		return nil, entry, fmt.Errorf("the repository %s: %w", download.Redact(at.Repo), err)
 	}
 	found := entry.URLs[0]
-	if address, err = address.Parse(found); err != nil {
-		return nil, "", fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
+	address, err := index.address.Parse(found)
+	if err != nil {
+		return nil, entry, fmt.Errorf("the repository %s gives chart %s no valid address", download.Redact(at.Repo), at.Name)
 	}
 	if !download.IsURL(found) {
-		address.RawQuery = cmp.Or(base.RawQuery, address.RawQuery) // The query may be the repository's token.
+		address.RawQuery = cmp.Or(index.address.RawQuery, address.RawQuery) // The query may be the repository's token.
 	}
 	if address.Scheme == "oci" {
 		in := Location{Repo: address.String(), PlainHTTP: at.PlainHTTP}
 		if !strings.ContainsAny(address.Path, ":@") {
 			in.Version = entry.Version
 		}
-		item, err := ociItem(cache, in)
-		return item, "", err // The index's digest may be that of the OCI manifest.
+		item, err := ociItem(cache, in, download.Pin{}, new(string))
+		entry.Digest = "" // It may be that of the OCI manifest.
+		return item, entry, err
 	}
-	if (address.Scheme != base.Scheme || address.Host != base.Host) && !repo.PassCredentialsAll {
+	login := index.login
+	if (address.Scheme != index.address.Scheme || address.Host != index.address.Host) && !index.passCredentials {
 		login = nil // An index must not be able to send the password elsewhere.
 	}
-	return new(download.URL(address.String(), client, login)), entry.Digest, nil
+	return new(download.URL(address.String(), index.client, login)), entry, nil
 }
 
 // findRepository returns Helm's settings for a repository, named by its URL or by a subchart's @name or
