@@ -56,17 +56,14 @@ func (a *Addon) loadChart(ctx context.Context, l Loader, entry *config.Chart) (e
 		if file.Optional && l.Files.IsAbsent(path) {
 			continue
 		}
-		values, err := source.Once(l.Files, valuesKey{path, file.Key}, func(files source.Files) (map[string]any, error) {
+		values, err := source.Once(l.Files, l.key(valuesKey{path, file.Key}), func(files source.Files) (map[string]any, error) {
 			return chart.ReadValues(ctx, files, l.Cache, path, file.Key)
 		})
 		a.chart.values, problems = append(a.chart.values, values), append(problems, file.Place(err))
 	}
-	location := chart.Location{Path: entry.Path.Text, Repo: entry.Repo, Name: entry.Name, Version: entry.Version, SHA256: entry.SHA256, PlainHTTP: entry.PlainHTTP}
-	if location.Path != "" && !download.IsURL(location.Path) {
-		location.Path = config.Path(entry.Path)
-	}
 	if entry.IsValid() {
-		a.chart.Chart, err = source.Once(l.Files, location, func(files source.Files) (*chart.Chart, error) { return chart.Load(ctx, files, l.Cache, location) })
+		location := locationOf(entry)
+		a.chart.Chart, err = source.Once(l.Files, l.key(location), func(files source.Files) (*chart.Chart, error) { return chart.Load(ctx, files, l.Cache, location) })
 	}
 	if r := l.Config.Reader(); a.entry.Values != nil {
 		values := a.chart.inlineValues(r, a.entry.Values, l.Cache.Warn)

@@ -62,6 +62,8 @@ type Loader struct {
 	Config *config.Config
 	Cache  *download.Cache
 	Files  source.Files // holds every path that Config names
+	// Pins, unless it is nil, gives what each addon's downloads have to go through.
+	Pins func(addon string) download.Pins
 }
 
 // Load reads the addons that wanted accepts. It returns those that are valid, and the problems of the rest.
@@ -86,6 +88,9 @@ func (l Loader) LoadOne(ctx context.Context, catalog *definition.Catalog, entry 
 	a := &Addon{config: l.Config, entry: entry, files: l.Files, isProvider: entry.Name == l.Config.Provider.Text, strictReadiness: l.Config.StrictReadiness}
 	a.objectKeys = map[*manifest.Object]string{}
 	l.Files = l.Files.Until(ctx) // The addon outlives ctx, and so keeps the plain ones.
+	if l.Pins != nil {
+		l.Cache = l.Cache.With(l.Pins(entry.Name))
+	}
 	err := a.load(ctx, l, catalog)
 	if _, undefined := errors.AsType[UndefinedError](err); undefined && entry.Err != nil {
 		err = nil // Its source may be the very variable that is unset.
@@ -238,6 +243,15 @@ type (
 	valuesKey    struct{ address, key string }
 )
 
+// key adds the pins to a source's key, since a lock file may give each addon another version of the source.
+func (l Loader) key(sourceKey any) any {
+	type pinnedKey struct{ source, pins any }
+	if l.Cache == nil || l.Cache.Pins == nil {
+		return sourceKey
+	}
+	return pinnedKey{sourceKey, l.Cache.Pins.Key()}
+}
+
 // loadSources loads manifests, kustomizations and a chart.
 func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Sources) error {
 	problems := []error{a.add(manifest.ParseEach(sources.Manifests, func(m config.Manifest) ([]*manifest.Object, error) {
@@ -245,7 +259,7 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		if !download.IsURL(address) {
 			address = config.Path(m.Word)
 		}
-		objects, err := source.Once(l.Files, manifestsKey{address, m.SHA256}, func(files source.Files) ([]*manifest.Object, error) {
+		objects, err := source.Once(l.Files, l.key(manifestsKey{address, m.SHA256}), func(files source.Files) ([]*manifest.Object, error) {
 			if download.IsURL(m.Text) {
 				return files.URL(ctx, l.Cache, address, m.SHA256)
 			}
@@ -254,7 +268,7 @@ func (a *Addon) loadSources(ctx context.Context, l Loader, sources config.Source
 		return objects, m.Place(err)
 	}))}
 	for _, dir := range sources.Kustomize {
-		problems = append(problems, dir.Place(a.add(source.Once(l.Files, kustomizeKey(config.Path(dir)), func(files source.Files) ([]*manifest.Object, error) {
+		problems = append(problems, dir.Place(a.add(source.Once(l.Files, l.key(kustomizeKey(config.Path(dir))), func(files source.Files) ([]*manifest.Object, error) {
 			return files.Kustomize(ctx, l.Cache, config.Path(dir))
 		}))))
 	}

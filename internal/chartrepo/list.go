@@ -43,7 +43,7 @@ func (l *Lister) Newest(ctx context.Context, at Location) (Newest, error) {
 		newest.InRange = ""
 	}
 	// What the range allows may be a prerelease that is ahead of every release.
-	if isExact(newest.InRange) {
+	if IsExact(newest.InRange) {
 		newest.Overall = newestFirst([]string{newest.Overall, newest.InRange})[0].Original()
 	}
 	return newest, nil

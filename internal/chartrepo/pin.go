@@ -41,6 +41,6 @@ func matchArchive(name, version string, pin download.Pin) func([]byte) (bool, er
 			return !pin.Uncertain, nil // The lock file vouches for where the archive came from.
 		}
 		// A pin chooses among the versions in a range, so the repository's newest version is beside the point.
-		return version == "" || (isComparable && !isExact(version)), nil
+		return version == "" || (isComparable && !IsExact(version)), nil
 	}
 }

@@ -63,7 +63,7 @@ func ociItem(cache *download.Cache, at Location, pin download.Pin, resolved *str
 	// The address may end in a tag or digest of its own.
 	version := cmp.Or(repo.Reference.Reference, at.Version)
 	hasDigest := repo.Reference.ValidateReferenceAsDigest() == nil
-	fixed := isExact(version) || hasDigest
+	fixed := IsExact(version) || hasDigest
 	tag, wanted := tagOf(address), strings.ReplaceAll(at.Version, "_", "+")
 	if tag != "" && wanted != "" && matchVersion([]string{tag}, wanted) == "" {
 		return nil, fmt.Errorf("the tag of %s contradicts the version %s; give only one of them", download.Redact(address), at.Version)
@@ -88,7 +88,7 @@ func ociItem(cache *download.Cache, at Location, pin download.Pin, resolved *str
 			return body, size, registryError(err, repo)
 		},
 	}
-	if claimed := cmp.Or(tag, wanted); hasDigest && isExact(claimed) {
+	if claimed := cmp.Or(tag, wanted); hasDigest && IsExact(claimed) {
 		item.Match = matchArchive(path.Base(repo.Reference.Repository), claimed, pin)
 		item.Recheck = func(ctx context.Context, cached []byte) error {
 			// Only the registry knows whether the version is a tag of another chart, but it is rarely worth asking.
@@ -115,7 +115,7 @@ func tagOf(address string) string {
 // checkDigest fails if an exact version is tagged with another digest than the one in repo's address. As in Helm,
 // the version need not be tagged at all.
 func checkDigest(ctx context.Context, repo *remote.Repository, version string) error {
-	if !isExact(version) {
+	if !IsExact(version) {
 		return nil
 	}
 	if tagged, err := repo.Resolve(ctx, strings.ReplaceAll(version, "+", "_")); err == nil && tagged.Digest.String() != repo.Reference.Reference {
@@ -148,11 +148,11 @@ func versionTags(tags []string, wanted string) []string {
 	if slices.Contains(tags, wanted) {
 		return tags
 	}
-	strict := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !isExact(tag) || strings.HasPrefix(tag, "v") })
+	strict := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !IsExact(tag) || strings.HasPrefix(tag, "v") })
 	if matchVersion(strict, wanted) != "" {
 		return strict
 	}
-	if exact := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !isExact(tag) }); len(exact) > 0 {
+	if exact := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !IsExact(tag) }); len(exact) > 0 {
 		return exact
 	}
 	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !strings.Contains(tag, ".") })

@@ -40,7 +40,7 @@ func fromRepository(ctx context.Context, cache *download.Cache, at Location, pin
 	var archive *download.Item
 	var entry indexEntry
 	item := download.Item{
-		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: isExact(at.Version),
+		Name: fmt.Sprintf("chart %s of %s", strings.TrimSpace(at.Name+" "+at.Version), at.Repo), SHA256: at.SHA256, Fixed: IsExact(at.Version),
 		Pin: pin, Match: matchArchive(at.Name, at.Version, pin),
 		// The index is read only when the cache doesn't have the chart.
 		Open: func(ctx context.Context) (io.ReadCloser, int64, error) { return archive.Open(ctx) },

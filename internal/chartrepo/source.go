@@ -66,7 +66,7 @@ func Source(cache *download.Cache, at Location) download.Source {
 		}
 		data, version, err := get(ctx, cache, at, pin)
 		// An index may spell an exact version otherwise, which the cache can't know.
-		if (pin.Version != "" || isExact(at.Version)) && !at.hasReference() {
+		if (pin.Version != "" || IsExact(at.Version)) && !at.hasReference() {
 			version = at.Version
 		}
 		return withVersion(data, version), err

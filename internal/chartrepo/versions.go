@@ -11,8 +11,8 @@ import (
 	"example.com/bootstrap/internal/download"
 )
 
-// isExact reports whether version is one version, as opposed to a range.
-func isExact(version string) bool {
+// IsExact reports whether version is one version, as opposed to a range.
+func IsExact(version string) bool {
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
 	return err == nil
 }
@@ -58,7 +58,7 @@ func resolveVersion(cache *download.Cache, name string, versions []string, wante
 		}
 		return "", download.Permanent(download.NotServed(fmt.Errorf("no version fits %q; the newest are %s", wanted, strings.Join(newest[:min(3, len(newest))], ", "))))
 	}
-	if !isExact(wanted) && cache.Pins == nil {
+	if !IsExact(wanted) && cache.Pins == nil {
 		cache.Warn(fmt.Sprintf("chart %s has no exact version, so it can change between runs; today it is %s", name, version))
 	}
 	return version, nil

@@ -24,6 +24,7 @@ type partialLine struct {
 	args        []string
 	input       config.Input
 	hasNoFile   bool   // --name or --state-namespace stands in for the config
+	updates     bool   // --update takes the names of addons
 	pendingFlag string // the flag whose value comes next
 }
 
@@ -40,7 +41,7 @@ func parsePartialLine(app *cli.App, words []string) *partialLine {
 		case strings.HasPrefix(word, "-") && joined:
 			l.setFlag(flag, value)
 		case strings.HasPrefix(word, "-") && word != "-":
-			if word != "--" && takesValue(l.flags, word) {
+			if l.updates = l.updates || word == "--update"; word != "--" && takesValue(l.flags, word) {
 				l.pendingFlag = word
 			}
 		case l.command == nil && app.Command(word) != nil:
@@ -125,7 +126,7 @@ func (l *partialLine) flagValues(current string) []string {
 // arguments returns the candidates for the command's next argument.
 func (l *partialLine) arguments() []string {
 	switch name := l.command.Name; {
-	case name == "down":
+	case name == "down", name == "lock" && l.updates:
 		return without(l.listedAddons(), l.args)
 	case name == "wait":
 		return without([]string{"api", "nodes"}, l.args)

@@ -114,6 +114,7 @@ func newApp(s *session) *cli.App {
 			upCommand(s), planCommand(s), statusCommand(s), downCommand(s),
 			listCommand(s), historyCommand(s), rollbackCommand(s), applyCommand(s), waitCommand(s),
 			validateCommand(s), configCommand(s), renderCommand(s), graphCommand(s), imagesCommand(s), fetchCommand(s), pushCommand(s),
+			lockCommand(s), outdatedCommand(s),
 			addonsCommand(s), versionCommand(s), initCommand(s), completionCommand(s),
 		},
 		Flags:  globalFlags(),

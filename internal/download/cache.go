@@ -79,6 +79,10 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 	// A damaged file counts as absent.
 	if IsSum(sum) {
 		if data := c.read(filepath.Join("sha256", sum)); Sum(data) == sum {
+			if item.Pin.Confirmed {
+				_ = c.write(item.nameFile(), []byte(sum)) // Without the note, the server is only asked once more.
+				return data, nil
+			}
 			if sum != lastSum && item.Match != nil {
 				return c.confirm(ctx, item, data)
 			}
@@ -103,11 +107,11 @@ func (c *Cache) usableSum(item Item, lastSum string) string {
 		return ""
 	case item.SHA256 != "":
 		return item.SHA256
-	case len(pin.Sums) == 1:
+	case len(pin.Sums) == 1 && !pin.Shared:
 		return pin.Sums[0]
-	case len(pin.Sums) > 1:
+	case len(pin.Sums) > 0:
 		// The cache doesn't tell logins apart, and each may be served another of these.
-		if pin.allows(lastSum) && (c.Offline || withoutLogin(item.Name) == item.Name) {
+		if pin.allows(lastSum) && (len(pin.Sums) == 1 || c.Offline || withoutLogin(item.Name) == item.Name) {
 			return lastSum
 		}
 	case item.Fixed || c.Offline:

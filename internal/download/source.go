@@ -46,6 +46,11 @@ type Pin struct {
 	// Uncertain says that Sums may have come from another address. The server is then asked, unless the cache got
 	// the content from this one.
 	Uncertain bool
+	// Shared says that Sums stand for several addresses, such as those of a fleet's clusters. What the cache got from
+	// another is then never used, even if the server can't be asked.
+	Shared bool
+	// Confirmed says that this address has just served Sums for a range, which the cache then notes for Version too.
+	Confirmed bool
 	// CachedOnly allows only content that the cache got from this address.
 	CachedOnly bool
 	// Refresh downloads even what the cache has, unless it is Offline.
@@ -58,6 +63,8 @@ type Pins interface {
 	Fetch(context.Context, Source) ([]byte, error)
 	// Has reports whether the source has a pin that will be obeyed.
 	Has(Source) bool
+	// Key is a comparable value. Of one project's Pins, those with the same Key treat every source alike.
+	Key() any
 }
 
 // With returns a cache that shares all with c, and sends each Fetch through pins.

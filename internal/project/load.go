@@ -26,6 +26,8 @@ type Use struct {
 	Emit    event.Sink
 	Timeout time.Duration    // for each execution of templates; 0 means none
 	Secrets *redact.Redactor // learns all that is loaded and rendered
+	// Pins, unless it is nil, takes the place of the lock file, for the command that writes that.
+	Pins func(addon string) download.Pins
 }
 
 // Load reads the enabled addons, and checks all that can be checked without a cluster, so that those problems show at
@@ -79,9 +81,13 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 	if choiceErr != nil {
 		use.Choice = Choice{} // Which addons were meant is unknown, so the problems of all are reported.
 	}
-	loader := p.Loader(use.Cache)
+	pins, lockErr := p.pinsFor(use)
+	loader := p.loader(use.Cache, pins)
 	catalog := sync.OnceValues(func() (*definition.Catalog, error) { return definition.NewCatalog(p.files.Until(ctx), p.Config) })
 	entries := slices.DeleteFunc(slices.Clone(p.Config.Addons), func(entry *config.Addon) bool { return !entry.Enabled })
+	if lockErr != nil {
+		entries = nil // Without the pins, nothing may be downloaded.
+	}
 	loaded, problems := make([]*addon.Addon, len(entries)), make([]error, len(entries))
 	othersCtx, abandonOthers := context.WithCancelCause(ctx)
 	defer abandonOthers(nil)
@@ -118,7 +124,7 @@ func (p *Project) load(ctx context.Context, use Use, known map[string]*addon.Add
 			r.Addons = append(r.Addons, loaded[i])
 		}
 	}
-	fatal := []error{choiceErr, catalogErr}
+	fatal := []error{choiceErr, lockErr, catalogErr}
 	for i, entry := range entries {
 		if loaded[i] == nil {
 			fatal = append(fatal, r.setAside([]string{entry.Name}, problems[i]))

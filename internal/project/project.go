@@ -15,6 +15,7 @@ import (
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/lockfile"
 	"example.com/bootstrap/internal/podnetwork"
 	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/source"
@@ -24,6 +25,7 @@ import (
 // Project is a config and its addons. What it has read never changes, so any number of runs may use it at once.
 type Project struct {
 	Config *config.Config
+	Lock   *lockfile.Lock // nil for a project with no file
 
 	input config.Input
 	files source.Files
@@ -38,7 +40,10 @@ type Project struct {
 func Read(ctx context.Context, in config.Input, emit event.Sink) (*Project, error) {
 	in.Files.Sops, in.Files.Shared = &sops.Decrypter{}, &source.Shared{}
 	p, err := read(ctx, in, emit, nil)
-	if p != nil && !p.IsFleet() {
+	if p == nil {
+		return nil, err
+	}
+	if p.Lock = findLock(in); !p.IsFleet() {
 		p.files.Shared = nil // It keeps its addons itself.
 	}
 	return p, err
@@ -68,7 +73,11 @@ func (p *Project) IsFleet() bool { return p.Config.IsFleet }
 func (p *Project) Member(ctx context.Context, cluster string, emit event.Sink) (*Project, error) {
 	in := p.input
 	in.Cluster, in.Files.Sops = cluster, p.files.Sops.Fork()
-	return read(ctx, in, emit, p.Config.Warnings)
+	member, err := read(ctx, in, emit, p.Config.Warnings)
+	if member != nil {
+		member.Lock = p.Lock
+	}
+	return member, err
 }
 
 // ForgetFailures has a fleet's members try again the sources that could not be loaded.
@@ -88,9 +97,13 @@ func (p *Project) WithoutFile() *Project {
 // HasFile reports whether the project has a cluster.yml. One that has none has no addons to load.
 func (p *Project) HasFile() bool { return p.loading != nil }
 
-// Loader gives the reader of the addons' sources.
+// Loader gives the reader of the sources of an addon that is being removed, which a stale lock file doesn't stop.
 func (p *Project) Loader(cache *download.Cache) addon.Loader {
-	return addon.Loader{Config: p.Config, Files: p.files, Cache: cache}
+	return p.loader(cache, p.Lock.Prefer(cache.Warn))
+}
+
+func (p *Project) loader(cache *download.Cache, pins func(addon string) download.Pins) addon.Loader {
+	return addon.Loader{Config: p.Config, Files: p.files, Cache: cache, Pins: pins}
 }
 
 // OfflineContext stands in for a cluster: one with the config's pod network, if it names one.
