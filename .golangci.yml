@@ -23,7 +23,7 @@ linters:
             - &upward {pkg: example.com/bootstrap, desc: imports run down the layers of docs/architecture.md}
         manifests:
           list-mode: lax
-          files: ["**/internal/{manifest,templating}/*.go", "!$test"]
+          files: ["**/internal/{chartrepo,manifest,templating}/*.go", "!$test"]
           allow: [
             &event example.com/bootstrap/internal/event$,
             &condition example.com/bootstrap/internal/condition$,
@@ -89,7 +89,7 @@ linters:
             - {pkg: time, desc: a decision is pure}
         parts:
           list-mode: lax
-          files: ["**/internal/{chart,config,edit,failure,profile,revision}/*.go", "!$test"]
+          files: ["**/internal/{chart,config,edit,failure,lockfile,profile,revision}/*.go", "!$test"]
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *sops, *managed, *graph, *record,
             &health example.com/bootstrap/internal/health$,
@@ -98,6 +98,7 @@ linters:
             &podnetwork example.com/bootstrap/internal/podnetwork$,
             *source, *yamltree,
             &variables example.com/bootstrap/internal/variables$,
+            &chartrepo example.com/bootstrap/internal/chartrepo$,
           ]
           deny: [*upward]
         fleets:
@@ -136,6 +137,7 @@ linters:
           allow: [
             *event, *condition, *download, *parallel, *spelling, *templating, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *lenient, *podnetwork, *record, *source, *yamltree, *chart, *config, *failure, *profile, *plan,
             *managed, *sops, *definition, *installer,
+            &lockfile example.com/bootstrap/internal/lockfile$,
             &diff example.com/bootstrap/internal/diff$,
             &payload example.com/bootstrap/internal/payload$,
             &addon example.com/bootstrap/internal/addon$,
@@ -199,6 +201,11 @@ linters:
             &prune example.com/bootstrap/internal/prune$,
           ]
           deny: [*upward]
+        pins:
+          list-mode: lax
+          files: ["**/internal/pins/*.go", "!$test"]
+          allow: [*event, *download, *parallel, *spelling, *redact, *variables, *chartrepo, *chart, *lockfile, *failure, *project]
+          deny: [*upward]
         mirror:
           list-mode: lax
           files: ["**/internal/mirror/*.go", "!$test"]
@@ -236,6 +243,7 @@ linters:
             *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report, *fleet,
             &scaffold example.com/bootstrap/internal/scaffold$,
             &mirror example.com/bootstrap/internal/mirror$,
+            &pins example.com/bootstrap/internal/pins$,
             &markdown example.com/bootstrap/internal/markdown$,
             &screen example.com/bootstrap/internal/screen$,
             &root example.com/bootstrap$,
@@ -249,7 +257,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,managed,manifest,markdown,mirror,parallel,payload,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,chartrepo,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,lockfile,managed,manifest,markdown,mirror,parallel,payload,pins,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -17,7 +17,7 @@ func lockCommand(s *session) *cli.Command {
   bootstrap lock --update traefik   # take the newest that its range allows`,
 		Flags: inputFlags(boolFlag("", "update", "pin the named addons, or all, to what their servers have now"), timeoutFlag()),
 		Action: func(c *cli.Context) error {
-			if choosesClusters(c) {
+			if c.IsSet("cluster") || c.IsSet("cluster-selector") {
 				return badInputf("lock covers every cluster, so it takes no choice of them")
 			}
 			locked, err := pins.Lock(c.Context, s.pinsInput(c), pins.Update{Wanted: c.Bool("update"), Addons: c.Args().Slice()})
