@@ -36,6 +36,8 @@ type revision struct {
 	State, Problem       string
 	// addon is the oracle's own account of what it holds.
 	addon *addon
+	// wasLayered matters to a chart, which layers give no value in the place of a false one.
+	wasLayered bool
 }
 
 func (r revision) isGood() bool { return r.State == "ready" || r.State == "applied" }
@@ -112,11 +114,11 @@ func (h *history) readRevisions(indexes snapshot) {
 		for _, r := range a.Revisions {
 			// A revision that a killed run has opened holds what the run that finishes it was given.
 			if known := find(earlier[a.Addon], r.Revision); known != nil && (known.isGood() || !r.isGood()) {
-				r.addon = known.addon
+				r.addon, r.wasLayered = known.addon, known.wasLayered
 			} else if target := find(earlier[a.Addon], r.RollbackTo); target != nil {
-				r.addon = target.addon
+				r.addon, r.wasLayered = target.addon, target.wasLayered
 			} else if r.RollbackTo == 0 {
-				r.addon = h.config.addon(a.Addon)
+				r.addon, r.wasLayered = h.config.addon(a.Addon), h.config.Notation.Layers != ""
 			}
 			if h.expect("a revision comes from a config or an earlier revision", r.addon != nil, "%s has %+v", a.Addon, r); r.addon == nil {
 				h.T.FailNow()
@@ -136,7 +138,9 @@ func (a *addon) stack() map[string]string {
 		}
 	}
 	for _, e := range a.Edits {
-		found[e.Site] = e.Value
+		if found[e.Site] = e.Value; e.site().removes {
+			found[e.Site] = "removed"
+		}
 	}
 	return found
 }
@@ -164,9 +168,7 @@ func (h *history) checkRevisions(t transition) {
 		}
 		holds := len(is) > 0 && is[len(is)-1].isGood() && maps.Equal(is[len(is)-1].addon.stack(), a.stack())
 		h.expect("the latest revision is good, and the config's", holds, "%s has %+v", a.Name, is)
-		// A chart whose record is lost is installed again, and may then render other objects.
-		isReinstalled := h.recordLost && hasChart(a)
-		if len(was) == 0 || len(was) > limit || isReinstalled || !was[len(was)-1].isGood() || toJSON(was[len(was)-1].addon) != toJSON(a) || !holds {
+		if len(was) == 0 || len(was) > limit || !holds || !h.isUnchangedSince(was[len(was)-1], a) {
 			continue
 		}
 		h.expect("an unchanged addon gets no revision", is[len(is)-1].Revision == was[len(was)-1].Revision, "%s went from %+v to %+v", a.Name, was, is)
@@ -180,6 +182,15 @@ func (h *history) checkRevisions(t transition) {
 		}
 	}
 	h.checkParts(func(string) bool { return true })
+}
+
+// isUnchangedSince reports whether a revision is a good one, and of just what the config has now.
+func (h *history) isUnchangedSince(r revision, a *addon) bool {
+	// A chart whose record is lost is installed again, and may then render other objects.
+	if hasChart(a) && (h.recordLost || (!a.Chart.Extra && r.wasLayered != (h.config.Notation.Layers != ""))) {
+		return false
+	}
+	return r.isGood() && toJSON(r.addon) == toJSON(a)
 }
 
 // changesAnyOf reports whether the run has written one of an addon's own objects. An older addon gets its first revision only then.
