@@ -151,6 +151,8 @@ func (r *addonRun) converge(ctx context.Context) error {
 		isStrict := r.addon.Graph.StrictReadiness && health.HasStrictReadiness(t.node.Unstructured)
 		if r.awaitsReadiness && health.HasReadiness(t.node.Unstructured) && !isStrict {
 			alongside.Go(func() error { return r.fail(t.object.Locate(r.awaitReady(ctx, t))) })
+		} else if mayHaveStuckPods(t.node) {
+			alongside.Go(func() error { return r.fail(r.newPodReplacer(t).once(ctx)) })
 		}
 	}
 	if r.addon.Round.Runs() {
@@ -197,14 +199,22 @@ func (r *addonRun) gatekeeper(giveUp context.Context) wait.Gatekeeper {
 	return wait.Gatekeeper{Waiter: r.waiter, Tracker: r.tracker, GiveUp: giveUp.Done()}
 }
 
-// awaitReady follows one object from its confirmation to its readiness.
-func (r *addonRun) awaitReady(ctx context.Context, t *task) error {
+// awaitConfirmed waits until one of the addon's own objects is written, or found to need no write.
+func (r *addonRun) awaitConfirmed(ctx context.Context, t *task) error {
 	select {
 	case <-t.progress.Done():
+		return nil
 	case <-r.abortCtx.Done():
 		return wait.ErrGaveUp
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// awaitReady follows one object from its confirmation to its readiness.
+func (r *addonRun) awaitReady(ctx context.Context, t *task) error {
+	if err := r.awaitConfirmed(ctx, t); err != nil {
+		return err
 	}
 	client, gates, written := r.engine.Runner.Client, r.gatekeeper(r.abortCtx), t.progress.Written()
 	if written.UID == "" {
@@ -220,7 +230,11 @@ func (r *addonRun) awaitReady(ctx context.Context, t *task) error {
 		}
 	}
 	var note string
-	if err := gates.Await(ctx, wait.ForReadiness(client, t.node, written, &note)); err != nil {
+	readiness := wait.ForReadiness(client, t.node, written, &note)
+	if mayHaveStuckPods(t.node) {
+		readiness = r.newPodReplacer(t).during(readiness)
+	}
+	if err := gates.Await(ctx, readiness); err != nil {
 		return err
 	}
 	switch emit := r.engine.Runner.Emit; {
