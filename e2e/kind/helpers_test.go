@@ -31,11 +31,14 @@ const (
 var stages [stageCount]sync.WaitGroup
 
 // inStage returns once the tests of earlier stages have ended. All tests have called it before any goes on.
-func inStage(t *testing.T, stage int) {
-	stages[stage].Add(1)
-	t.Cleanup(stages[stage].Done)
+func inStage(t *testing.T, stage int) { acrossStages(t, stage, stage) }
+
+// acrossStages is inStage for a long test that may start in one stage and go on beside the tests of later ones.
+func acrossStages(t *testing.T, from, to int) {
+	stages[to].Add(1)
+	t.Cleanup(stages[to].Done)
 	t.Parallel()
-	for earlier := range stage {
+	for earlier := range from {
 		stages[earlier].Wait()
 	}
 }
