@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/bootstrap/internal/editor"
+	"example.com/bootstrap/internal/engine"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/wait"
@@ -33,6 +34,7 @@ func (r *Run) planWork(ctx context.Context, p *project.Project, w *work.Set) (*e
 		if result, err = w.PlanWrites(ctx, waiter, edits); err != nil {
 			return err
 		}
+		engine.NoteStuckPods(ctx, r.runner.Client, w.Addons, result.Addons)
 		if err := r.planReleases(ctx, p, w, result); err != nil {
 			return err
 		}

@@ -56,6 +56,9 @@ func TestRollbackDeletesOnlyTheStuckPodOfAStatefulSet(t *testing.T) {
 	e := newEnv(t)
 	e.breakSet()
 	serving := e.Get(firstPod).GetUID()
+	e.planRollback("app", 0).expectNot("db-0").ExpectText("pod db-1 is not ready, and is deleted if it has another template")
+	e.plan().expectNot("db-1")
+	e.expectPodDeletions()
 
 	e.rollback("app", 0).ExpectText("StatefulSet $N/db: deleted pod db-1")
 	e.expectPodDeletions("db-1")
@@ -103,6 +106,7 @@ func TestRollbackThatEndedBeforeTheDeletionIsFinishedByTheNext(t *testing.T) {
 	ended.Store(true)
 	e.expectPodDeletions()
 
+	e.planRollback("app", 0).ExpectText("pod db-1 is not ready")
 	writes := len(e.Writes("statefulsets"))
 	e.rollback("app", 0).ExpectText("deleted pod db-1")
 	e.ExpectWrites("statefulsets", writes)
