@@ -28,7 +28,7 @@ func TestPublicAPIKeepsItsPromises(t *testing.T) {
 	must(t, err)
 	promised, exported := sets.New(strings.Split(strings.TrimSpace(string(data)), "\n")...), sets.New(declarations(t)...)
 	for _, result := range []any{bootstrap.Summary{}, bootstrap.Plan{}, bootstrap.Status{}, bootstrap.Event{}, bootstrap.Deletion{},
-		bootstrap.History{}, bootstrap.Inventory{}, bootstrap.Manifests{}, bootstrap.InputError{}, bootstrap.RunError{}} {
+		bootstrap.History{}, bootstrap.Inventory{}, bootstrap.Manifests{}, bootstrap.FleetOptions{}, bootstrap.ClusterResult[struct{}]{}, bootstrap.InputError{}, bootstrap.RunError{}} {
 		addMembers(exported, reflect.TypeOf(result))
 	}
 	if *updateAPI {

@@ -100,7 +100,12 @@ func TestSchemaHasExactlyTheParsersKeys(t *testing.T) {
 		_, err := config.Parse("cluster.yml", []byte(text), os.LookupEnv)
 		_, list, _ := strings.Cut(fmt.Sprint(err), "; choose from ")
 		list, _, _ = strings.Cut(list, "\n")
-		expectKeys(path, strings.Split(list, ", "))
+		keys := strings.Split(list, ", ")
+		if path == "" {
+			expectKeys("clusters one", append(slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "clusters" }), "kubeconfig", "wave", "labels"))
+			keys = append(keys, "kubeconfig") // The parser takes it only in a fleet.
+		}
+		expectKeys(path, keys)
 	}
 
 	builtIn, err := builtInAddons()
@@ -125,7 +130,10 @@ func TestSchemaTakesVariablesAndFindsMistakes(t *testing.T) {
 		`{extends: base.yml, vars: {a: [1]}, vars_files: [a.env, {path: b.yml, optional: true}], x-own: 1}`:                           true,
 		`addons: {web: {chart: {version: 2}, values: "${values}", patches: "${patches}"}, db: "${db}"}`:                               true,
 		`addons: {flannel: {manifests: [a]}, inner: {from: traefik, redirect_to_https: false}, shop: {chart: {version: 2}, host: a}}`: true,
+		`clusters: {a: {context: a, wave: 2, labels: {env: prod}, addons: {flannel: {mtu: 1400}}}, gone: null}`:                       true,
 
+		`clusters: {a: {contxt: a}}`:                       false,
+		`clusters: {a: {addons: {flannel: {mtu: large}}}}`: false,
 		`contxt: a`:                                             false,
 		`addons: {Web: {}}`:                                     false,
 		`addons: {flannel: true}`:                               false,
