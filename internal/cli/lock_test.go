@@ -283,6 +283,19 @@ func TestURLsThatDifferOnlyInWhatIsLeftOut(t *testing.T) {
 	expect(t, "render", 2, "its content has changed")
 }
 
+func TestADefinitionsSourcesAreLocked(t *testing.T) {
+	p := inPublisherFolder(t, map[string]string{
+		"cluster.yml":          "{addon_paths: [addons], addons: {web: {chart: {version: ^2}}, flannel: {}}}",
+		"addons/web/addon.yml": "{version: 1.0.0, chart: {repo: 'http://HOST', name: shop, version: 1.0.0}, manifests: ['http://HOST/a.yaml']}",
+	})
+	p.release("shop", "1.0.0", "2.0.0")
+	p.serve("/a.yaml", configMap("a"))
+	expectNoWarning(t, "lock", "pins: 2")
+	p.release("shop", "2.1.0")
+	p.expectSilent("render --only web", "shop-2.0.0")
+	expectTable(t, expect(t, "outdated", 0), "ADDON CHART RANGE IN-USE IN-RANGE NEWEST\nweb shop ^2 2.0.0 2.1.0 2.1.0")
+}
+
 func TestAMirrorInALayerKeepsThePins(t *testing.T) {
 	p, mirror := inPublisherFolder(t, map[string]string{"cluster.yml": shopConfig("version: ^1")}), newPublisher(t)
 	archive := p.publish("shop", "1.0.0", configMap("original"))
@@ -431,6 +444,7 @@ clusters:
 	expectNoWarning(t, "render --only web --cluster oslo", "shop-1.0.0", "in-oslo")
 	expectNoWarning(t, "render --only web --cluster bergen", "shop-1.0.0", "in-bergen")
 	expectNoWarning(t, "render --only web --cluster staging", "shop-1.5.0", "in-staging")
+	expect(t, "render --offline --cluster oslo", 2, "can't tell which is this login's")
 	expect(t, "lock --cluster oslo", 2, "covers every cluster")
 
 	expect(t, "lock --update twin", 0, "twin: updated")

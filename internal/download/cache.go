@@ -89,6 +89,9 @@ func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
 			return recheck(ctx, item, data)
 		}
 	}
+	if c.Offline && item.variesByLogin() {
+		return nil, fmt.Errorf("%s is locked with several hashes, and the cache can't tell which is this login's; give each its own path or query, or its `sha256`", Redact(item.Name))
+	}
 	if (c.Offline || item.Pin.CachedOnly) && IsSum(lastSum) && !item.Pin.allows(lastSum) {
 		return nil, fmt.Errorf("%s is in the cache %s with sha256 %s, which is not the locked one; run `bootstrap fetch` where there is a network, and carry that folder over",
 			Redact(item.Name), c.Dir, lastSum)
@@ -110,14 +113,18 @@ func (c *Cache) usableSum(item Item, lastSum string) string {
 	case len(pin.Sums) == 1 && !pin.Shared:
 		return pin.Sums[0]
 	case len(pin.Sums) > 0:
-		// The cache doesn't tell logins apart, and each may be served another of these.
-		if pin.allows(lastSum) && (len(pin.Sums) == 1 || c.Offline || withoutLogin(item.Name) == item.Name) {
+		if pin.allows(lastSum) && !item.variesByLogin() {
 			return lastSum
 		}
 	case item.Fixed || c.Offline:
 		return lastSum
 	}
 	return ""
+}
+
+// variesByLogin reports whether each login may be served other content, which the cache's names don't tell apart.
+func (item Item) variesByLogin() bool {
+	return item.SHA256 == "" && len(item.Pin.Sums) > 1 && withoutLogin(item.Name) != item.Name
 }
 
 // recheck returns cached content, unless item.Recheck refuses it.
