@@ -235,6 +235,14 @@ linters:
             &git example.com/bootstrap/internal/git$,
           ]
           deny: [*upward]
+        syntax:
+          list-mode: lax
+          files: ["**/internal/cmdline/*.go", "!$test"]
+          allow: [
+            *source, *config, *definition, *report,
+            &mirror example.com/bootstrap/internal/mirror$,
+          ]
+          deny: [*upward]
         # The command line changes a cluster only through the Go API.
         commands:
           list-mode: lax
@@ -242,7 +250,8 @@ linters:
           allow: [
             *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report, *fleet,
             &scaffold example.com/bootstrap/internal/scaffold$,
-            &mirror example.com/bootstrap/internal/mirror$,
+            *mirror,
+            &cmdline example.com/bootstrap/internal/cmdline$,
             &pins example.com/bootstrap/internal/pins$,
             &markdown example.com/bootstrap/internal/markdown$,
             &screen example.com/bootstrap/internal/screen$,
@@ -257,7 +266,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,chartrepo,cli,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,lockfile,managed,manifest,markdown,mirror,parallel,payload,pins,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,chartrepo,cli,cmdline,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,lockfile,managed,manifest,markdown,mirror,parallel,payload,pins,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

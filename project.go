@@ -32,6 +32,8 @@ type Project struct {
 //
 // Under [WithOnly] or [WithSkip], a problem in an addon that is not chosen is only a warning.
 //
+// If NAME.lock lies beside the last file NAME.yml, it is obeyed.
+//
 // Of a config with `clusters`, Load reads only the list of those. Each run of a [Fleet] checks the ones that it has chosen.
 //
 // The options also hold for every run of the project.
@@ -39,7 +41,7 @@ func Load(ctx context.Context, path string, options ...Option) (*Project, error)
 	return load(ctx, source.Files{}, path, options)
 }
 
-// LoadFS is [Load] for a config in a file system, such as an embedded one. Every path that the config names must be in it too.
+// LoadFS is [Load] for a config in a file system, such as an embedded one. Every path that the config names must be in it too, and so must its lock.
 // Embed a folder with the prefix all:, or Go leaves out files such as a chart's _helpers.tpl.
 func LoadFS(ctx context.Context, fsys fs.FS, path string, options ...Option) (*Project, error) {
 	if fsys == nil {

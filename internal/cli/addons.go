@@ -1,25 +1,13 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/source"
-	"example.com/bootstrap/internal/spelling"
 )
-
-// addonInfo is an addon's definition as `bootstrap addons` prints it.
-type addonInfo struct {
-	Name        string              `json:"name"`
-	Version     string              `json:"version,omitempty"`
-	Description string              `json:"description,omitempty"`
-	Namespace   string              `json:"namespace,omitempty"`
-	BuiltIn     bool                `json:"builtIn"`
-	Options     []definition.Option `json:"options,omitempty"`
-}
 
 func addonsCommand(s *session) *cli.Command {
 	return &cli.Command{
@@ -43,7 +31,7 @@ Examples:
 			case c.NArg() == 1:
 				s.printAddon(infos[0])
 			case s.printer.JSON:
-				s.printer.Document(map[string][]addonInfo{"addons": infos})
+				s.printer.Document(map[string][]definition.Info{"addons": infos})
 			default:
 				rows := [][]string{{"ADDON", "VERSION", "DESCRIPTION"}}
 				for _, info := range infos {
@@ -57,39 +45,32 @@ Examples:
 }
 
 // describeAddons describes the addon that the argument names, or every defined addon if there is no argument.
-func (s *session) describeAddons(c *cli.Context) ([]addonInfo, error) {
+func (s *session) describeAddons(c *cli.Context) ([]definition.Info, error) {
 	var cfg *config.Config
-	if c.IsSet("config") || defaultConfigFile() != "" {
+	if c.IsSet("config") || cmdline.DefaultConfigFile() != "" {
 		// The config's problems are ignored: its addon_paths can still be read, and users run this command to correct their options.
 		p, err := s.readConfig(c)
 		if p == nil {
 			return nil, err
 		}
-		cfg = p.Config
+		if cfg = p.Config; p.IsFleet() { // Of a fleet it takes the first cluster that is chosen.
+			clusters, err := chosenOrAll(c, p)
+			if err != nil {
+				return nil, err
+			}
+			if member, _ := p.Member(c.Context, clusters[0].Name, s.emit); member != nil {
+				cfg = member.Config
+			}
+		}
 	}
 	catalog, err := definition.NewCatalog(source.Files{}, cfg)
 	if err != nil {
 		return nil, err
 	}
-	names := c.Args().Slice()
-	if len(names) == 0 {
-		names = catalog.Names()
-	}
-	var infos []addonInfo
-	for _, name := range names {
-		d, err := catalog.Definition(name)
-		if err != nil {
-			return nil, err
-		}
-		if d == nil {
-			return nil, fmt.Errorf("no addon is named %q%s", name, spelling.Hint(name, catalog.Names()))
-		}
-		infos = append(infos, addonInfo{d.Name, d.Version, d.Description, d.Namespace, d.BuiltIn, d.Options()})
-	}
-	return infos, nil
+	return catalog.Describe(c.Args().Slice())
 }
 
-func (s *session) printAddon(info addonInfo) {
+func (s *session) printAddon(info definition.Info) {
 	if s.printer.JSON {
 		s.printer.Document(info)
 		return

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/bootstrap"
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/report"
 	"example.com/bootstrap/internal/spelling"
@@ -46,14 +47,14 @@ func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(fo
 
 // Run runs a command line, and returns its exit status. Cancelling ctx interrupts it.
 func Run(ctx context.Context, args []string, streams Streams) int {
-	output := &checkedOutput{out: streams.Out}
+	output := &report.CheckedOutput{Out: streams.Out}
 	if !isTerminal(streams.Out) { // A terminal stays unwrapped, because colour and width are found through its file.
 		streams.Out = output
 	}
 	s := &session{Streams: streams, printer: report.New(streams.Out, streams.Err, report.Options{})}
 	defer s.close()
 	app := newApp(s)
-	err := app.RunContext(ctx, arrange(app, args))
+	err := app.RunContext(ctx, cmdline.Arrange(app, args))
 
 	status := s.conclude(ctx, err)
 	if writeErr := output.Err(); writeErr != nil {

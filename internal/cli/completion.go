@@ -1,20 +1,11 @@
 package cli
 
 import (
-	"embed"
-	"maps"
-	"slices"
-
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/spelling"
 )
-
-//go:embed completion
-var completionScripts embed.FS
-
-// shells maps each supported shell to its file in completionScripts.
-var shells = map[string]string{"bash": "bash.sh", "zsh": "zsh.zsh", "fish": "fish.fish"}
 
 func completionCommand(s *session) *cli.Command {
 	return &cli.Command{
@@ -31,19 +22,16 @@ Examples:
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "candidates", Hidden: true}},
 		Action: func(c *cli.Context) error {
 			if c.Bool("candidates") && c.Args().Present() {
-				for _, line := range complete(c.App, c.Args().Slice()) {
+				for _, line := range cmdline.Complete(c.App, c.Args().Slice()) {
 					s.printer.Result("%s", line)
 				}
 				return nil
 			}
-			shell := c.Args().First()
-			if c.NArg() != 1 || shells[shell] == "" {
-				return badInputf("completion takes the name of one shell%s", spelling.Hint(shell, slices.Collect(maps.Keys(shells))))
+			script, err := cmdline.Script(c.Args().First())
+			if c.NArg() != 1 || err != nil {
+				return badInputf("completion takes the name of one shell%s", spelling.Hint(c.Args().First(), cmdline.Shells()))
 			}
-			script, err := completionScripts.ReadFile("completion/" + shells[shell])
-			if err == nil {
-				_, err = s.Out.Write(script)
-			}
+			_, err = s.Out.Write(script)
 			return err
 		},
 	}

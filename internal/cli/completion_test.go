@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/urfave/cli/v2"
+
+	"example.com/bootstrap/internal/cmdline"
 )
 
 func TestCompletionCandidates(t *testing.T) {
@@ -38,7 +40,7 @@ func TestCompletionCandidates(t *testing.T) {
 		"rollback ":                               "web wiki",
 		"rollback web ":                           "",
 		"rollback --to ":                          "",
-		"rollback web --p":                        "--plan",
+		"rollback web --pl":                       "--plan",
 		"history -c other.yml ":                   "db",
 		"history --name prod ":                    "",
 		"down --state-namespace=a ":               "",
@@ -46,11 +48,12 @@ func TestCompletionCandidates(t *testing.T) {
 		"up --roll":                               "--rollback-on-failure",
 		"pu":                                      "push",
 		"fetch --images --platform linux/arm":     "linux/arm64 linux/arm/v7",
-		"push --ca-file ":                         anyFile,
+		"up -c fleet.yml --cluster ":              "edge lab",
+		"push --ca-file ":                         cmdline.AnyFile,
 		"addons cert":                             "cert-manager",
 		"status -o ":                              "text json",
 		"graph --format d":                        "dot",
-		"apply -f man":                            anyFile,
+		"apply -f man":                            cmdline.AnyFile,
 		"completion ":                             "bash fish zsh",
 		"completion --candid":                     "",
 		"version --timeout 1s --ti":               "",
@@ -66,7 +69,7 @@ func TestCompletionCandidates(t *testing.T) {
 			t.Errorf("%q gave %q and status %d, want %q", line, got, status, want)
 		}
 	}
-	for shell := range shells {
+	for _, shell := range cmdline.Shells() {
 		expect(t, "completion "+shell, 0, "completion --candidates --")
 	}
 	expect(t, "completion", 2, "choose from bash, fish, zsh")
@@ -82,7 +85,7 @@ func TestEveryCommandsHelpHasAnExampleThatParses(t *testing.T) {
 				rest = rest[:strings.IndexAny(rest, "|>)#\n")]
 				app := newApp(&session{})
 				app.Command(command.Name).Before, app.Command(command.Name).Action = nil, func(*cli.Context) error { return nil }
-				if err := app.Run(arrange(app, strings.Fields("bootstrap "+command.Name+rest))); err != nil {
+				if err := app.Run(cmdline.Arrange(app, strings.Fields("bootstrap "+command.Name+rest))); err != nil {
 					t.Errorf("%s: %v", strings.TrimSpace(line), err)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap"
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/fleet"
 )
 
@@ -17,7 +18,7 @@ const clustersCategory = "For a config with clusters:"
 func choosingFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Category: clustersCategory, Name: "cluster", Usage: "take the cluster `NAME`, which may be a glob; may be repeated"},
-		&cli.GenericFlag{Category: clustersCategory, Name: "cluster-selector", Value: &repeated{}, Usage: "take the clusters whose labels match `SELECTOR`"},
+		&cli.GenericFlag{Category: clustersCategory, Name: "cluster-selector", Value: &cmdline.Repeated{}, Usage: "take the clusters whose labels match `SELECTOR`"},
 		boolFlag(clustersCategory, "all-clusters", "take every cluster"),
 	}
 }
@@ -32,7 +33,7 @@ func maxFailuresFlag() cli.Flag {
 
 // clusterChoice returns what the flags choose. A repeated selector narrows it further.
 func clusterChoice(c *cli.Context) (fleet.Choice, error) {
-	selectors := repeatedValues(c, "cluster-selector")
+	selectors := cmdline.Values(c, "cluster-selector")
 	if slices.Contains(selectors, "") { // An unset variable must not widen the choice.
 		return fleet.Choice{}, badInputf("--cluster-selector is empty")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/bootstrap"
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/fleet"
 )
@@ -23,7 +24,7 @@ func identityFlags(more ...cli.Flag) []cli.Flag {
 func namesIdentity(c *cli.Context) bool { return c.IsSet("name") || c.IsSet("state-namespace") }
 
 func namesFile(c *cli.Context) bool {
-	return len(repeatedValues(c, "config"))+len(repeatedValues(c, "var")) > 0
+	return len(cmdline.Values(c, "config"))+len(cmdline.Values(c, "var")) > 0
 }
 
 // identityOf returns the values of --name and --state-namespace.
@@ -52,7 +53,7 @@ func (s *session) installedProject(c *cli.Context, options ...bootstrap.Option) 
 // noConfigError is the error of a command that needs a file and finds none.
 func noConfigError(c *cli.Context) error {
 	const message = "found no cluster.yml or cluster.yaml here; name the file with -c"
-	if takesValue(c.Command.Flags, "--state-namespace") {
+	if cmdline.TakesValue(c.Command.Flags, "--state-namespace") {
 		return badInputf("%s, or the installed config with --name", message)
 	}
 	return badInputf("%s", message)

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/mirror"
 	"example.com/bootstrap/internal/project"
 )
@@ -48,7 +49,7 @@ func mirrorFlags(more ...cli.Flag) []cli.Flag {
 	return renderFlags(append(more,
 		&cli.StringSliceFlag{Name: "skip-image", Usage: "leave out the images `A,B`, in which * stands for any text"},
 		&cli.StringSliceFlag{Name: "plain-http", Usage: "let the registry at `HOST[:PORT]` be reached without TLS; may be repeated"},
-		&cli.GenericFlag{Name: "ca-file", Value: &repeated{}, Usage: "also trust the registry certificates or CAs in `FILE`; may be repeated"},
+		&cli.GenericFlag{Name: "ca-file", Value: &cmdline.Repeated{}, Usage: "also trust the registry certificates or CAs in `FILE`; may be repeated"},
 		&cli.DurationFlag{Name: "timeout", Usage: "give up after `DURATION`", DefaultText: "no limit"},
 	)...)
 }
@@ -56,6 +57,6 @@ func mirrorFlags(more ...cli.Flag) []cli.Flag {
 func (s *session) mirrorOptions(c *cli.Context) mirror.Options {
 	return mirror.Options{
 		CacheDir: s.newCache(c).Dir, Offline: c.Bool("offline"), Platforms: c.StringSlice("platform"), SkipImages: c.StringSlice("skip-image"),
-		PlainHTTP: c.StringSlice("plain-http"), CAFiles: repeatedValues(c, "ca-file"), Emit: s.emit, Secrets: &s.secrets,
+		PlainHTTP: c.StringSlice("plain-http"), CAFiles: cmdline.Values(c, "ca-file"), Emit: s.emit, Secrets: &s.secrets,
 	}
 }

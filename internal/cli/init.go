@@ -2,9 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -12,13 +9,13 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"example.com/bootstrap/internal/cmdline"
+	"example.com/bootstrap/internal/connect"
 	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/kube"
-	"example.com/bootstrap/internal/kubeconfig"
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/scaffold"
 	"example.com/bootstrap/internal/source"
-	"example.com/bootstrap/internal/state"
 )
 
 // initResult is the JSON output of `init`, with or without --addon.
@@ -44,7 +41,7 @@ Examples:
 		},
 		Action: func(c *cli.Context) error {
 			// An existing cluster.yaml is the default, because a new cluster.yml beside it would take precedence over it.
-			file := cmp.Or(c.String("config"), defaultConfigFile(), "cluster.yml")
+			file := cmp.Or(c.String("config"), cmdline.DefaultConfigFile(), "cluster.yml")
 			if c.IsSet("addon") {
 				return s.initAddon(c.String("addon"), file)
 			}
@@ -105,7 +102,7 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 	}
 	var cluster *profile.Profile
 	if err == nil {
-		cluster, err = readProfile(c.Context, found, c.Duration("wait"))
+		cluster, err = connect.Profile(c.Context, found.Config, c.Duration("wait"))
 	}
 	if err != nil && c.Err() == nil {
 		s.emit.Warnf("", nil, "the file is fitted to no cluster: %s", kube.Describe(err))
@@ -113,46 +110,9 @@ func (s *session) profileCluster(c *cli.Context) (*profile.Profile, error) {
 	return cluster, c.Err()
 }
 
-// readProfile reads the cluster's profile, and gives up after limit.
-func readProfile(ctx context.Context, found *kubeconfig.Cluster, limit time.Duration) (*profile.Profile, error) {
-	client, err := kube.NewClient(found.Config, kube.Hooks{})
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	// A credential plugin that hangs ignores the context, so the read runs in a goroutine that can be abandoned.
-	var cluster *profile.Profile
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		cluster, err = profile.Read(ctx, client, func(ctx context.Context) (installed []string, err error) {
-			records, err := (&state.Store{Client: client, Namespace: "kube-system", Name: "default"}).Load(ctx)
-			for name, rec := range records {
-				if rec.Installed() {
-					installed = append(installed, name)
-				}
-			}
-			return installed, err
-		})
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if !errors.Is(err, context.DeadlineExceeded) {
-			return cluster, err
-		}
-	case <-ctx.Done():
-	}
-	return nil, fmt.Errorf("it gave no answer within %s", limit)
-}
-
-func isAddonName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
-
 // initAddon writes a new addon folder under addons/, beside the config file.
 func (s *session) initAddon(name, configFile string) error {
-	if !isAddonName(name) {
+	if len(validation.IsDNS1123Label(name)) > 0 {
 		return badInputf("the addon name %q must be at most 63 lowercase letters, digits and inner hyphens", name)
 	}
 	files, err := scaffold.Addon(filepath.Join(filepath.Dir(configFile), "addons", name))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/definition"
 	"example.com/bootstrap/internal/profile"
 	"example.com/bootstrap/internal/scaffold"
@@ -30,7 +31,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 
 	t.Chdir("old")
 	expect(t, "init", 2, "cluster.yaml exists already")
-	if data, _ := os.ReadFile("cluster.yaml"); string(data) != "mine" || defaultConfigFile() != "cluster.yaml" {
+	if data, _ := os.ReadFile("cluster.yaml"); string(data) != "mine" || cmdline.DefaultConfigFile() != "cluster.yaml" {
 		t.Errorf("the user's file is changed or hidden: %s", data)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/fleet"
@@ -23,14 +24,9 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 	case !p.IsFleet():
 		return work(p, err)
 	}
-	choice, err := clusterChoice(c)
+	clusters, err := chosenOrAll(c, p)
 	if err != nil {
 		return err
-	}
-	choice.All = choice.All || !choice.IsMade()
-	clusters, err := choice.Of(p.Config.Clusters)
-	if err != nil {
-		return badInput(err)
 	}
 	s.emit = fleet.SayOnce(s.emit)
 	var failures fleet.Failures
@@ -57,6 +53,16 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 		return failure.Input(err)
 	}
 	return err
+}
+
+func chosenOrAll(c *cli.Context, p *project.Project) ([]config.Cluster, error) {
+	choice, err := clusterChoice(c)
+	if err != nil {
+		return nil, err
+	}
+	choice.All = choice.All || !choice.IsMade()
+	clusters, err := choice.Of(p.Config.Clusters)
+	return clusters, badInput(err)
 }
 
 func joinFailures(failures []event.Failure) error {

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
+	"example.com/bootstrap/internal/cmdline"
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/download"
 	"example.com/bootstrap/internal/graph"
@@ -23,20 +23,10 @@ type offlineProject struct {
 	graph  *graph.Graph // nil if the addons could not be ordered
 }
 
-// defaultConfigFile returns the name of the config in the working folder, or "" if there is none.
-func defaultConfigFile() string {
-	for _, name := range []string{"cluster.yml", "cluster.yaml"} {
-		if _, err := os.Stat(name); err == nil {
-			return name
-		}
-	}
-	return ""
-}
-
 // configInput returns the config that --config names, or else the default one, with the variables of --var.
 func (s *session) configInput(c *cli.Context) (config.Input, error) {
-	in := config.Input{Paths: repeatedValues(c, "config"), Vars: map[string]string{}, Stdin: s.In}
-	for _, assignment := range repeatedValues(c, "var") {
+	in := config.Input{Paths: cmdline.Values(c, "config"), Vars: map[string]string{}, Stdin: s.In}
+	for _, assignment := range cmdline.Values(c, "var") {
 		name, value, hasValue := strings.Cut(assignment, "=")
 		if !hasValue || !variables.CanOverride(name) { // The argument is not quoted, since it may be a secret.
 			return in, badInputf("--var takes NAME=VALUE, where NAME is %s", variables.OverrideRule)
@@ -49,7 +39,7 @@ func (s *session) configInput(c *cli.Context) (config.Input, error) {
 		return in, badInput(err)
 	}
 	if len(in.Paths) == 0 {
-		if in.Paths = []string{defaultConfigFile()}; in.Paths[0] == "" {
+		if in.Paths = []string{cmdline.DefaultConfigFile()}; in.Paths[0] == "" {
 			return in, noConfigError(c)
 		}
 	}

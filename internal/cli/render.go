@@ -7,8 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"example.com/bootstrap/internal/graph"
-	"example.com/bootstrap/internal/manifest"
 	"example.com/bootstrap/internal/project"
 )
 
@@ -27,14 +25,14 @@ func renderCommand(s *session) *cli.Command {
 				}
 				if s.printer.JSON {
 					list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
-					for _, n := range p.objects() {
+					for _, n := range project.Objects(p.graph) {
 						list.Items = append(list.Items, *n.Unstructured)
 					}
 					s.printer.Document(list)
 					return nil
 				}
 				s.heading(p, "# cluster %s")
-				for _, n := range p.objects() {
+				for _, n := range project.Objects(p.graph) {
 					text, err := yaml.Marshal(n.Unstructured.Object)
 					if err == nil {
 						_, err = fmt.Fprintf(s.Out, "---\n# addon %s\n%s", n.Addon.Name, text)
@@ -47,28 +45,4 @@ func renderCommand(s *session) *cli.Command {
 			})
 		},
 	}
-}
-
-// objects lists each object of the chosen addons once, after the objects that it waits for. Hooks come last.
-func (p *offlineProject) objects() []*graph.Node {
-	var ordered []*graph.Node
-	listed := map[manifest.ID]bool{}
-	var visit func(*graph.Node)
-	visit = func(n *graph.Node) {
-		if listed[n.ID] || n.Phase != "" {
-			return
-		}
-		listed[n.ID] = true
-		for _, edge := range n.Edges {
-			visit(edge.To)
-		}
-		ordered = append(ordered, n)
-	}
-	for _, n := range p.graph.Nodes() {
-		visit(n)
-	}
-	for _, a := range p.graph.Addons {
-		ordered = append(ordered, a.Hooks...)
-	}
-	return ordered
 }

@@ -21,7 +21,7 @@ func validateCommand(s *session) *cli.Command {
 				if err != nil {
 					return err
 				}
-				objects := p.objects()
+				objects := project.Objects(p.graph)
 				if s.printer.JSON {
 					s.printer.Document(struct {
 						OK      bool `json:"ok"`
@@ -47,17 +47,5 @@ func (s *session) validate(c *cli.Context, read *project.Project, configErr erro
 	if p == nil || p.graph == nil {
 		return p, err
 	}
-	problems := []error{err}
-	for _, o := range p.objects() {
-		problem := o.CheckFields()
-		// Only unknown fields come as a list. A value of the wrong type is refused even with `validate: warn`.
-		if unknown, isList := problem.(interface{ Unwrap() []error }); isList && o.Addon.DropUnknownFields { //nolint:errorlint // The list itself is meant.
-			for _, field := range unknown.Unwrap() {
-				s.emit.Warnf(o.Addon.Name, nil, "%v; `validate: warn` drops it", field)
-			}
-		} else {
-			problems = append(problems, problem)
-		}
-	}
-	return p, badInput(errors.Join(problems...))
+	return p, badInput(errors.Join(err, project.CheckFields(p.graph, s.emit)))
 }

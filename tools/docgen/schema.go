@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 
@@ -92,7 +93,7 @@ func clusterSchema(builtIn []*definition.Definition) ([]byte, error) {
 	entry := t.translate(child(child(source, "$defs"), "cluster"), 0)
 	entry["type"], entry["patternProperties"] = []string{"object", "null"}, root["patternProperties"]
 	for key := range child(root, "properties") {
-		if key != "clusters" {
+		if key != "clusters" && !slices.Contains(config.HostKeys, key) {
 			child(entry, "properties")[key] = schema{"$ref": "#/properties/" + key}
 		}
 	}

@@ -1,4 +1,4 @@
-package cli
+package report
 
 import (
 	"errors"
@@ -9,21 +9,21 @@ import (
 	"syscall"
 )
 
-// checkedOutput is a standard output that remembers its first failed write, so that no print has to check for one.
+// CheckedOutput is a standard output that remembers its first failed write, so that no print has to check for one.
 // It writes nothing after that failure, as output with a gap could pass for complete.
-type checkedOutput struct {
-	out io.Writer
+type CheckedOutput struct {
+	Out io.Writer
 	mu  sync.Mutex
 	err error
 }
 
-func (c *checkedOutput) Write(data []byte) (int, error) {
+func (c *CheckedOutput) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err != nil {
 		return 0, c.err
 	}
-	n, err := c.out.Write(data)
+	n, err := c.Out.Write(data)
 	// A closed pipe means that the reader has seen enough, as with `| head`.
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return n, err
@@ -36,7 +36,7 @@ func (c *checkedOutput) Write(data []byte) (int, error) {
 }
 
 // Err returns the error of the first failed write, or nil.
-func (c *checkedOutput) Err() error {
+func (c *CheckedOutput) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.err

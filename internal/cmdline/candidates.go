@@ -1,11 +1,11 @@
-package cli
+package cmdline
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/definition"
@@ -14,8 +14,8 @@ import (
 	"example.com/bootstrap/internal/source"
 )
 
-// anyFile, as the only candidate, tells the completion script to let the shell complete a file name.
-const anyFile = ":files"
+// AnyFile, as the only candidate, tells the completion script to let the shell complete a file name.
+const AnyFile = ":files"
 
 // partialLine is the part of a command line before the word that is being completed.
 type partialLine struct {
@@ -41,7 +41,7 @@ func parsePartialLine(app *cli.App, words []string) *partialLine {
 		case strings.HasPrefix(word, "-") && joined:
 			l.setFlag(flag, value)
 		case strings.HasPrefix(word, "-") && word != "-":
-			if l.updates = l.updates || word == "--update"; word != "--" && takesValue(l.flags, word) {
+			if l.updates = l.updates || word == "--update"; word != "--" && TakesValue(l.flags, word) {
 				l.pendingFlag = word
 			}
 		case l.command == nil && app.Command(word) != nil:
@@ -71,9 +71,9 @@ func (l *partialLine) setFlag(flag, value string) {
 	}
 }
 
-// complete returns the completions of the last word. A candidate may be followed by a tab and a description.
+// Complete returns the completions of the last word. A candidate may be followed by a tab and a description.
 // It never contacts a cluster.
-func complete(app *cli.App, words []string) []string {
+func Complete(app *cli.App, words []string) []string {
 	l, current := parsePartialLine(app, words[:len(words)-1]), words[len(words)-1]
 	var candidates []string
 	switch {
@@ -92,7 +92,7 @@ func complete(app *cli.App, words []string) []string {
 	default:
 		candidates = l.arguments()
 	}
-	return slices.DeleteFunc(candidates, func(text string) bool { return text != anyFile && !strings.HasPrefix(text, current) })
+	return slices.DeleteFunc(candidates, func(text string) bool { return text != AnyFile && !strings.HasPrefix(text, current) })
 }
 
 // flagValues returns the candidates for the value of the pending flag, of which current has been typed.
@@ -124,7 +124,7 @@ func (l *partialLine) flagValues(current string) []string {
 	case "--format":
 		return slices.Clone(report.GraphFormats)
 	case "--config", "-c", "--kubeconfig", "--filename", "-f", "-Rf", "--kustomize", "-k", "--cache-dir", "--ca-file":
-		return []string{anyFile}
+		return []string{AnyFile}
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func (l *partialLine) arguments() []string {
 		catalog, _ := definition.NewCatalog(source.Files{}, l.config())
 		return catalog.Names()
 	case name == "completion":
-		return slices.Sorted(maps.Keys(shells))
+		return Shells()
 	}
 	return nil
 }
@@ -153,7 +153,7 @@ func (l *partialLine) arguments() []string {
 func (l *partialLine) config() *config.Config {
 	in := l.input
 	if len(in.Paths) == 0 {
-		in.Paths = []string{defaultConfigFile()}
+		in.Paths = []string{DefaultConfigFile()}
 	}
 	cfg, _ := config.Load(in) // A file that is skimmed never fails to be read, so there is always a config.
 	return cfg
@@ -165,7 +165,7 @@ func (l *partialLine) listedAddons() []string {
 		return nil
 	}
 	// Invalid names are dropped: Bash puts a candidate on the command line unquoted, and the file may be untrusted.
-	return slices.DeleteFunc(l.config().AddonNames(), func(name string) bool { return !isAddonName(name) })
+	return slices.DeleteFunc(l.config().AddonNames(), func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
 }
 
 func without(words, taken []string) []string {
