@@ -13,6 +13,7 @@ import (
 func TestCompletionCandidates(t *testing.T) {
 	inFolder(t, map[string]string{
 		"cluster.yml": "addons: {web: {namespace: '${UNSET}'}, wiki: {}, 'w$(reboot)': {}}",
+		"fleet.yml":   "clusters: {lab: {}, edge: {}, 'x$(reboot)': {}}",
 		"other.yml":   "addons: {db: {}}",
 		"layered.yml": "{extends: ['${base:-absent}.yml'], vars: {zone: a, 'z$(reboot)': b}, addons: {top: {option: '${file:/dev/stdin}'}}}",
 	})

@@ -16,7 +16,7 @@ func globalFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Category: category, Name: "kubeconfig", Usage: "use the kubeconfig in `FILE`"},
 		&cli.StringFlag{Category: category, Name: "context", Usage: "use the kubeconfig's context `NAME`"},
-		&cli.StringFlag{Category: category, Name: "output", Aliases: []string{"o"}, Value: "text", Usage: "print `text` or json"},
+		&cli.StringFlag{Category: category, Name: "output", Aliases: []string{"o"}, Value: "text", Usage: "print `text` or json; a plan also takes markdown"},
 		&cli.StringFlag{Category: category, Name: "cache-dir", EnvVars: []string{"BOOTSTRAP_CACHE_DIR"}, Usage: "keep downloads in `DIR`", DefaultText: "~/.cache/bootstrap"},
 		boolFlag(category, "offline", "download nothing, and use only the cache"),
 		boolFlag(category, "debug", "print every request and retry"),

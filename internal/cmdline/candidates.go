@@ -118,6 +118,9 @@ func (l *partialLine) flagValues(current string) []string {
 		}
 		return assignments
 	case "--output", "-o":
+		if l.command != nil && (l.command.Name == "plan" || l.command.Name == "rollback") {
+			return []string{"text", "json", "markdown"}
+		}
 		return []string{"text", "json"}
 	case "--platform":
 		return slices.Clone(mirror.CommonPlatforms)

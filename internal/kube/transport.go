@@ -61,6 +61,11 @@ func newTransport(config *rest.Config, log func(string)) (*transport, error) {
 		return dial(ctx, network, address)
 	})
 	config.Dial = t.dialer.DialContext
+	// That cache also holds the wrappers, which may refer to the Client. They are needed only while t.inner is built.
+	if wrap := config.WrapTransport; wrap != nil {
+		config.WrapTransport = func(next http.RoundTripper) http.RoundTripper { return wrap(next) }
+		defer func() { wrap = nil }()
+	}
 	t.inner, err = rest.TransportFor(config)
 	return t, err
 }
