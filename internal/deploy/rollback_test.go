@@ -166,6 +166,24 @@ func TestRollbackLeavesAnObjectThatHasMovedToAnotherAddon(t *testing.T) {
 	e.ExpectField(ct.InNamespace(ct.ConfigMaps, "both"), "two", "data", "v")
 }
 
+func TestRollbackDoesNotOverruleAnotherAddonsEdit(t *testing.T) {
+	e := newEnv(t)
+	e.Create(ct.Namespace("$N"), ct.ConfigMap("settings", "v: theirs"))
+	editor := func(name, value string) string {
+		return name + ": {namespace: $N, edits: [{target: {kind: ConfigMap, name: settings}, patch: {data: {v: " + value + "}}}]}"
+	}
+	for _, value := range []string{"one", "two"} {
+		e.WriteConfig(editor("app", value), editor("other", value))
+		e.up()
+	}
+	e.startRollback("app", 0).expectFailure("app", "one of addon other", "different values")
+
+	// Without a revision, as after an install by an earlier release, its journal tells.
+	e.Delete(ct.Ref{Resource: ct.Secrets, Namespace: "kube-system", Name: "bootstrap.$N.other.history"})
+	e.startRollback("app", 1).expectFailure("app", "one of addon other", "different values")
+	e.ExpectField(settingsMap, "two", "data", "v")
+}
+
 func TestRollbackRecreatesWhatTheUpgradeHadTo(t *testing.T) {
 	e := newEnv(t)
 	frozen := func(value string) string {

@@ -22,7 +22,10 @@ func (d *Decision) checkConflicts() error {
 		}
 	}
 	for _, whose := range slices.Sorted(maps.Keys(d.in.Foreign)) {
-		problem = cmp.Or(problem, d.checkForeign(whose))
+		problem = cmp.Or(problem, d.checkJournal(whose, d.in.Foreign[whose]))
+	}
+	for _, addon := range d.in.Unknown {
+		problem = cmp.Or(problem, d.checkJournal("addon "+addon, d.in.Journals[addon]))
 	}
 	return problem
 }
@@ -71,11 +74,12 @@ func (d *Decision) checkAddon(addon string) error {
 	return nil
 }
 
-func (d *Decision) checkForeign(whose string) error {
-	if d.in.Foreign[whose].UID != d.in.Live.GetUID() {
+// checkJournal is checkAddon for edits of which there is only the journal.
+func (d *Decision) checkJournal(whose string, journal *record.Journal) error {
+	if journal == nil || journal.UID != d.in.Live.GetUID() {
 		return nil
 	}
-	held, _ := sortOut(d.live, d.in.Foreign[whose])
+	held, _ := sortOut(d.live, journal)
 	for _, their := range held {
 		position, found := overwriting(d.live, their, d.Applied)
 		if c, contradicts := d.contradicting(their); contradicts {

@@ -26,6 +26,8 @@ type Input struct {
 	// Edits are those of the whole config, and Journals the config's journals of the object, both by addon.
 	Edits    map[string][]manifest.Edit
 	Journals map[string]*record.Journal
+	// Unknown are the addons that stay as they are, but whose edits are not in Edits. Their journals speak for them.
+	Unknown []string
 	// Foreign are other configs' journals of the object, by words that say whose they are.
 	Foreign map[string]*record.Journal
 	// Declared is the config's own manifest of the object, or nil.

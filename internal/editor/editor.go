@@ -28,6 +28,7 @@ type Editor struct {
 	lock    *state.Lock // nil for a plan
 	records record.Set
 	edits   map[string][]manifest.Edit // by addon
+	unknown []string                   // the addons of which a rollback has found no revision
 	nodes   []*graph.Node              // of the whole config
 	chosen  []*graph.Node              // those of the addons in this run
 
@@ -55,7 +56,11 @@ func New(store *state.Store, lock *state.Lock, g *graph.Graph, records record.Se
 	}
 	if g != nil {
 		e.chosen = g.Nodes()
+		isFromRevisions := slices.ContainsFunc(g.Addons, func(addon *graph.Addon) bool { return addon.Stored != nil })
 		for _, addon := range slices.Concat(g.Addons, g.Others) {
+			if isFromRevisions && addon.Stored == nil {
+				e.unknown = append(e.unknown, addon.Name)
+			}
 			e.edits[addon.Name], e.nodes = addon.ScopedEdits(), append(e.nodes, addon.Nodes...)
 		}
 	}

@@ -156,6 +156,7 @@ func (p *pass) reconcile(ctx context.Context, id manifest.ID, result *Result) er
 
 // decide gives the input its journals, and decides on it. It first saves what other addons' journals must learn from this turn.
 func (p *pass) decide(ctx context.Context, id manifest.ID, in *edit.Input) (decision *edit.Decision, err error) {
+	in.Unknown = p.unknown
 	if in.Journals, in.Foreign, err = p.journalsOf(ctx, id); err != nil {
 		return nil, err
 	}
