@@ -93,7 +93,9 @@ type history struct {
 	// indexes are the Secrets that list the addons' revisions, and stored those that hold them, as they were last seen.
 	indexes, stored snapshot
 	revisions       map[string][]revision
-	releases        map[id]release
+	// everSettled has the names of the addons that an `up` has succeeded with.
+	everSettled map[string]bool
+	releases    map[id]release
 
 	// inputs are the files that the test has written.
 	inputs      map[string]bool
@@ -112,7 +114,7 @@ func newHistory(t *testing.T, cluster *cluster, s *script, counts *tally) *histo
 		Env: clustertest.On(t, cluster.Cluster), cluster: cluster, script: s, counts: counts, live: snapshot{},
 		known: map[id]wanted{}, handwork: map[id][]*handwork{}, unrecorded: map[id]bool{}, wasAutoscaled: map[id]bool{},
 		neighbours: map[id]string{}, secrets: map[string]bool{}, targets: map[id]*target{}, earlierSecrets: map[string]bool{},
-		inputs: map[string]bool{}, ciphertexts: map[string]string{},
+		everSettled: map[string]bool{}, inputs: map[string]bool{}, ciphertexts: map[string]string{},
 	}
 	h.Name = s.name
 	return h

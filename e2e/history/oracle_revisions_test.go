@@ -163,7 +163,8 @@ func (h *history) checkRevisions(t transition) {
 	}
 	for _, a := range c.enabled() {
 		was, is := t.revisions[a.Name], h.revisions[a.Name]
-		if limit == 0 || (len(is) == 0 && len(was) == 0 && !t.changesAnyOf(a)) {
+		isNew := !h.everSettled[a.Name] && !h.wasKilled
+		if h.everSettled[a.Name] = true; limit == 0 || (len(is) == 0 && len(was) == 0 && !isNew && !t.changesAnyOf(a)) {
 			continue
 		}
 		holds := len(is) > 0 && is[len(is)-1].isGood() && maps.Equal(is[len(is)-1].addon.stack(), a.stack())

@@ -125,7 +125,7 @@ func (h *history) rollBack(name string, o rollbackOptions) bool {
 		return false // Both items would be added, in an order that the docs leave open.
 	} else if clashes {
 		h.counts.add("rollback: against another addon's edit")
-		h.expectRefusal(start(nil, "--plan"), start(nil, "-y", "--no-wait"))
+		h.expectRefusal(start(nil, "--plan")) // The run would fail like `up`: beside its other writes, and not before them.
 		return false
 	}
 	h.config = r.config

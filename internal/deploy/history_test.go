@@ -105,6 +105,16 @@ func TestAnAddonWithNoHistoryGetsItsFirstRevisionWhenItChanges(t *testing.T) {
 	e.expectHistory("app", "1 ready")
 }
 
+func TestTheFirstUpgradeOfARenamedAddonCanBeRolledBack(t *testing.T) {
+	e := newEnv(t)
+	e.WriteConfig(e.Addon("former", "", ct.ConfigMap("settings", "v: one")))
+	e.up()
+	e.upAt("one")
+	e.upAt("two")
+	e.rollback("app", 0)
+	e.ExpectField(settingsMap, "one", "data", "v")
+}
+
 func TestWhatAChartRendersOnlyOnInstallMakesNoSecondRevision(t *testing.T) {
 	e := newEnv(t)
 	e.Create(ct.Namespace("$N"), ct.ConfigMap("switch", ""))

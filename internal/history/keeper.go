@@ -55,6 +55,8 @@ type addonRun struct {
 	limit  int
 	// isOpen says that the latest revision is this run's. wasDue says that an earlier run was killed before it made the first.
 	isOpen, wasDue bool
+	// isNew says that the addon was not installed. Its first run may write nothing, as after a renaming, and still makes a revision.
+	isNew bool
 	// onlyOmits says that the stack is the latest revision's, less some of its chart's objects.
 	onlyOmits bool
 }
@@ -67,7 +69,7 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 	k.graph, k.author = w.Graph, sync.OnceValue(func() event.Revision { return k.findAuthor(ctx) })
 	writes := w.Writes()
 	for _, a := range w.Addons {
-		run := &addonRun{Addon: a, digest: digestOf(a), limit: k.Limit, wasDue: a.Record.RevisionDue}
+		run := &addonRun{Addon: a, digest: digestOf(a), limit: k.Limit, wasDue: a.Record.RevisionDue, isNew: !a.Record.Installed()}
 		history := a.Record.History
 		if a.Graph.Stored != nil {
 			run.limit = history.Limit
@@ -176,7 +178,7 @@ func (k *Keeper) conclude(ctx context.Context, run *addonRun, outcome *event.Out
 		}
 		return
 	}
-	if rec.History.Latest() == nil && rec.Installed() && (hasChanged || run.wasDue) {
+	if rec.History.Latest() == nil && rec.Installed() && (hasChanged || run.wasDue || run.isNew) {
 		k.startHistory(ctx, rec)
 		k.open(run)
 	} else if run.onlyOmits && outcome.Counts[event.Deleted] > 0 {
