@@ -104,8 +104,12 @@ func TestKilledRunsLeaveNoPendingReleaseAndNoHalfWrittenRevision(t *testing.T) {
 		}
 	}
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(points), reflect.Swapper(points))
-	// Each of these kills takes about twice as many runs as one of the other tests.
-	count := 4
+	// Each of these kills takes about twice as many runs as one of the other tests, so by default each story gets just one.
+	for i, s := range revisionStories {
+		j := slices.IndexFunc(points, func(p point) bool { return p.revisionStory == s })
+		points[i], points[j] = points[j], points[i]
+	}
+	count := len(revisionStories)
 	flag.Visit(func(given *flag.Flag) {
 		if given.Name == "kills" {
 			count = *kills
