@@ -251,6 +251,7 @@ linters:
             *event, *condition, *download, *spelling, *manifest, *kube, *kubeconfig, *redact, *graph, *health, *images, *podnetwork, *source, *yamltree, *chart, *config, *failure, *profile, *variables, *definition, *addon, *project, *state, *report, *fleet,
             &scaffold example.com/bootstrap/internal/scaffold$,
             *mirror,
+            *connect,
             &cmdline example.com/bootstrap/internal/cmdline$,
             &pins example.com/bootstrap/internal/pins$,
             &markdown example.com/bootstrap/internal/markdown$,

@@ -388,6 +388,18 @@ func TestRollbackWritesAHelmRevision(t *testing.T) {
 	e.expectRevisions("")
 }
 
+func TestRollbackUndoesHelmsChangeAndNoMore(t *testing.T) {
+	e := newEnv(t)
+	for _, mode := range []string{"first", "second"} {
+		e.shop(asReleases, "values: {mode: "+mode+"}")
+		e.up()
+	}
+	e.helm("upgrade", "app", "chart", "--namespace", "$N", "--set", "mode=hotfix")
+	e.run("rollback", "app", "-y").expect(1, "--adopt")
+	e.run("rollback", "app", "-y", "--adopt").expect(0)
+	e.expectField(shopSettings, "second", "data", "mode")
+}
+
 func TestRollbackLeavesAHandedOverChartAlone(t *testing.T) {
 	e := newEnv(t)
 	for _, values := range []string{"mode: first, old: true", "mode: second"} {

@@ -133,8 +133,8 @@ func (h *history) readRevisions(indexes snapshot) {
 func (a *addon) stack() map[string]string {
 	found := map[string]string{}
 	for _, w := range (config{Addons: []*addon{a}}).wanted() {
-		if found[w.id.String()] = toJSON(w.manifest); w.role == createOnly {
-			found[w.id.String()] = "exists"
+		if found[w.String()] = toJSON(w.manifest); w.role == createOnly {
+			found[w.String()] = "exists"
 		}
 	}
 	for _, e := range a.Edits {

@@ -95,7 +95,9 @@ func (u *update) describeDrift(managers []string, changes []event.FieldChange, h
 	}
 	slices.Sort(managers)
 	description := "changed by " + strings.Join(slices.Compact(managers), ", ")
-	if len(changes) == 0 || !hasReturned {
+	// Whoever takes our own mark off is another installer, and no controller to leave fields to.
+	losesMark := slices.ContainsFunc(changes, func(c event.FieldChange) bool { return strings.Contains(c.Path, plan.OwnerAnnotation) })
+	if len(changes) == 0 || !hasReturned || losesMark {
 		return description
 	}
 	return description + " once more; to leave it so, add `" + ignoreLine(u.writer.desired, changes) + "`"

@@ -25,7 +25,7 @@ func TestUsageOfHistoryAndRollback(t *testing.T) {
 func TestWhichConfigIsMeant(t *testing.T) {
 	inFolder(t, map[string]string{
 		"broken/cluster.yml": "addons: [",
-		"misspelt.yml":       "nmae: prod\naddons:\n  web: {}",
+		"misspelt.yml":       "nome: prod\naddons:\n  web: {}",
 		"addons.yml":         "name: prod\naddons:\n  web: {namespace: '${UNSET}'}\n  db: {manifests: [gone.yml], timeout: soon}",
 	})
 	for _, command := range []string{"status", "down -y"} {
@@ -37,7 +37,7 @@ func TestWhichConfigIsMeant(t *testing.T) {
 		expect(t, command, 2, "the config named default", settled)
 		expect(t, command+" -c addons.yml", 2, settled)
 		expect(t, command+" --var a=b", 2, "found no cluster.yml")
-		expect(t, command+" -c misspelt.yml", 2, `misspelt.yml:1: unknown key "nmae"`, wayOut)
+		expect(t, command+" -c misspelt.yml", 2, `misspelt.yml:1: unknown key "nome"`, wayOut)
 		expect(t, command+" -c absent.yml", 2, "cannot read absent.yml", wayOut)
 	}
 	if err := os.Symlink("absent.yml", "cluster.yml"); err != nil {

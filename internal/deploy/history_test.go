@@ -29,6 +29,12 @@ func (e env) parts(text string) []corev1.Secret {
 	return slices.DeleteFunc(list.Items, func(secret corev1.Secret) bool { return !strings.Contains(secret.Name, text) })
 }
 
+func (e env) dropParts(text string) {
+	for _, part := range e.parts(text) {
+		e.Delete(ct.Ref{Resource: ct.Secrets, Namespace: part.Namespace, Name: part.Name})
+	}
+}
+
 func (e env) expectParts(want int) {
 	e.T.Helper()
 	if got := e.parts(""); len(got) != want {
@@ -173,6 +179,14 @@ func TestARevisionUnderNoWaitIsNotGoodOnceItHasFailed(t *testing.T) {
 	e.expectHistory("app", "1 ready", "2 applied")
 	e.startUp(rollBackOnFailure).expectFailure("app")
 	e.expectHistory("app", "1 ready", "2 failed", "3 ready <1")
+
+	// A rollback to such a revision finds that out too, and the next one passes it over.
+	e.up(noWait)
+	e.upAt("three")
+	e.startRollback("app", 0).expectFailure("app")
+	e.expectHistory("app", "1 ready", "2 failed", "3 ready <1", "4 failed", "5 ready", "6 failed <4")
+	e.rollback("app", 0)
+	e.ExpectField(settingsMap, "three", "data", "v")
 }
 
 func TestADamagedRevisionIsRefusedByNameAndStopsNothingElse(t *testing.T) {
@@ -249,6 +263,16 @@ func TestRevisionsGiveWayUnderAQuota(t *testing.T) {
 
 	e.upAt("four", key, secretWithPassword("second", "second-password")).expectSuccess("revision 1 can't be rolled back to any more")
 	e.Get(ct.InNamespace(ct.Secrets, "second"))
+
+	e.upAt("five", key, secretWithPassword("second", "second-password")).expectSuccess("this change can't be rolled back to revision 5")
+	e.Delete(ct.InNamespace("/v1/resourcequotas", "quota"))
+	e.Eventually("the revision to be stored once there is room", func() bool {
+		e.up()
+		return e.revisions("app")[5].Problem == ""
+	})
+	e.upAt("six", key)
+	e.rollback("app", 0)
+	e.ExpectField(settingsMap, "five", "data", "v")
 }
 
 func TestTheLeastRBACKeepsAHistoryAndWarnsOfWhatItCannotStore(t *testing.T) {
@@ -298,9 +322,7 @@ func TestAPlanHidesWhatAnUnreadableRevisionMayHaveWritten(t *testing.T) {
 	e := newEnv(t)
 	e.upAt("one")
 	e.upAt("two")
-	for _, part := range e.parts(".rev-2-") {
-		e.Delete(ct.Ref{Resource: ct.Secrets, Namespace: part.Namespace, Name: part.Name})
-	}
+	e.dropParts(".rev-2-")
 	secrets := &redact.Redactor{}
 	r := e.start("rollback --plan", func(ctx context.Context, d *deploy.Run, p *project.Project, r *run) (err error) {
 		r.plan, err = d.PlanRollback(ctx, p, "app", 0)
@@ -308,4 +330,15 @@ func TestAPlanHidesWhatAnUnreadableRevisionMayHaveWritten(t *testing.T) {
 		return err
 	}, func(o *deploy.Options) { o.Secrets = secrets })
 	r.expectSuccess(redact.Hidden, "one").expectNot("two")
+}
+
+func TestAValueThatWasSecretStaysOutOfTheStateNamespace(t *testing.T) {
+	e := newEnv(t)
+	for _, password := range []string{"first-password", "second-password"} {
+		e.WriteConfig(e.Addon("vault", "", secretWithPassword("key", password)), e.Addon("app", "", ct.ConfigMap("settings", "stale: first-password, v: "+password[:3])))
+		e.up()
+	}
+	if !slices.ContainsFunc(e.parts("app.rev-2-"), func(part corev1.Secret) bool { return part.Namespace == e.Name }) {
+		t.Error("the ConfigMap that still holds the first password is stored in the state namespace")
+	}
 }

@@ -42,6 +42,7 @@ func (r *Run) Rollback(ctx context.Context, p *project.Project, addon string, to
 	if err != nil {
 		return nil, err
 	}
+	r.announceRollbacks(w)
 	summary, _, err := r.converge(ctx, p, w, lock)
 	return summary, err
 }
@@ -53,6 +54,7 @@ func (r *Run) PlanRollback(ctx context.Context, p *project.Project, addon string
 	if err != nil {
 		return nil, err
 	}
+	r.announceRollbacks(w)
 	return r.planWork(ctx, p, w)
 }
 
@@ -79,6 +81,12 @@ func (r *Run) prepareRollback(ctx context.Context, p *project.Project, cluster c
 	if err := r.checkInstalled(p, records); err != nil {
 		return nil, err
 	}
+	// If Helm has changed the release since our latest revision, that change is the one to undo.
+	if latest := records[addon].History.Latest(); to == 0 && latest != nil && latest.IsGood() && records[addon].Release != (record.Release{}) {
+		if w, err := r.prepareRevisions(ctx, p, cluster, records, map[string]int{addon: latest.Number()}); err == nil && r.helmOf(p, nil).IsTaken(w.Releases[0]) {
+			return w, nil
+		}
+	}
 	target, err := history.Target(records[addon], to)
 	if err != nil {
 		return nil, err
@@ -88,21 +96,27 @@ func (r *Run) prepareRollback(ctx context.Context, p *project.Project, cluster c
 
 // prepareRevisions is prepare for the addons' revisions with those numbers.
 func (r *Run) prepareRevisions(ctx context.Context, p *project.Project, cluster connect.Cluster, records record.Set, targets map[string]int) (*work.Set, error) {
-	w, err := r.prepare(ctx, p, func(ctx context.Context, records record.Set) (*graph.Graph, error) {
+	return r.prepare(ctx, p, func(ctx context.Context, records record.Set) (*graph.Graph, error) {
 		return r.revisionsOf(p).Rollback(ctx, records, targets, cluster.Discovery)
 	}, records)
-	if err != nil {
-		return nil, err
-	}
-	for _, addon := range slices.Sorted(maps.Keys(targets)) {
-		revisions, target := records[addon].History, targets[addon]
-		if revisions.IsSettledAt(revisions.Find(target).Digest) {
-			r.runner.Emit.Infof(addon, nil, "revision %d, the latest, is the same as revision %d already; --to chooses another", revisions.Latest().Number(), target)
-		} else {
-			r.runner.Emit.Infof(addon, nil, "going back from revision %d to revision %d", revisions.Latest().Number(), target)
+}
+
+// announceRollbacks says where each addon is going that has a stored stack.
+func (r *Run) announceRollbacks(w *work.Set) {
+	for _, a := range w.Addons {
+		if a.Graph.Stored == nil {
+			continue
+		}
+		revisions, target := a.Record.History, a.Graph.Stored.Revision
+		switch latest := revisions.Latest().Number(); {
+		case latest == target:
+			r.runner.Emit.Infof(a.Graph.Name, nil, "going back to revision %d, the latest", target)
+		case revisions.IsSettledAt(revisions.Find(target).Digest):
+			r.runner.Emit.Infof(a.Graph.Name, nil, "revision %d, the latest, is the same as revision %d already; --to chooses another", latest, target)
+		default:
+			r.runner.Emit.Infof(a.Graph.Name, nil, "going back from revision %d to revision %d", latest, target)
 		}
 	}
-	return w, nil
 }
 
 // rollBackFailed rolls back each addon whose upgrade has failed, and adds how that ended to its outcome. They go together, as in
@@ -153,6 +167,7 @@ func (r *Run) convergeOn(ctx context.Context, p *project.Project, records record
 	if err != nil {
 		return nil, err
 	}
+	r.announceRollbacks(w)
 	summary, _, err := r.converge(ctx, p, w, lock)
 	return summary, err
 }

@@ -160,10 +160,22 @@ func TestRollbackLeavesAnObjectThatHasMovedToAnotherAddon(t *testing.T) {
 	both := ct.ConfigMap("both", "v: two")
 	e.WriteConfig(e.Addon("app", "", ct.ConfigMap("settings", "v: two"), both), e.Addon("other", "", ct.ConfigMap("moved", "v: two"), both))
 	e.up()
-	e.rollback("app", 0).expectSuccess("it has moved to addon other", "addon other has it too")
+	e.rollback("app", 0).expectSuccess("moved: addon other has it", "both: addon other has it")
 	e.ExpectField(settingsMap, "one", "data", "v")
 	e.ExpectField(ct.InNamespace(ct.ConfigMaps, "moved"), "two", "data", "v")
 	e.ExpectField(ct.InNamespace(ct.ConfigMaps, "both"), "two", "data", "v")
+
+	// The other addon's own way back doesn't delete what the first one's revision has.
+	e.WriteConfig(e.Addon("app", "", ct.ConfigMap("settings", "v: one"), ct.ConfigMap("wanders", "v: one")), e.Addon("other", "", anchorObject))
+	e.up(agreeToRemovals)
+	e.WriteConfig(e.Addon("app", "", ct.ConfigMap("settings", "v: one")), e.Addon("other", "", anchorObject, ct.ConfigMap("wanders", "v: two")))
+	e.up()
+	e.rollback("app", 0)
+	e.rollback("other", 0)
+	wanders := ct.InNamespace(ct.ConfigMaps, "wanders")
+	e.Get(wanders)
+	e.rollback("app", 4)
+	e.ExpectField(wanders, "one", "data", "v")
 }
 
 func TestRollbackDoesNotOverruleAnotherAddonsEdit(t *testing.T) {
@@ -193,6 +205,7 @@ func TestRollbackRecreatesWhatTheUpgradeHadTo(t *testing.T) {
 	e.up()
 	e.WriteConfig(e.Addon("app", "recreate: [{kind: ConfigMap}]", frozen("two")))
 	e.up()
+	e.dropParts(".rev-2-") // A killed run stores none.
 	e.rollback("app", 0)
 	e.ExpectField(settingsMap, "one", "data", "v")
 }
@@ -209,21 +222,26 @@ kind: Secret
 metadata: {name: db}
 data:
   password: {{ $old.password | default (randAlpha 16 | b64enc) }}
-  user: {{ .Values.v | b64enc }}`)
+  user: {{ .Values.v | b64enc }}
+{{- if eq .Values.v "two" }}
+  seal: {{ $old.seal | default (randAlpha 16 | b64enc) }}
+{{- end }}`)
 	for _, version := range []string{"one", "two"} {
 		e.WriteConfig(removalChartAddon("app", "values: {v: "+version+"}"))
 		e.up()
 	}
 	db, encode := ct.InNamespace(ct.Secrets, "db"), func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	e.ExpectGone(ct.InNamespace(ct.ConfigMaps, "pre-rollback"))
+	seal := manifest.Text(e.Get(db).Object, "data", "seal")
 	e.Patch("kubectl-edit", db, "data: {password: "+encode("rotated-by-hand")+"}")
 
-	e.planRollback("app", 0).expectSuccess("a pre-rollback hook", "a post-rollback hook", "through `lookup`, so they are not rolled back: password").expectNot("pre-upgrade")
+	e.planRollback("app", 0).expectSuccess("a pre-rollback hook", "a post-rollback hook", "through `lookup`, so they are not rolled back: password, seal").expectNot("pre-upgrade")
 	e.rollback("app", 0)
 	for name, want := range map[string]string{"settings": "one", "pre-rollback": "one", "post-rollback": "one", "pre-upgrade": "two"} {
 		e.ExpectField(ct.InNamespace(ct.ConfigMaps, name), want, "data", "v")
 	}
 	e.ExpectField(db, encode("rotated-by-hand"), "data", "password")
+	e.ExpectField(db, seal, "data", "seal")
 	e.ExpectField(db, encode("one"), "data", "user")
 	e.plan().expectSuccess("a pre-upgrade hook")
 }
@@ -291,4 +309,36 @@ func TestStatusAndDownWorkFromTheRevisions(t *testing.T) {
 	if len(e.Writes("jobs")) == 0 {
 		t.Error("the delete hook did not run")
 	}
+}
+
+func TestRollbackLeavesAFieldThatIsIgnoredNow(t *testing.T) {
+	e := newEnv(t)
+	e.upAt("one", ct.ConfigMap("tuned", "size: small"))
+	e.upAt("two", ct.ConfigMap("tuned", "size: small"))
+	tuned := ct.InNamespace(ct.ConfigMaps, "tuned")
+	e.Patch("kubectl-edit", tuned, "data: {size: large}")
+	e.WriteConfig(e.Addon("app", "ignore: [{target: {name: tuned}, paths: [data.size]}]", ct.ConfigMap("tuned", "size: small"), ct.ConfigMap("settings", "v: two")))
+	e.up()
+	e.rollback("app", 0)
+	e.ExpectField(settingsMap, "one", "data", "v")
+	e.ExpectField(tuned, "large", "data", "size")
+}
+
+func TestRollbackToAVersionThatTheCRDNoLongerServesIsRefusedWhole(t *testing.T) {
+	e := newEnv(t)
+	e.upAt("one", ct.WidgetCRD, ct.Widget("one", "size: 1"))
+	retired := strings.Replace(ct.CRDVersion("v1", false, ct.SizeField), "served: true", "served: false", 1)
+	e.upAt("two", ct.CRD("Widget", "widgets", "Namespaced", retired, ct.CRDVersion("v2", true, ct.SizeField)), ct.Object("$N.test/v2", "Widget", "one", "spec: {size: 2}"))
+	e.startRollback("app", 0).expectFailure("app", "no longer serves")
+	e.ExpectField(settingsMap, "two", "data", "v")
+}
+
+func TestRollbackNamesAnotherAddonsWorkloadThatItDoesNotRestart(t *testing.T) {
+	e := newEnv(t)
+	reader := strings.Replace(ct.Deployment("reader", "reader"), "name: main", "name: main, envFrom: [{configMapRef: {name: settings}}]", 1)
+	for _, value := range []string{"one", "two"} {
+		e.WriteConfig(e.Addon("app", "", ct.ConfigMap("settings", "v: "+value)), e.Addon("user", "restart_on_change: true", reader))
+		e.up(noWait)
+	}
+	e.rollback("app", 0).expectSuccess("reader of addon user uses it")
 }

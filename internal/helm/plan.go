@@ -20,7 +20,7 @@ func (k Keeper) Plan(ctx context.Context, r *Release, p *event.AddonPlan) error 
 	}
 	if taken := k.taken(r); taken != nil && taken.Release == r.record.Release {
 		p.Changes = append(p.Changes, event.Change{
-			Action: event.Update, Object: *k.store(taken.Release).SecretOf(taken.history.Latest().Number).Ref(), Drift: true, Note: taken.describeLatest(),
+			Action: event.Update, Object: *k.store(taken.Release).SecretOf(taken.history.Latest().Number).Ref(), Drift: true, Note: taken.describeLatest() + "; adopting it writes the next",
 		})
 		return nil
 	}

@@ -162,6 +162,9 @@ func (o *observed) describeLatest() string {
 	return fmt.Sprintf("%s wrote revision %d of the Helm release %s", latest.Writer, latest.Number, o.Name)
 }
 
+// IsTaken reports whether Helm has written a revision of the release after ours.
+func (k Keeper) IsTaken(r *Release) bool { return k.taken(r) != nil }
+
 // Refusal says why a release stops the whole run before its first write, or gives nil.
 func (k Keeper) Refusal(r *Release) *event.Failure {
 	taken := k.taken(r)

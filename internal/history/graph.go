@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -40,26 +39,12 @@ func (r Reader) Rollback(ctx context.Context, records record.Set, targets map[st
 		return nil, err
 	}
 	isTarget := func(addon string) bool { return targets[addon] != 0 }
-	// otherHolder names an addon outside the rollback whose record has an object.
+	// otherHolder gives an addon outside the rollback that has an object. Its record may still list one that has only not been pruned.
 	otherHolder := func(id manifest.ID) *loaded {
-		if i := slices.IndexFunc(all, func(l *loaded) bool { return !isTarget(l.rec.Addon) && lists(l.rec, id) }); i >= 0 {
+		if i := slices.IndexFunc(all, func(l *loaded) bool { return !isTarget(l.rec.Addon) && lists(l.rec, id) && l.mayWant(id) }); i >= 0 {
 			return all[i]
 		}
 		return nil
-	}
-	moved := map[string]map[manifest.ID]string{}
-	for _, l := range all {
-		if isTarget(l.rec.Addon) {
-			moved[l.rec.Addon] = map[manifest.ID]string{}
-			l.content.Objects = slices.DeleteFunc(l.content.Objects, func(o revision.Object) bool {
-				holder := otherHolder(o.ID())
-				hasMoved := holder != nil && !lists(l.rec, o.ID()) && !o.IsHook()
-				if hasMoved {
-					moved[l.rec.Addon][o.ID()] = plan.MovedTo(holder.rec.Addon)
-				}
-				return hasMoved
-			})
-		}
 	}
 	g, err := build(all, discovery, isTarget)
 	if err != nil {
@@ -67,7 +52,7 @@ func (r Reader) Rollback(ctx context.Context, records record.Set, targets map[st
 	}
 	for _, addon := range g.Addons {
 		l := all[slices.IndexFunc(all, func(l *loaded) bool { return l.rec.Addon == addon.Name })]
-		addon.Stored.Notes = moved[addon.Name]
+		addon.Stored.Notes = map[manifest.ID]string{}
 		for id, keys := range l.kept {
 			addon.Stored.Notes[id] = plan.KeepsValues(keys)
 		}
@@ -129,6 +114,11 @@ func (r Reader) DeleteHooks(ctx context.Context, rec *record.Record, discovery g
 	return graph.Build([]*graph.Stack{stack}, discovery, nil)
 }
 
+// mayWant reports whether the addon's revision has an object, or may imply it, or can't tell.
+func (l *loaded) mayWant(id manifest.ID) bool {
+	return l.content == nil || id.GroupKind() == manifest.Namespace || slices.ContainsFunc(l.content.Objects, func(o revision.Object) bool { return o.ID() == id })
+}
+
 func lists(rec *record.Record, id manifest.ID) bool {
 	entry, listed := rec.Entries[id]
 	return listed && !entry.Kept && !entry.Hook
@@ -158,39 +148,31 @@ func (r Reader) loadTarget(ctx context.Context, rec *record.Record, number int) 
 	if err != nil {
 		return nil, refusal(rec, number, err)
 	}
-	// The cluster may hold the values of the last good revision, and of each try since.
+	// The cluster may hold the secret values of the last good revision, and of each try since.
 	live := 0
 	if good := rec.History.LastGood(); good != nil {
 		live = good.Number()
 	}
-	var mu sync.Mutex
-	recreate := map[manifest.ID]bool{}
-	err = parallel.Each(rec.History.Revisions, func(later record.Revision) error {
-		if later.Number() == number || later.Number() < min(number, live) {
-			return nil
-		}
-		other, err := r.readIfUsable(ctx, &later)
-		if other == nil {
-			// A try at this same stack has brought no other values.
-			if later.Number() >= live && later.Digest != rec.History.Find(number).Digest {
-				r.Secrets.HideFormerValues()
+	for _, other := range rec.History.Revisions {
+		isLatest := other.Number() == rec.History.Latest().Number()
+		if other.Number() > number || isLatest {
+			if err := content.Heed(other.Precautions, isLatest); err != nil {
+				return nil, err
 			}
-			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		for _, o := range other.Objects {
-			recreate[o.ID()] = recreate[o.ID()] || o.Recreate // What had to be recreated on the way here has to on the way back.
+		if other.Number() == number || other.Number() < live {
+			continue
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+		if read, err := r.readIfUsable(ctx, &other); err != nil {
+			return nil, err
+		} else if read == nil && other.Digest != rec.History.Find(number).Digest { // A try at this same stack has brought no other values.
+			r.Secrets.HideFormerValues()
+		}
 	}
 	l := &loaded{rec: rec, number: number, content: content, kept: map[manifest.ID][]string{}}
 	for i := range content.Objects {
 		o := &content.Objects[i]
-		o.Recreate, o.CreateOnly = o.Recreate || recreate[o.ID()], o.CreateOnly || rec.Entries[o.ID()].CreateOnly
+		o.CreateOnly = o.CreateOnly || rec.Entries[o.ID()].CreateOnly
 		if keys, err := r.keepLookedUp(ctx, o); err != nil {
 			return nil, err
 		} else if len(keys) > 0 {

@@ -4,6 +4,7 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -86,6 +87,9 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 	}
 	_ = parallel.Each(k.runs, func(run *addonRun) error {
 		if run.isOpen {
+			if good := run.Record.History.LastGood(); good != nil && good.Problem != "" && run.Graph.Stored == nil {
+				k.Runner.Emit.Warnf(run.Record.Addon, nil, "this change can't be rolled back to revision %d: %s", good.Number(), good.Problem)
+			}
 			k.open(run)
 			_ = k.save(ctx, run.Record) // End tries again, and warns.
 		}
@@ -122,7 +126,7 @@ func (k *Keeper) open(run *addonRun) {
 	}
 	history := run.Record.History
 	history.Limit, run.isOpen = run.limit, true
-	history.Open(record.Revision{Revision: opened, Digest: run.digest})
+	history.Open(record.Revision{Revision: opened, Digest: run.digest, Precautions: revision.PrecautionsOf(run.Graph)})
 	history.Trim() // Runs that are killed one after another never get to End.
 }
 
@@ -170,6 +174,7 @@ func (k *Keeper) conclude(ctx context.Context, run *addonRun, outcome *event.Out
 	rec := run.Record
 	if stored := run.Graph.Stored; stored != nil {
 		outcome.RollbackTo = stored.Revision
+		demote(rec.History.Find(stored.Revision), outcome)
 	}
 	hasChanged := outcome.Counts[event.Created]+outcome.Counts[event.Configured]+outcome.Counts[event.Deleted] > 0
 	if rec.History != nil && rec.History.IsNewer {
@@ -213,10 +218,15 @@ func (k *Keeper) startHistory(ctx context.Context, rec *record.Record) {
 // tidy is for a run that makes no revision. It writes nothing unless the history has something to catch up on.
 func (k *Keeper) tidy(ctx context.Context, run *addonRun, outcome *event.Outcome) {
 	history := run.Record.History
-	changed := history.Limit != run.limit
-	// A run under --no-wait never saw whether its revision works.
-	if latest := history.Latest(); latest.State == event.Applied && outcome.State == event.Failed {
-		latest.State, changed = event.Failed, true
+	latest := history.Latest()
+	changed := demote(latest, outcome) || history.Limit != run.limit
+	if precautions := revision.PrecautionsOf(run.Graph); run.Graph.Stored == nil && !bytes.Equal(precautions, latest.Precautions) {
+		latest.Precautions, changed = precautions, true
+	}
+	if latest.Problem != "" && run.Graph.Stored == nil && !run.onlyOmits && outcome.Succeeded() && k.hasRoomNow(ctx, run) {
+		history.Limit, latest.Problem = run.limit, ""
+		k.store(ctx, run, &event.Outcome{State: latest.State, Counts: latest.Counts})
+		return
 	}
 	if history.Limit = run.limit; history.Trim() || changed {
 		if err := k.save(ctx, run.Record); err != nil {
@@ -225,4 +235,12 @@ func (k *Keeper) tidy(ctx context.Context, run *addonRun, outcome *event.Outcome
 		}
 	}
 	k.collectGarbage(ctx, run.Record)
+}
+
+// demote marks a revision as failed if a run under --no-wait made it, and this one has found that its stack doesn't work.
+func demote(r *record.Revision, outcome *event.Outcome) (demoted bool) {
+	if demoted = r != nil && r.State == event.Applied && outcome.State == event.Failed; demoted {
+		r.State = event.Failed
+	}
+	return demoted
 }

@@ -95,11 +95,36 @@ func (k *Keeper) store(ctx context.Context, run *addonRun, outcome *event.Outcom
 	}
 }
 
-// writeParts stores the stack of the open revision. It lists the parts as garbage first, where they stay until the revision takes them.
+// pack gives the parts of the run's stack.
+func (k *Keeper) pack(ctx context.Context, run *addonRun) ([]revision.Part, error) {
+	rec := run.Record
+	// A value that was secret in the last revision stays so, even if its Secret has changed since or can't be read in this run.
+	for _, last := range slices.Backward(rec.History.Revisions) {
+		if slices.ContainsFunc(last.Parts, func(part record.RevisionPart) bool { return part.Namespace != k.Store.Namespace }) {
+			_, _ = Reader{Runner: k.brief(), Store: k.Store, Secrets: k.Secrets}.read(ctx, &last) // Without it, this run's own knowledge must do.
+		}
+		if len(last.Parts) > 0 {
+			break
+		}
+	}
+	shares := revision.Of(run.Graph, rec).Split(revision.Placement{StateNamespace: k.Store.Namespace, Secrets: k.Secrets, Edited: rec.Edited()})
+	return revision.Pack(shares, func() string { return k.Store.NewPartName(rec.Addon, rec.History.Latest().Number()) })
+}
+
+// hasRoomNow reports whether a stack that could not be stored would be taken now. It writes nothing, as most such refusals last.
+func (k *Keeper) hasRoomNow(ctx context.Context, run *addonRun) bool {
+	packed, err := k.pack(ctx, run)
+	return err == nil && parallel.Each(packed, func(part revision.Part) error {
+		return kube.RetryBestEffort(asOwnWrite(ctx), func(ctx context.Context) error {
+			return k.Store.DryRunPart(ctx, run.Record.Addon, part.RevisionPart, part.Data)
+		})
+	}) == nil
+}
+
+// writeParts stores the stack of the latest revision. It lists the parts as garbage first, where they stay until the revision takes them.
 func (k *Keeper) writeParts(ctx context.Context, run *addonRun) ([]record.RevisionPart, error) {
 	rec, history := run.Record, run.Record.History
-	shares := revision.Of(run.Graph, rec).Split(revision.Placement{StateNamespace: k.Store.Namespace, Secrets: k.Secrets, Edited: rec.Edited()})
-	packed, err := revision.Pack(shares, func() string { return k.Store.NewPartName(rec.Addon, history.Latest().Number()) })
+	packed, err := k.pack(ctx, run)
 	if err != nil {
 		return nil, err
 	}

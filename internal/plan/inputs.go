@@ -59,6 +59,7 @@ type Desired struct {
 	// Autoscaled says that an autoscaler in the config targets it.
 	Autoscaled        bool
 	Generated         bool // it is a Secret with random values
+	FromRevision      bool // a rollback writes it
 	Prunes            bool // the run may remove what has left the config
 	RevertEdits       bool // `--revert-edits`
 	DropUnknownFields bool // `validate: warn`

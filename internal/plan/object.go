@@ -193,6 +193,9 @@ func decideRecreation(desired *Desired, recorded record.Entry, live Live, owner 
 		refusal.Advice = "undo the change, or delete the object yourself; it is never recreated, as " + loss
 	case owner.Name != "" && !desired.Recreate && (kind != manifest.Job || !owner.Claims(desired, live.Object)):
 		refusal.Advice = fmt.Sprintf("undo the change, or let the addon delete and recreate it: `recreate: [{kind: %s, name: %s}]`", kind.Kind, desired.GetName())
+		if desired.FromRevision { // It takes no notice of the file.
+			refusal.Advice = "delete the object yourself, and roll back again"
+		}
 	case kind == manifest.Service && !slices.Contains([]string{"", corev1.ClusterIPNone, manifest.Text(live.Whole().Object, "spec", "clusterIP")}, address):
 		refusal.Advice = "delete the Service yourself; a dry run can't tell whether " + address + " is free, so it could be lost"
 	default:

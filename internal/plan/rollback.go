@@ -8,7 +8,7 @@ import (
 )
 
 // WhyHeld says why a rollback leaves an object as it is, or gives "". Such an object is still created if it is absent.
-// sharedWith names an addon outside the rollback that has the object too, if any.
+// sharedWith names an addon outside the rollback that has the object too, or that it has moved to, if any.
 func WhyHeld(n *graph.Node, sharedWith string) string {
 	switch kind := n.ID.GroupKind(); {
 	case kind == manifest.CRD:
@@ -18,14 +18,9 @@ func WhyHeld(n *graph.Node, sharedWith string) string {
 	case n.CreateOnly:
 		return "it is `create_only`, and so never rolled back"
 	case sharedWith != "":
-		return "addon " + sharedWith + " has it too, so it is not rolled back"
+		return "addon " + sharedWith + " has it, so it is not rolled back"
 	}
 	return ""
-}
-
-// MovedTo is a rollback's note on an object that now belongs to another addon.
-func MovedTo(addon string) string {
-	return "it has moved to addon " + addon + ", so it is not rolled back"
 }
 
 // KeepsValues is a rollback's note on a Secret whose chart looks up some of its keys.

@@ -36,6 +36,8 @@ type Revision struct {
 	event.Revision
 	// Digest is the hash of what the revision asks of the cluster.
 	Digest string `json:"digest"`
+	// Precautions are what a rollback from this revision has to heed. Package revision has their form.
+	Precautions json.RawMessage `json:"precautions,omitempty"`
 	// Parts hold its stack. There are none until all are written.
 	Parts []RevisionPart `json:"parts,omitempty"`
 }

@@ -115,6 +115,14 @@ func TestFormat1OpensWhole(t *testing.T) {
 	if full, _ := fullRevision(); asJSON(stored) != asJSON(full) {
 		t.Errorf("got %s\nwant %s", asJSON(stored), asJSON(full))
 	}
+	if err := stored.Heed(history.Latest().Precautions, true); err != nil {
+		t.Fatal(err)
+	}
+	heeded := must(stored.Stack("web", 2))
+	db := stored.Objects[slices.IndexFunc(stored.Objects, func(o Object) bool { return o.ID().Name == "db" })]
+	if len(heeded.Recreate) != 2 || len(heeded.Ignore) != 2 || !slices.Equal(db.LookedUp, []string{"password", "seal"}) {
+		t.Errorf("the precautions give %v, %v and %v", heeded.Recreate, heeded.Ignore, db.LookedUp)
+	}
 	hiding := &redact.Redactor{}
 	if stored.Teach(hiding); hiding.Text("hunter2-password, pin: 731") != "(hidden), pin: (hidden)" {
 		t.Errorf("the revision's secret values are not known: %+v", stored.Secrets)
@@ -138,7 +146,7 @@ func TestAStoredStackGivesTheSameRevisionAgain(t *testing.T) {
 func TestEveryFieldOfAStackIsStoredOrLeftOutOnPurpose(t *testing.T) {
 	content, _ := fullRevision()
 	stack := reflect.ValueOf(*must(content.Stack("web", 1)))
-	leftOut := []string{"Images", "Warning", "Instance", "Adopt", "Handover"}
+	leftOut := []string{"Images", "Warning", "Instance", "Adopt", "Handover", "ImageRepository", "OriginalImages"}
 	for field, value := range stack.Fields() {
 		if value.IsZero() != slices.Contains(leftOut, field.Name) {
 			t.Errorf("Stack.%s: restored is %t", field.Name, !value.IsZero())

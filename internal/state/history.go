@@ -50,11 +50,19 @@ func (l *Lock) CreatePart(ctx context.Context, addon string, part record.Revisio
 	if err := l.lease.awaitSafe(ctx); err != nil {
 		return err
 	}
-	s := l.store
+	return l.store.createPart(ctx, addon, part, content, nil)
+}
+
+// DryRunPart fails as CreatePart would.
+func (s *Store) DryRunPart(ctx context.Context, addon string, part record.RevisionPart, content []byte) error {
+	return s.createPart(ctx, addon, part, content, []string{metav1.DryRunAll})
+}
+
+func (s *Store) createPart(ctx context.Context, addon string, part record.RevisionPart, content []byte, dryRun []string) error {
 	_, err := s.Client.Typed.CoreV1().Secrets(part.Namespace).Create(ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: part.Name, Labels: map[string]string{revisionLabel: s.Name, scopeLabel: s.Namespace, addonLabel: addon}},
 		Type:       RevisionType, Data: map[string][]byte{partKey: content},
-	}, metav1.CreateOptions{FieldManager: fieldManager})
+	}, metav1.CreateOptions{FieldManager: fieldManager, DryRun: dryRun})
 	if apierrors.IsAlreadyExists(err) { // The reply to an earlier try was lost.
 		return nil
 	}

@@ -21,7 +21,7 @@ func desiredOf(g *graph.Graph, n *graph.Node, recorded record.Entry, flags Flags
 	d := payload.PrepareNode(n, n.Object)
 	d.Implied, d.Recreate, d.Adopt, d.RevertEdits = n.Implied, n.Recreate, flags.Adopt || n.Addon.Adopt, flags.RevertEdits
 	d.Generated, d.Prunes = n.Generated, !flags.NoPrune && len(g.Unread) == 0
-	d.CreateOnly = d.CreateOnly || n.Held != ""
+	d.CreateOnly, d.FromRevision = d.CreateOnly || n.Held != "", n.Addon.Stored != nil
 	d.FromCRDFolder = n.Origin == manifest.ChartCRD
 	d.FromChart = n.IsTemplated() || d.FromCRDFolder
 	d.DeclaredElsewhere = n.Implied && (len(g.Unread) > 0 || slices.ContainsFunc(g.Others, func(other *graph.Addon) bool {

@@ -143,6 +143,12 @@ func (w *Set) RefusalOf(ctx context.Context, o *apply.Object) error {
 		return first.decision.Err()
 	}
 	_, err := w.Applier.Client.Resource(ctx, o.Node.GroupVersionKind())
+	if kube.IsNotServed(err) && w.hasHeldCRD(o.Node) {
+		return &kube.PermanentError{
+			Message: "the cluster's CRD no longer serves " + o.Node.GetAPIVersion() + ", and a CRD is never rolled back",
+			Advice:  "choose a later revision, or go back with cluster.yml and `up`, which changes the CRD too",
+		}
+	}
 	return wait.NeverServed(o.Node, err)
 }
 
