@@ -64,9 +64,9 @@ linters:
           deny: [*upward]
         variables:
           list-mode: lax
-          files: ["**/internal/variables/*.go", "!$test"]
+          files: ["**/internal/{merge,variables}/*.go", "!$test"]
           allow: [
-            *spelling, *manifest, *sops,
+            *download, *spelling, *manifest, *sops,
             &source example.com/bootstrap/internal/source$,
             &yamltree example.com/bootstrap/internal/yamltree$,
           ]
@@ -97,6 +97,7 @@ linters:
             &lenient example.com/bootstrap/internal/lenient$,
             &podnetwork example.com/bootstrap/internal/podnetwork$,
             *source, *yamltree,
+            &merge example.com/bootstrap/internal/merge$,
             &variables example.com/bootstrap/internal/variables$,
             &chartrepo example.com/bootstrap/internal/chartrepo$,
           ]
@@ -267,7 +268,7 @@ linters:
         # A new package has to be given a layer.
         unplaced:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/{addon,apply,chart,chartrepo,cli,cmdline,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,lockfile,managed,manifest,markdown,mirror,parallel,payload,pins,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{addon,apply,chart,chartrepo,cli,cmdline,condition,config,connect,definition,dependents,deploy,diff,download,edit,editor,engine,event,failure,fleet,git,graph,health,helm,helmstore,history,hook,images,installer,kube,kubeconfig,lenient,livesecrets,lockfile,managed,manifest,markdown,merge,mirror,parallel,payload,pins,plan,podnetwork,profile,project,prune,record,redact,report,restart,revision,scaffold,screen,snapshot,sops,source,spelling,state,templating,variables,wait,work,yamltree}/*.go", "!$test"]
           deny: [*upward]
     # Only cmd/bootstrap may touch what belongs to the whole process. The rest also runs inside users' programs.
     forbidigo:

@@ -93,10 +93,12 @@ func (f *Fleet) Down(ctx context.Context, options ...Option) ([]ClusterResult[Su
 }
 
 // Rollback is [Cluster.Rollback] on each cluster, in waves. [WithConfirm] is asked once, before the first.
-// Each cluster numbers its own revisions, so 0 is the usual choice.
+//
+// Each cluster numbers its own revisions, so 0 is the usual choice. It leaves alone a cluster that is rolled back already,
+// and one whose latest revision is older than all that the first wave has undone, since the change never got there.
 func (f *Fleet) Rollback(ctx context.Context, addon string, revision int, options ...Option) ([]ClusterResult[Summary], error) {
 	return runFleet(ctx, f, options, fleetCommand[Summary]{
-		needs: needsIdentity,
+		needs: needsIdentity, addon: addon,
 		run: func(c *Cluster, ctx context.Context, options ...Option) (*Summary, error) {
 			return c.Rollback(ctx, addon, revision, options...)
 		},
@@ -109,19 +111,19 @@ func (f *Fleet) Rollback(ctx context.Context, addon string, revision int, option
 // Plan is [Cluster.Plan] on each cluster, whatever its wave. A cluster whose plan foresees a failure counts as failed, but that is no error.
 // The plans share their equal diffs, so change none.
 func (f *Fleet) Plan(ctx context.Context, options ...Option) ([]ClusterResult[Plan], error) {
-	return planFleet(ctx, f, options, needsSources, (*Cluster).Plan)
+	return planFleet(ctx, f, options, needsSources, "", (*Cluster).Plan)
 }
 
-// PlanRollback is [Cluster.PlanRollback] on each cluster, as [Fleet.Plan] is for Plan.
+// PlanRollback is [Cluster.PlanRollback] on each cluster, and foresees which of them [Fleet.Rollback] leaves alone.
 func (f *Fleet) PlanRollback(ctx context.Context, addon string, revision int, options ...Option) ([]ClusterResult[Plan], error) {
-	return planFleet(ctx, f, options, needsIdentity, func(c *Cluster, ctx context.Context, options ...Option) (*Plan, error) {
+	return planFleet(ctx, f, options, needsIdentity, addon, func(c *Cluster, ctx context.Context, options ...Option) (*Plan, error) {
 		return c.PlanRollback(ctx, addon, revision, options...)
 	})
 }
 
-func planFleet(ctx context.Context, f *Fleet, options []Option, needs need, plan func(*Cluster, context.Context, ...Option) (*Plan, error)) ([]ClusterResult[Plan], error) {
+func planFleet(ctx context.Context, f *Fleet, options []Option, needs need, addon string, plan func(*Cluster, context.Context, ...Option) (*Plan, error)) ([]ClusterResult[Plan], error) {
 	var diffs fleet.Diffs
-	return runFleet(ctx, f, options, fleetCommand[Plan]{needs: needs, succeeds: (*Plan).Succeeds, run: func(c *Cluster, ctx context.Context, options ...Option) (*Plan, error) {
+	return runFleet(ctx, f, options, fleetCommand[Plan]{needs: needs, addon: addon, succeeds: (*Plan).Succeeds, run: func(c *Cluster, ctx context.Context, options ...Option) (*Plan, error) {
 		planned, err := plan(c, ctx, options...)
 		if planned != nil {
 			diffs.Share(planned)

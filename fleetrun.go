@@ -22,6 +22,8 @@ type fleetCommand[R any] struct {
 	deletions func(*deploy.Run, context.Context, *project.Project) ([]Deletion, error)
 	// onlyDeletes says that nothing is left to do if the user declines.
 	onlyDeletes bool
+	// addon is the one that a rollback is about.
+	addon string
 }
 
 // runFleet checks every cluster's config, asks about deletions, and runs a command on the clusters.
@@ -33,11 +35,13 @@ func runFleet[R any](ctx context.Context, f *Fleet, options []Option, command fl
 	if err != nil {
 		return nil, newInputError(ctx, err)
 	}
-	if err := m.check(ctx); err != nil {
+	if err := m.check(ctx, true); err != nil {
 		return nil, err
 	}
-	if err := m.connect(ctx); err != nil {
-		return nil, err
+	if err := m.checkTwins(); err != nil && command.deletions != nil {
+		return nil, newInputError(ctx, err)
+	} else if err != nil {
+		m.emit.Warnf("", nil, "%s", err)
 	}
 	if command.deletions != nil {
 		if agreed := m.ask(ctx, command.deletions, command.onlyDeletes); !agreed && command.onlyDeletes {
@@ -53,7 +57,9 @@ func runFleet[R any](ctx context.Context, f *Fleet, options []Option, command fl
 		errs[i] = runMember(ctx, m, i, command, &results[i])
 		return results[i].State == ClusterSucceeded
 	}
-	if command.deletions == nil {
+	if command.deletions == nil && command.addon != "" { // What a rollback does depends on the earlier waves.
+		f.schedule.InWaves(ctx, func(i int) bool { runOne(i); return true })
+	} else if command.deletions == nil {
 		f.schedule.AtOnce(ctx, func(i int) { runOne(i) })
 	} else if stopped := f.schedule.InWaves(ctx, runOne); stopped != "" {
 		m.emit.Warnf("", nil, "%s", stopped)
@@ -71,7 +77,11 @@ func runMember[R any](ctx context.Context, m *members, i int, command fleetComma
 	limited, cancel := m.limited(ctx)
 	defer cancel()
 	cluster, err := m.open(limited, i)
-	if err == nil {
+	switch {
+	case err != nil:
+	case m.lacks(i, command.addon), m.needs == needsIdentity && len(m.run.Choice.Only) == 1 && m.lacks(i, m.run.Choice.Only[0]):
+		result.Result = new(R)
+	default:
 		result.Result, err = command.run(cluster, limited)
 	}
 	switch {

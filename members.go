@@ -3,18 +3,19 @@ package bootstrap
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/deploy"
 	"example.com/bootstrap/internal/event"
+	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/fleet"
 	"example.com/bootstrap/internal/kubeconfig"
-	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/redact"
 )
 
@@ -34,20 +35,26 @@ type members struct {
 	options []Option
 	needs   need
 	// run has the options as they hold for every cluster, and emit takes the events of the fleet itself.
-	run  deploy.Options
-	emit event.Sink
-	all  []member
+	run     deploy.Options
+	emit    event.Sink
+	all     []member
+	rollout fleet.Rollout
 }
 
 // member is what lasts of one cluster through the run.
 type member struct {
-	name                string
-	kubeconfig, context string
-	config              *rest.Config
-	address             string // for the user to see where the cluster was found
+	name    string
+	wave    int
+	addons  []string // those that its config lists
+	config  *rest.Config
+	address string // for the user to see where the cluster was found
+	record  recordAddress
 	// allowed are the deletions that the user has agreed to there.
 	allowed sets.Set[Deletion]
 }
+
+// recordAddress says which record, on which server, a cluster's entry stands for. Tunnels give one host to several servers.
+type recordAddress struct{ host, serverName, authority, name, stateNamespace string }
 
 func (f *Fleet) newMembers(options []Option, needs need) (*members, error) {
 	s, err := newSettings(options)
@@ -56,7 +63,7 @@ func (f *Fleet) newMembers(options []Option, needs need) (*members, error) {
 		m.run.Commit = commitOf(f.project.checkout)
 	}
 	for _, cluster := range f.schedule.Clusters {
-		m.all = append(m.all, member{name: cluster.Name})
+		m.all = append(m.all, member{name: cluster.Name, wave: cluster.Wave})
 	}
 	return m, err
 }
@@ -85,27 +92,42 @@ func (m *members) read(ctx context.Context, i int, options ...Option) (*Project,
 	return &Project{project: read, options: options}, newInputError(ctx, s.redacted(err))
 }
 
-// check finds the problems in every cluster's config. What it says on the way, it says once.
-func (m *members) check(ctx context.Context) error {
+// check finds the problems in every cluster's config, and with connects also the way to each. It sends no request.
+// What it says on the way, it says once.
+func (m *members) check(ctx context.Context, connects bool) error {
 	m.fleet.project.project.ForgetFailures()
 	emit := fleet.SayOnce(m.emit)
 	sayOnce := Option{func(s *settings) { s.progress, s.events = nil, emit }}
+	var finder kubeconfig.Finder
 	errs := make([]error, len(m.all))
 	m.fleet.schedule.AtOnce(ctx, func(i int) {
-		ctx, cancel := m.limited(ctx)
+		limited, cancel := m.limited(ctx)
 		defer cancel()
-		p, err := m.read(ctx, i, sayOnce)
-		if errs[i] = err; p == nil {
-			return
+		p, err := m.read(limited, i, sayOnce)
+		if p != nil && m.needs == needsSources {
+			err = cmp.Or(p.Check(limited), err)
 		}
 		if err == nil {
-			m.all[i].kubeconfig, m.all[i].context = p.project.Config.Kubeconfig, p.project.Config.Context
+			if m.all[i].addons = p.project.Config.AddonNames(); connects {
+				err = m.all[i].connect(ctx, p.project.Config, &finder, m.fleet.settings.Connect)
+			}
 		}
-		if m.needs == needsSources {
-			errs[i] = cmp.Or(p.Check(ctx), err)
-		}
+		errs[i] = err
 	})
-	return m.join(ctx, append(errs, newInputError(ctx, ctx.Err())))
+	if err := m.join(ctx, append(errs, newInputError(ctx, ctx.Err()))); err != nil || m.needs != needsSources {
+		return err
+	}
+	listed := sets.New[string]()
+	for _, one := range m.all {
+		listed.Insert(one.addons...)
+	}
+	return newInputError(ctx, m.run.Choice.CheckAmong(m.fleet.project.project.Config.File, sets.List(listed)))
+}
+
+// lacks reports whether an addon is one that only other clusters' configs list.
+func (m *members) lacks(i int, addon string) bool {
+	lists := func(one member) bool { return slices.Contains(one.addons, addon) }
+	return !lists(m.all[i]) && slices.ContainsFunc(m.all, lists)
 }
 
 func (p *Project) checkClusters(ctx context.Context) error {
@@ -117,28 +139,41 @@ func (p *Project) checkClusters(ctx context.Context) error {
 	if err != nil {
 		return newInputError(ctx, err)
 	}
-	return m.check(ctx)
+	return m.check(ctx, false)
 }
 
-// connect finds the way to every cluster. It sends no request.
-func (m *members) connect(ctx context.Context) error {
-	var finder kubeconfig.Finder
-	errs := make([]error, len(m.all))
-	m.fleet.schedule.AtOnce(ctx, func(i int) {
-		var err error
-		one := &m.all[i]
-		if connect := m.fleet.settings.Connect; connect != nil {
-			if one.config, err = connect(ctx, one.name); err == nil && one.config == nil {
-				err = errNoCluster
-			}
-		} else if found, findErr := finder.Find(one.kubeconfig, one.context); findErr == nil {
-			one.config, one.address = found.Config, "using "+found.String()
-		} else {
-			err = findErr
+// connect finds the way to the cluster, by its entry unless there is a function for that.
+func (one *member) connect(ctx context.Context, cfg *config.Config, finder *kubeconfig.Finder, own func(context.Context, string) (*rest.Config, error)) (err error) {
+	secrets := &redact.Redactor{} // The path or the context may come from sops.
+	cfg.Teach(secrets)
+	if own != nil {
+		if one.config, err = own(ctx, one.name); err == nil && one.config == nil {
+			err = errNoCluster
 		}
-		errs[i] = newInputError(ctx, err)
-	})
-	return m.join(ctx, append(errs, newInputError(ctx, ctx.Err())))
+	} else if found, findErr := finder.Find(cfg.Kubeconfig, cfg.Context); findErr == nil {
+		one.config, one.address = found.Config, secrets.Text("using "+found.String())
+	} else {
+		err = findErr
+	}
+	if err != nil {
+		return newInputError(ctx, failure.Redacted(err, secrets))
+	}
+	if one.config.Proxy == nil && one.config.Dial == nil { // Through those, one address may lead anywhere.
+		one.record = recordAddress{one.config.Host, one.config.ServerName, one.config.CAFile + string(one.config.CAData), cfg.Name, cfg.StateNamespace}
+	}
+	return nil
+}
+
+// checkTwins fails if two entries stand for one record, as after a copy and paste. Each would prune what the other installs.
+func (m *members) checkTwins() error {
+	first := map[recordAddress]string{}
+	for _, one := range m.all {
+		if twin := first[one.record]; twin != "" && one.record != (recordAddress{}) {
+			return fmt.Errorf("clusters %s and %s have the same server, name and state_namespace, so each would undo the other; check their `context` and `kubeconfig`", twin, one.name)
+		}
+		first[one.record] = one.name
+	}
+	return nil
 }
 
 // silent is the option for a step whose events the user has had, or will have.
@@ -152,49 +187,10 @@ func (m *members) open(ctx context.Context, i int) (*Cluster, error) {
 	}
 	one := m.all[i]
 	own := Option{func(s *settings) {
+		s.run.Reached = func(made time.Time) bool { return m.rollout.Reached(one.wave, made) }
 		if s.cluster, s.run.Commit = one.name, m.run.Commit; s.run.Confirm != nil {
 			s.run.Confirm = func(_ context.Context, deletions []Deletion) bool { return one.allowed.HasAll(deletions...) }
 		}
 	}}
 	return &Cluster{project: p.project, config: one.config, options: append(slices.Clip(m.options), own)}, nil
-}
-
-// askLimit is how long a cluster may take to say what it would delete. No other starts meanwhile, so one that is down must not take its whole timeout.
-const askLimit = 20 * time.Second
-
-// ask puts the deletions of all clusters to the user in one question, if there is someone to ask and something to ask about.
-// A cluster then deletes only what was listed for it. It reports false if the user declines.
-func (m *members) ask(ctx context.Context, list func(*deploy.Run, context.Context, *project.Project) ([]Deletion, error), onlyDeletes bool) bool {
-	if m.run.Confirm == nil || m.run.Yes || (m.run.NoPrune && !onlyDeletes) {
-		return true
-	}
-	listed := make([][]Deletion, len(m.all))
-	m.fleet.schedule.AtOnce(ctx, func(i int) {
-		limited, cancel := context.WithTimeout(ctx, min(askLimit, cmp.Or(m.fleet.settings.Timeout, askLimit)))
-		defer cancel()
-		cluster, err := m.open(limited, i)
-		if err == nil {
-			_, err = runOn(limited, cluster, []Option{silent}, func(run *deploy.Run, ctx context.Context, p *project.Project) (_ *struct{}, err error) {
-				listed[i], err = list(run, ctx, p)
-				return nil, err
-			}, func(*redact.Redactor, *struct{}) *struct{} { return nil })
-		}
-		if errors.Is(limited.Err(), context.DeadlineExceeded) && err != nil { // Any other error comes again in its run.
-			m.emit(Event{Type: EventWarning, Cluster: m.all[i].name, Message: "it did not say in time what it would delete, so this run deletes nothing there"})
-		}
-	})
-	var all []Deletion
-	for i, deletions := range listed {
-		for _, deletion := range deletions {
-			deletion.Cluster = m.all[i].name
-			all = append(all, deletion)
-		}
-	}
-	if len(all) > 0 && ctx.Err() == nil && !m.run.Confirm(ctx, all) {
-		return false
-	}
-	for i, deletions := range listed {
-		m.all[i].allowed = sets.New(deletions...)
-	}
-	return true
 }

@@ -132,6 +132,10 @@ func TestEveryClustersConfigIsCheckedBeforeAnyIsTouched(t *testing.T) {
 	} {
 		runFleet(e, line, 2, want)
 	}
+	writeFleet(e, addon, entry("a", on["a"], "site: x", ""), entry("b", on["a"], "site: y", ""))
+	runFleet(e, "up --all-clusters", 2, "clusters a and b have the same server")
+	writeFleet(e, addon, entry("a", on["a"], "site: x, API_TOKEN: hunter2-token", `context: "${API_TOKEN}!"`))
+	runFleet(e, "plan --all-clusters", 2, "has no context").ExpectNoText("hunter2")
 	if len(on["a"].Proxy.Requests()) > 0 {
 		t.Error("a cluster got a request")
 	}
@@ -240,6 +244,50 @@ func TestAFleetIsRolledBackThoughItsAddonsAreBroken(t *testing.T) {
 	runFleet(e, "rollback app --all-clusters", 0)
 	on["b"].ExpectField(settings, "one", "data", "v")
 	runFleet(e, "history --cluster a", 0, "back to revision 1")
+	runFleet(e, "rollback app --all-clusters", 0, "b: app: warning: it is left as it is: it is rolled back already")
+	on["a"].ExpectField(settings, "one", "data", "v")
+
+	// A change that got only as far as the first wave is undone only there.
+	write("three")
+	runFleet(e, "up --all-clusters", 0)
+	write("bad")
+	runFleet(e, "up --cluster a", 0)
+	runFleet(e, "rollback app --all-clusters --plan", 0, "== on a ==").ExpectNoText("== on b")
+	runFleet(e, "rollback app --all-clusters", 0, "older than the one that the first wave had")
+	on["a"].ExpectField(settings, "three", "data", "v")
+	on["b"].ExpectField(settings, "three", "data", "v")
+}
+
+func TestAnAddonThatOnlySomeClustersHaveCanBeChosen(t *testing.T) {
+	e := ct.New(t)
+	on := sites(e, "a", "b")
+	for _, value := range []string{"one", "two"} {
+		own := "addons: {extra: {namespace: '${ns}', objects: [" + ct.ConfigMap("extra", "v: "+value) + "]}}"
+		writeFleet(e, "objects: ["+ct.ConfigMap("settings", "")+"]", entry("a", on["a"], "", ""), entry("b", on["b"], "", own))
+		runFleet(e, "up --all-clusters --only extra", 0)
+	}
+	on["a"].ExpectGone(settings, extra)
+	runFleet(e, "rollback extra --all-clusters", 0)
+	on["b"].ExpectField(extra, "one", "data", "v")
+	runFleet(e, "history extra --all-clusters", 0)
+	runFleet(e, "validate --skip extra", 0)
+	for _, line := range []string{"up --all-clusters --only extr", "validate --skip extr", "plan --cluster a --only extra"} {
+		runFleet(e, line, 2, "lists no addon")
+	}
+}
+
+func TestEachLoginKeepsItsOwnDownload(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		fmt.Fprint(w, configMap("of-"+password[:1]))
+	}))
+	inFolder(t, map[string]string{"cluster.yml": "addons: {app: {manifests: ['" + strings.Replace(server.URL, "//", "//user:${pw}@", 1) + "/own.yml']}}\n" +
+		"clusters: {a: {context: a, vars: {pw: a-password}}, b: {context: b, vars: {pw: b-password}}}"})
+	expect(t, "fetch --cache-dir cache", 0)
+	server.Close()
+	expect(t, "render --offline --cache-dir cache --cluster a", 0, "name: of-a")
+	expect(t, "render --offline --cache-dir cache --cluster b", 0, "name: of-b")
+	expect(t, "render --offline --cache-dir cache --cluster b --var pw=c-password", 2, "is not in the cache")
 }
 
 func TestCommandsWithNoClusterCoverTheFleet(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/urfave/cli/v2"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"example.com/bootstrap/internal/config"
 	"example.com/bootstrap/internal/event"
@@ -30,7 +31,7 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 	}
 	s.emit = fleet.SayOnce(s.emit)
 	var failures fleet.Failures
-	anyInput := false
+	anyInput, addons := false, sets.New[string]()
 	for _, cluster := range clusters {
 		if c.Err() != nil {
 			return errors.Join(c.Err(), joinFailures(failures.List))
@@ -40,6 +41,7 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 			return badInput(err)
 		}
 		member.Config.Teach(&s.secrets)
+		addons.Insert(member.Config.AddonNames()...)
 		s.printer.InCluster(cluster.Name, func() { err = work(member, err) })
 		if err != nil {
 			found, isInput := classify(err)
@@ -48,6 +50,9 @@ func (s *session) eachProject(c *cli.Context, work func(p *project.Project, conf
 			}
 			anyInput = anyInput || isInput
 		}
+	}
+	if err := choiceOf(c).CheckAmong(p.Config.File, sets.List(addons)); err != nil && len(failures.List) == 0 {
+		return badInput(err)
 	}
 	if err = joinFailures(failures.List); anyInput {
 		return failure.Input(err)

@@ -11,6 +11,8 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"example.com/bootstrap/internal/merge"
+	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/yamltree"
 )
 
@@ -59,31 +61,55 @@ func (l *loader) clusterEntries() (entries map[string][]clusterEntry) {
 	return entries
 }
 
-// readClusters gives the wave and labels of every cluster, sorted by wave and name. They can use the variables of the shared
-// layers, but not those of vars_files, whose paths and keys may be one cluster's.
+// readClusters gives every cluster, sorted by wave and name.
 func (l *loader) readClusters(entries map[string][]clusterEntry) []Cluster {
-	l.mergeVars()
 	var clusters []Cluster
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		var wave, labels *yaml.Node
-		for _, entry := range entries[name] {
-			if _, own := yamltree.Entry(entry.body, "wave"); own != nil {
-				wave = own
-			}
-			if _, own := yamltree.Entry(entry.body, "labels"); own != nil {
-				labels = yamltree.Merge(labels, l.expander.Inline(own), mergeSettings)
-			}
-		}
-		cluster := Cluster{Name: name, Wave: 1, Labels: l.readLabels(labels)}
-		if !yamltree.IsNull(wave) {
-			wave = l.expander.Inline(wave)
-			l.expander.Expand(wave, l.r, "")
-			l.r.CountTo(&cluster.Wave, math.MaxInt16)("wave", wave)
-		}
-		clusters = append(clusters, cluster)
+		clusters = append(clusters, l.listCluster(entries[name]))
 	}
+	l.mergeVars()
 	slices.SortStableFunc(clusters, func(a, b Cluster) int { return cmp.Compare(a.Wave, b.Wave) })
 	return clusters
+}
+
+// listCluster reads a cluster's wave and labels with the `vars` of the shared layers and of its entries.
+// It reads no further file, as only the clusters that are chosen need have theirs, and the keys to them.
+func (l *loader) listCluster(entries []clusterEntry) Cluster {
+	shared := l.layers
+	defer func() { l.layers = shared }()
+	for _, entry := range entries {
+		_, vars := yamltree.Entry(entry.body, "vars")
+		l.layers = append(slices.Clip(l.layers), &layer{vars: vars})
+	}
+	l.mergeVars()
+	return l.readCluster(entries)
+}
+
+// readCluster reads a cluster's wave and labels with the variables as they are now.
+func (l *loader) readCluster(entries []clusterEntry) Cluster {
+	var wave, labels *yaml.Node
+	for _, entry := range entries {
+		if _, own := yamltree.Entry(entry.body, "wave"); own != nil {
+			wave = own
+		}
+		if _, own := yamltree.Entry(entry.body, "labels"); own != nil {
+			labels = yamltree.Merge(labels, l.expander.Inline(own), merge.Settings)
+		}
+	}
+	cluster := Cluster{Name: entries[0].name.Value, Wave: 1, Labels: l.readLabels(labels)}
+	if !yamltree.IsNull(wave) {
+		wave = l.expander.Inline(wave)
+		l.expander.Expand(wave, l.r, "")
+		l.r.CountTo(&cluster.Wave, math.MaxInt16)("wave", wave)
+	}
+	return cluster
+}
+
+// checkListed reports a cluster whose files have changed a variable of its wave or labels since it was chosen by those.
+func (l *loader) checkListed(listed Cluster, entries []clusterEntry) {
+	if now := l.readCluster(entries); now.Wave != listed.Wave || !maps.Equal(now.Labels, listed.Labels) {
+		l.r.Errorf(entries[0].name, "a file of cluster %s changes a variable that its wave or labels use; set that variable in the entry's own `vars`", listed.Name)
+	}
 }
 
 func (l *loader) readLabels(node *yaml.Node) map[string]string {
@@ -132,6 +158,8 @@ func (l *loader) checkAddress(name *yaml.Node, own []*layer) {
 		if node := yamltree.ValueOf(c.root, key); node != nil {
 			if isNamed = true; value == "" && l.r.Err() == nil {
 				l.r.Errorf(node, "%s is empty", key)
+			} else if strings.Contains(value, "\n") {
+				l.r.Errorf(node, "%s has several lines; `kubeconfig` takes a path, and `context` a name", key)
 			}
 		}
 	}
@@ -147,4 +175,27 @@ func clusterIDTo(r *yamltree.Reader, to *string) func(string, *yaml.Node) {
 			r.Errorf(node, "%s is empty; it takes the UID of the namespace kube-system", key)
 		}
 	}
+}
+
+// parseForCluster parses a layer once for the whole fleet, and gives a copy that lacks the other clusters' entries.
+// To parse them all for each cluster would take time that grows with the square of their number.
+func (l *loader) parseForCluster(r *yamltree.Reader, data []byte) *yaml.Node {
+	type parsedKey string
+	root, err := source.Once(l.Files, parsedKey(r.File), func(source.Files) (*yaml.Node, error) {
+		own := r.Fresh()
+		return own.Parse(data), own.Err()
+	})
+	if r.Add(err); root == nil {
+		return nil
+	}
+	pruned := *root
+	pruned.Content = slices.Clone(root.Content)
+	if clusters := yamltree.ValueOf(root, "clusters"); clusters != nil && clusters.Kind == yaml.MappingNode {
+		own := yamltree.EmptyLike(clusters)
+		if name, body := yamltree.Entry(clusters, l.Cluster); name != nil {
+			own.Content = []*yaml.Node{name, body}
+		}
+		pruned.Content[slices.Index(pruned.Content, clusters)] = own
+	}
+	return yamltree.Copy(&pruned)
 }

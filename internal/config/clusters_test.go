@@ -28,7 +28,7 @@ func loadCluster(cluster string, named ...string) (*Config, error) {
 func TestTheListOfClustersNeedsNothingOfAnyOne(t *testing.T) {
 	c, err := loadCluster("",
 		"name: ${site}\nvars: {late: 9}\nvars_files: ['${site}.yml']\nclusters: {b: {wave: '${late}', labels: {env: prod, old: x}}, gone: {}, c: {extends: absent.yml}}",
-		"name: ${site}\nclusters: {a: {wave: 0}, b: {labels: {old: null, zone: north}}, gone: null}")
+		"name: ${site}\nclusters: {a: {wave: '${late}', vars: {late: 0}}, b: {labels: {old: null, zone: north}}, gone: null}")
 	if got := fmt.Sprint(c.IsFleet, c.Clusters); err != nil || got != "true [{a 0 map[]} {c 1 map[]} {b 9 map[env:prod zone:north]}]" {
 		t.Errorf("got %s and %v", got, err)
 	}
@@ -58,6 +58,8 @@ func TestProblemsOfClusters(t *testing.T) {
 		{"", "clusters: {a: {labels: {env: 'two words'}}}", "the label env is not valid"},
 		{"", "cluster_id: '${id:-}'", "cluster_id is empty"},
 		{"", "kubeconfig: admin.conf", `unknown key "kubeconfig"`},
+		{"a", "vars: {keep: 1}\nclusters: {a: {context: a, wave: '${keep}', vars_files: sites/oslo.yml}}", "changes a variable that its wave or labels use"},
+		{"a", `clusters: {a: {kubeconfig: "${file:sites/edge.yml}"}}`, "kubeconfig has several lines"},
 		{"a", "clusters: {a: }", "cluster a needs a `context` or a `kubeconfig` of its own"},
 		{"a", "context: shared\nclusters: {a: {history: 1}}", "1.yml:2: cluster a needs a `context`"},
 		{"a", "context: shared\nclusters: {a: {kubeconfig: '${file_name:-}'}}", "kubeconfig is empty"},

@@ -43,7 +43,11 @@ func (l *loader) find(path string) *layer {
 }
 
 func (l *loader) parseLayer(path string, file source.File) *layer {
-	all := l.parseMapping(path, file, (*yamltree.Reader).Parse)
+	parse := (*yamltree.Reader).Parse
+	if l.Cluster != "" && file.Stored == nil {
+		parse = l.parseForCluster
+	}
+	all := l.parseMapping(path, file, parse)
 	for _, node := range l.config.origins.Unexpanded(all) {
 		warning := l.r.At(node).Errorf("this encrypted value is taken as it is, with no variable expanded; " +
 			"leave it unencrypted to expand it, or move it to a file of `vars_files` if it is meant so")

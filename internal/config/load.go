@@ -6,6 +6,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/merge"
 	"example.com/bootstrap/internal/source"
 	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
@@ -113,6 +114,10 @@ func (l *loader) load(named []*layer) (*Config, error) {
 		}
 	}
 	c.Cluster = l.Cluster
+	var listed Cluster
+	if len(entries[l.Cluster]) > 0 {
+		listed = l.listCluster(entries[l.Cluster])
+	}
 	own := l.addClusterLayers(entries[l.Cluster])
 	l.readVarsFiles()
 	// Without one of its files the config would seem to have many problems that it has not.
@@ -132,6 +137,7 @@ func (l *loader) load(named []*layer) (*Config, error) {
 		}
 		if len(own) > 0 {
 			l.checkAddress(entries[l.Cluster][0].name, own)
+			l.checkListed(listed, entries[l.Cluster])
 		}
 	}
 	c.Variables, c.err = l.expander.Uses(), l.r.Err()
@@ -142,9 +148,9 @@ func (l *loader) load(named []*layer) (*Config, error) {
 // variable matters only if the value that uses it is not overridden. It also gives the problem of each addon whose
 // chart has a checksum that was written for another chart.
 func (l *loader) merged(layers []*layer) (root *yaml.Node, stalePins map[string]error) {
-	m := merger{r: l.r, text: l.expander.Peek, stale: map[*yaml.Node]*yaml.Node{}}
+	var roots []*yaml.Node
 	for _, layer := range layers {
-		root = m.file(root, l.expander.Inline(layer.root))
+		roots = append(roots, l.expander.Inline(layer.root))
 	}
-	return root, m.stalePins(root)
+	return merge.Layers(roots, l.r, l.expander.Peek, CommonKeys())
 }

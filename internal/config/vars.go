@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/bootstrap/internal/merge"
 	"example.com/bootstrap/internal/sops"
 	"example.com/bootstrap/internal/variables"
 	"example.com/bootstrap/internal/yamltree"
@@ -31,10 +32,10 @@ func (l *loader) mergeVars() {
 	lowestVars := l.aboveLastNull(func(one *layer) *yaml.Node { return one.vars })
 	for i, layer := range l.layers {
 		for _, vars := range layer.fileVars {
-			merged = yamltree.Merge(merged, vars, mergeSettings)
+			merged = yamltree.Merge(merged, vars, merge.Settings)
 		}
 		if layer.vars != nil && i >= lowestVars {
-			merged = yamltree.Merge(merged, layer.vars, mergeSettings)
+			merged = yamltree.Merge(merged, layer.vars, merge.Settings)
 		}
 	}
 	defined := map[string]*yaml.Node{}

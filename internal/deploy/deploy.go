@@ -46,6 +46,8 @@ type Options struct {
 	RollbackOnFailure bool
 	// Limit, if positive, limits an upgrade as a whole, and then its rollback as a whole. The context limits both together.
 	Limit time.Duration
+	// Reached is set on a fleet. It takes the time of the change that a rollback would undo, and reports whether that is the fleet's.
+	Reached func(changed time.Time) bool
 	// Commit gives the git commit of the config, for a new revision. It may be nil.
 	Commit func(context.Context) (commit string, dirty bool)
 

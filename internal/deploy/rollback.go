@@ -11,6 +11,7 @@ import (
 	"example.com/bootstrap/internal/failure"
 	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/history"
+	"example.com/bootstrap/internal/plan"
 	"example.com/bootstrap/internal/project"
 	"example.com/bootstrap/internal/record"
 	"example.com/bootstrap/internal/state"
@@ -80,6 +81,12 @@ func (r *Run) only(addons ...string) *Run {
 func (r *Run) prepareRollback(ctx context.Context, p *project.Project, cluster connect.Cluster, records record.Set, addon string, to int) (*work.Set, error) {
 	if err := r.checkInstalled(p, records); err != nil {
 		return nil, err
+	}
+	if to == 0 && r.options.Reached != nil {
+		if why := history.WhyLeftAlone(records[addon].History, r.options.Reached); why != "" {
+			r.runner.Emit.Warnf(addon, nil, "it is left as it is: %s; --to rolls it back all the same", why)
+			return work.New(&graph.Graph{}, record.Set{}, r.applierOf(plan.Owner{}), work.Flags{}), nil
+		}
 	}
 	// If Helm has changed the release since our latest revision, that change is the one to undo.
 	if latest := records[addon].History.Latest(); to == 0 && latest != nil && latest.IsGood() && records[addon].Release != (record.Release{}) {

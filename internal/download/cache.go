@@ -3,6 +3,7 @@ package download
 
 import (
 	"context"
+	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -26,6 +27,9 @@ type Cache struct {
 	Info, Warn func(string)
 	// Pins is nil unless there is a lock file, or one is being written.
 	Pins Pins
+	// PerLogin keeps apart what one address has given to different logins, as the clusters of a fleet need.
+	// Otherwise a cache serves whatever the login is, so that it outlasts a token.
+	PerLogin bool
 
 	served atomic.Int64
 	parent *Cache // the one that With was called on
@@ -74,13 +78,13 @@ func (c *Cache) Get(ctx context.Context, item Item) ([]byte, error) {
 }
 
 func (c *Cache) get(ctx context.Context, item Item) ([]byte, error) {
-	lastSum := string(c.read(item.nameFile()))
+	lastSum := string(c.read(c.nameFile(item)))
 	sum := c.usableSum(item, lastSum)
 	// A damaged file counts as absent.
 	if IsSum(sum) {
 		if data := c.read(filepath.Join("sha256", sum)); Sum(data) == sum {
 			if item.Pin.Confirmed {
-				_ = c.write(item.nameFile(), []byte(sum)) // Without the note, the server is only asked once more.
+				_ = c.write(c.nameFile(item), []byte(sum)) // Without the note, the server is only asked once more.
 				return data, nil
 			}
 			if sum != lastSum && item.Match != nil {
@@ -141,7 +145,12 @@ func recheck(ctx context.Context, item Item, cached []byte) ([]byte, error) {
 }
 
 // nameFile is the file of the cache that holds the hash of the item's last download.
-func (item Item) nameFile() string {
+func (c *Cache) nameFile(item Item) string {
+	if address := withoutLogin(item.Name); c.PerLogin && !item.Fixed && address != item.Name {
+		// The cache is carried about, so the hash of a password must be slow to guess from.
+		name, _ := pbkdf2.Key(sha256.New, item.Name, []byte(Sum([]byte(address))), 100_000, sha256.Size) // The sizes are valid.
+		return filepath.Join("names", hex.EncodeToString(name))
+	}
 	return filepath.Join("names", Sum([]byte(withoutLogin(item.Name))))
 }
 
@@ -205,7 +214,7 @@ func (c *Cache) download(ctx context.Context, item Item) ([]byte, error) {
 		return nil, NotServed(ChangedError{Name: shown, Sum: sum})
 	}
 	if err = c.write(filepath.Join("sha256", sum), data); err == nil {
-		err = c.write(item.nameFile(), []byte(sum))
+		err = c.write(c.nameFile(item), []byte(sum))
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot keep %s in the cache: %w; name a writable folder with --cache-dir", shown, err)

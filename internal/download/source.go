@@ -69,7 +69,7 @@ type Pins interface {
 
 // With returns a cache that shares all with c, and sends each Fetch through pins.
 func (c *Cache) With(pins Pins) *Cache {
-	return &Cache{Dir: c.Dir, Offline: c.Offline, MustStore: c.MustStore, Info: c.Info, Warn: c.Warn, Pins: pins, parent: c}
+	return &Cache{Dir: c.Dir, Offline: c.Offline, MustStore: c.MustStore, Info: c.Info, Warn: c.Warn, Pins: pins, PerLogin: c.PerLogin, parent: c}
 }
 
 // Fetch returns a source's content, as the cache's Pins allow.

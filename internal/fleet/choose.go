@@ -52,7 +52,7 @@ func (c Choice) Of(clusters []config.Cluster) ([]config.Cluster, error) {
 			return !matches
 		})
 		if len(matching) == 0 {
-			problems = append(problems, fmt.Errorf("no cluster matches %q%s", pattern, spelling.Hint(pattern, names)))
+			problems = append(problems, fmt.Errorf("no cluster matches %q%s", pattern, hint(pattern, names)))
 		}
 		for _, name := range matching {
 			named[name] = true
@@ -68,4 +68,12 @@ func (c Choice) Of(clusters []config.Cluster) ([]config.Cluster, error) {
 		return nil, err
 	}
 	return chosen, nil
+}
+
+// hint is spelling.Hint, but doesn't list the names of a large fleet.
+func hint(word string, names []string) string {
+	if len(names) > 20 && spelling.Nearest(word, names) == "" {
+		return ""
+	}
+	return spelling.Hint(word, names)
 }

@@ -119,7 +119,7 @@ func (k *Keeper) findAuthor(ctx context.Context) (author event.Revision) {
 // open makes this run's revision the latest of the addon's history, in memory.
 func (k *Keeper) open(run *addonRun) {
 	opened := k.author()
-	opened.Time, opened.Version, opened.State = time.Now().UTC().Truncate(time.Second), run.Graph.Version, event.Unfinished
+	opened.Time, opened.Version, opened.State = time.Now().UTC().Truncate(time.Millisecond), run.Graph.Version, event.Unfinished
 	if stored := run.Graph.Stored; stored != nil {
 		target := run.Record.History.Find(stored.Revision)
 		opened.RollbackTo, opened.Commit, opened.Dirty = stored.Revision, target.Commit, target.Dirty

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
@@ -36,6 +37,25 @@ func Target(rec *record.Record, to int) (int, error) {
 		return 0, nothing(fmt.Sprintf("it has no good revision before revision %d", history.Latest().Number()))
 	}
 	return history.Previous(), nil
+}
+
+// WhyLeftAlone says why a fleet's rollback passes an addon of one cluster over, or gives "". A rerun must not undo the first run's
+// rollbacks, nor may a cluster that a bad change never reached lose a good one. reached is fleet.Rollout.Reached.
+func WhyLeftAlone(history *record.History, reached func(changed time.Time) bool) string {
+	var change *record.Revision // the latest that is no rollback
+	for i := 0; history != nil && i < len(history.Revisions); i++ {
+		if history.Revisions[i].RollbackTo == 0 {
+			change = &history.Revisions[i]
+		}
+	}
+	isReached := change == nil || reached(change.Time)
+	switch latest := history.Latest(); {
+	case latest != nil && latest.RollbackTo != 0 && latest.IsGood():
+		return fmt.Sprintf("it is rolled back already, to revision %d", latest.RollbackTo)
+	case !isReached:
+		return "its latest change is older than the one that the first wave had"
+	}
+	return ""
 }
 
 // refusal turns the reason why a rollback's target is unusable into its failure. It returns any other error as it is.

@@ -111,7 +111,9 @@ func (f *Finder) load(files []string, contextName string) (*Cluster, error) {
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: files}
 	read, _ := f.loaded.LoadOrStore(origin, sync.OnceValues(rules.Load))
 	raw, err := read.(func() (*clientcmdapi.Config, error))()
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), "ENC[") {
+		return nil, fmt.Errorf("the kubeconfig %s is encrypted with sops, and kubeconfigs are not decrypted; decrypt it first", origin)
+	} else if err != nil {
 		return nil, err
 	}
 	contextName = cmp.Or(contextName, raw.CurrentContext)
@@ -120,7 +122,7 @@ func (f *Finder) load(files []string, contextName string) (*Cluster, error) {
 	case len(contexts) == 0:
 		return nil, fmt.Errorf("the kubeconfig %s has no context", origin)
 	case contextName == "":
-		return nil, fmt.Errorf("the kubeconfig %s has no current context; pass --context%s", origin, spelling.Hint("", contexts))
+		return nil, fmt.Errorf("the kubeconfig %s has no current context; pass --context, or set `context` in the config%s", origin, spelling.Hint("", contexts))
 	case chosen == nil:
 		return nil, fmt.Errorf("the kubeconfig %s has no context %q%s", origin, contextName, spelling.Hint(contextName, contexts))
 	case raw.Clusters[chosen.Cluster] == nil || raw.Clusters[chosen.Cluster].Server == "":

@@ -103,6 +103,10 @@ func (p *Project) Loader(cache *download.Cache) addon.Loader {
 }
 
 func (p *Project) loader(cache *download.Cache, pins func(addon string) download.Pins) addon.Loader {
+	if p.Config.Cluster != "" && cache != nil {
+		cache = cache.With(cache.Pins)
+		cache.PerLogin = true
+	}
 	return addon.Loader{Config: p.Config, Files: p.files, Cache: cache, Pins: pins}
 }
 
@@ -123,12 +127,20 @@ func (c Choice) Has(addon string) bool {
 	return (len(c.Only) == 0 || slices.Contains(c.Only, addon)) && !slices.Contains(c.Skip, addon)
 }
 
-// Check fails for each name that the config doesn't list.
+// Check fails for each name that the config doesn't list. One cluster of a fleet need not list any: see CheckAmong.
 func (c Choice) Check(cfg *config.Config) error {
+	if cfg.Cluster != "" {
+		return nil
+	}
+	return c.CheckAmong(cfg.File, cfg.AddonNames())
+}
+
+// CheckAmong fails for each name that is not among those that a file lists.
+func (c Choice) CheckAmong(file string, listed []string) error {
 	var problems []error
 	for _, name := range slices.Concat(c.Only, c.Skip) {
-		if cfg.Addon(name) == nil {
-			problems = append(problems, fmt.Errorf("%s lists no addon %q%s", cfg.File, name, spelling.Hint(name, cfg.AddonNames())))
+		if !slices.Contains(listed, name) {
+			problems = append(problems, fmt.Errorf("%s lists no addon %q%s", file, name, spelling.Hint(name, listed)))
 		}
 	}
 	return errors.Join(problems...)

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -62,13 +64,23 @@ func clusterTable[R any](p *Printer, results []event.ClusterResult[R], describe 
 	}
 }
 
-// clusterErrors prints why clusters gave no result.
+// clusterErrors prints why clusters gave no result. What several have in common, such as a credential that has expired, stands once.
 func clusterErrors[R any](p *Printer, results []event.ClusterResult[R]) {
+	var distinct []event.ClusterResult[R]
+	var names [][]string
 	for _, r := range results {
-		if len(r.Errors) > 0 {
-			p.err.line(red, "\ncluster %s %s:", r.Cluster, r.State)
-			p.err.failures(r.Errors)
+		i := slices.IndexFunc(distinct, func(other event.ClusterResult[R]) bool {
+			return other.State == r.State && reflect.DeepEqual(other.Errors, r.Errors)
+		})
+		if i >= 0 {
+			names[i] = append(names[i], r.Cluster)
+		} else if len(r.Errors) > 0 {
+			distinct, names = append(distinct, r), append(names, []string{r.Cluster})
 		}
+	}
+	for i, r := range distinct {
+		p.err.line(red, "\n%s %s:", NameClusters(names[i]), r.State)
+		p.err.failures(r.Errors)
 	}
 }
 

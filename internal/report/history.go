@@ -13,7 +13,7 @@ import (
 // History prints a row for each revision, and below them what keeps any from being rolled back to.
 func (p *Printer) History(history *event.History) {
 	if p.JSON {
-		p.Document(history)
+		p.Document(event.History{Addons: append([]*event.AddonHistory{}, history.Addons...)})
 		return
 	}
 	var rows [][]string

@@ -32,7 +32,7 @@ func (p *Printer) Plan(plan *event.Plan) {
 			OK      bool `json:"ok"`
 			Changes bool `json:"changes"`
 			*event.Plan
-		}{plan.Succeeds(), plan.HasChanges(), plan})
+		}{plan.Succeeds(), plan.HasChanges(), &event.Plan{Addons: append([]*event.AddonPlan{}, plan.Addons...)}})
 		return
 	}
 	if p.Markdown != nil {

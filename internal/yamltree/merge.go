@@ -72,3 +72,13 @@ func Without(mapping *yaml.Node, keys ...string) *yaml.Node {
 	}
 	return rest
 }
+
+// Copy gives a deep copy of a tree that Parse has made, and that so has no aliases.
+func Copy(node *yaml.Node) *yaml.Node {
+	copied := *node
+	copied.Content = slices.Clone(node.Content)
+	for i, child := range node.Content {
+		copied.Content[i] = Copy(child)
+	}
+	return &copied
+}

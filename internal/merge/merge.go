@@ -1,4 +1,5 @@
-package config
+// Package merge has the rules by which the layers of a cluster.yml become one tree.
+package merge
 
 import (
 	"slices"
@@ -10,12 +11,12 @@ import (
 	"example.com/bootstrap/internal/yamltree"
 )
 
-// mergeSettings is the general rule: mappings merge, null removes, and anything else replaces.
-func mergeSettings(_ string, lower, upper *yaml.Node) *yaml.Node {
+// Settings is the general rule: mappings merge, null removes, and anything else replaces.
+func Settings(_ string, lower, upper *yaml.Node) *yaml.Node {
 	if yamltree.IsNull(upper) {
 		return nil
 	}
-	return yamltree.Merge(lower, upper, mergeSettings)
+	return yamltree.Merge(lower, upper, Settings)
 }
 
 // mergeValues is the rule within a chart's values. A null stays, so that it also removes the chart's own default.
@@ -39,10 +40,21 @@ func addUp(lower, upper *yaml.Node) *yaml.Node {
 
 // merger has the rules that are particular to the keys of cluster.yml.
 type merger struct {
-	r    *yamltree.Reader
-	text func(*yaml.Node) string // expands a value
+	r          *yamltree.Reader
+	commonKeys []string                // those of every addon
+	text       func(*yaml.Node) string // expands a value
 	// stale maps the value of a chart's sha256 to the value with which a later layer has chosen another chart.
 	stale map[*yaml.Node]*yaml.Node
+}
+
+// Layers merges the roots of layers, the lowest first. text expands a value, and commonKeys are the keys of every addon.
+// It also gives the problem of each addon whose chart has a checksum that was written for another chart.
+func Layers(roots []*yaml.Node, r *yamltree.Reader, text func(*yaml.Node) string, commonKeys []string) (root *yaml.Node, stalePins map[string]error) {
+	m := merger{r: r, text: text, commonKeys: commonKeys, stale: map[*yaml.Node]*yaml.Node{}}
+	for _, upper := range roots {
+		root = m.file(root, upper)
+	}
+	return root, m.stalePins(root)
 }
 
 func (m merger) file(lower, upper *yaml.Node) *yaml.Node {
@@ -55,7 +67,7 @@ func (m merger) file(lower, upper *yaml.Node) *yaml.Node {
 		case key == "addons":
 			return mergeSection(lower, upper, m.addon)
 		case key == "network":
-			return mergeSection(lower, upper, mergeSettings)
+			return mergeSection(lower, upper, Settings)
 		case key == "addon_paths":
 			return addUp(lower, upper)
 		}
@@ -79,10 +91,10 @@ func (m merger) addon(_ string, lower, upper *yaml.Node) *yaml.Node {
 			return m.chart(lower, upper)
 		case key == "values_files", key == "patches", key == "edits" && hasTarget:
 			return addUp(lower, upper)
-		case slices.Contains(CommonKeys(), key), key == "ignore" && hasTarget:
+		case slices.Contains(m.commonKeys, key), key == "ignore" && hasTarget:
 			return upper // A mapping here is the lone item of a list.
 		}
-		return yamltree.Merge(lower, upper, mergeSettings)
+		return yamltree.Merge(lower, upper, Settings)
 	})
 }
 
@@ -106,7 +118,7 @@ func (m merger) chart(lower, upper *yaml.Node) *yaml.Node {
 	if yamltree.ValueOf(upper, "repo") != nil {
 		lower = yamltree.Without(lower, "path")
 	}
-	return mergeSection(lower, upper, mergeSettings)
+	return mergeSection(lower, upper, Settings)
 }
 
 // stalePins gives the problem of each addon that is left with a stale sha256. To drop that would unpin the chart in
