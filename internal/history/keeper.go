@@ -83,6 +83,7 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 			run.isOpen = !history.IsSettledAt(run.digest) && !run.onlyOmits
 		} else if a.Round.Runs() || slices.ContainsFunc(a.Graph.Nodes, writes.Nodes.Has) {
 			a.Record.RevisionDue = true
+			go k.author() // It is ready by the end, and ends with ctx.
 		}
 	}
 	_ = parallel.Each(k.runs, func(run *addonRun) error {
@@ -198,9 +199,15 @@ func (k *Keeper) conclude(ctx context.Context, run *addonRun, outcome *event.Out
 	if latest := rec.History.Latest(); latest != nil {
 		outcome.Revision = latest.Number()
 	}
-	if rec.RevisionDue && (outcome.Revision != 0 || outcome.Succeeded()) {
+	if outcome.Revision != 0 || outcome.Succeeded() {
+		k.clearDue(ctx, rec)
+	}
+}
+
+// clearDue takes RevisionDue off a record. If that fails, a later run finds the history, or makes a revision that is not needed.
+func (k *Keeper) clearDue(ctx context.Context, rec *record.Record) {
+	if rec.RevisionDue {
 		rec.RevisionDue = false
-		// If this fails, a later run finds the history, or makes a revision that is not needed.
 		_ = k.brief().Step(ctx, rec.Addon, func(ctx context.Context, w *wait.Waiter) error { return k.Lock.Save(ctx, w, rec) })
 	}
 }

@@ -136,6 +136,9 @@ func (k *Keeper) writeParts(ctx context.Context, run *addonRun) ([]record.Revisi
 	if err := k.save(ctx, rec); err != nil {
 		return nil, err
 	}
+	var alongside sync.WaitGroup
+	defer alongside.Wait()
+	alongside.Go(func() { k.clearDue(ctx, rec) }) // The history now shows the revision, even after a kill.
 	var mu sync.Mutex
 	var failed error
 	_ = parallel.Each(packed, func(part revision.Part) error {

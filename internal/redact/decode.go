@@ -46,22 +46,60 @@ func (s search) in(text string, depth int) []match {
 	return found
 }
 
+// pattern is a regular expression whose matches start with one of a few characters. Trying it only at those
+// is several times as fast as its own search, which counts when all of a stack's text is searched.
+type pattern struct {
+	starts   string
+	anchored *regexp.Regexp
+}
+
+func newPattern(starts, expression string) pattern {
+	return pattern{starts, regexp.MustCompile(`^(?:` + expression + `)`)}
+}
+
+// findAll gives the start and end of each match.
+func (p pattern) findAll(text string) (found [][2]int) {
+	for at := 0; ; {
+		next := strings.IndexAny(text[at:], p.starts)
+		if next < 0 {
+			return found
+		}
+		at += next
+		length := len(p.anchored.FindString(text[at:]))
+		if length > 0 {
+			found = append(found, [2]int{at, at + length})
+		}
+		at += max(length, 1)
+	}
+}
+
+// replaceAll puts what change gives in the place of each match.
+func (p pattern) replaceAll(text string, change func(string) string) string {
+	var changed strings.Builder
+	end := 0
+	for _, at := range p.findAll(text) {
+		changed.WriteString(text[end:at[0]] + change(text[at[0]:at[1]]))
+		end = at[1]
+	}
+	return changed.String() + text[end:]
+}
+
 // escaping is a way to write some characters as sequences of others.
 type escaping struct {
 	sign     string // a text that lacks it has no sequence
-	sequence *regexp.Regexp
+	sequence pattern
 	decode   func(sequence string) string
 }
 
 var (
 	// backslashes covers JSON, Go, YAML's double quotes, and a shell's or regular expression's escaped punctuation.
-	backslashes = escaping{`\`, regexp.MustCompile(`\\(u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[0-3][0-7]{2}|[abfnrtv[:punct:] ])`), unescapeBackslash}
+	backslashes = escaping{`\`, newPattern(`\`, `\\(u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[0-3][0-7]{2}|[abfnrtv[:punct:] ])`), unescapeBackslash}
 
 	otherEscapings = []escaping{
-		{"%", regexp.MustCompile(`%[[:xdigit:]]{2}`), unescapeURL},
-		{"+", regexp.MustCompile(`%[[:xdigit:]]{2}|\+`), unescapeURL},
-		{"&", regexp.MustCompile(`&#?\w{2,8};`), html.UnescapeString},
-		{"''", regexp.MustCompile(`''`), func(string) string { return "'" }},
+		{"%", newPattern("%", `%[[:xdigit:]]{2}`), unescapeURL},
+		{"+", newPattern("%+", `%[[:xdigit:]]{2}|\+`), unescapeURL},
+		{"&", newPattern("&", `&#?\w{2,8};`), html.UnescapeString},
+		{"''", newPattern("'", `''`), func(string) string { return "'" }},
 	}
 )
 
@@ -87,7 +125,7 @@ func (e escaping) search(text string, find func(decoded string) []match) []match
 	if !strings.Contains(text, e.sign) {
 		return nil
 	}
-	sequences := e.sequence.FindAllStringIndex(text, -1)
+	sequences := e.sequence.findAll(text)
 	if sequences == nil {
 		return nil
 	}
@@ -151,14 +189,11 @@ func (s search) inBase64(text string, depth int) []match {
 }
 
 // byteList matches a []byte as Go prints it with %v or %#v, which is how a webhook that is written in Go quotes a Secret's data.
-var byteList = regexp.MustCompile(`\[\d{1,3}( \d{1,3}){3,}\]|\{0x[[:xdigit:]]{1,2}(, 0x[[:xdigit:]]{1,2}){3,}\}`)
+var byteList = newPattern("[{", `\[\d{1,3}( \d{1,3}){3,}\]|\{0x[[:xdigit:]]{1,2}(, 0x[[:xdigit:]]{1,2}){3,}\}`)
 
 func (s search) inByteLists(text string) []match {
-	if !strings.Contains(text, "[") && !strings.Contains(text, "{0x") {
-		return nil
-	}
 	var found []match
-	for _, list := range byteList.FindAllStringIndex(text, -1) {
+	for _, list := range byteList.findAll(text) {
 		var decoded []byte
 		for number := range strings.FieldsSeq(strings.ReplaceAll(text[list[0]+1:list[1]-1], ",", "")) {
 			b, _ := strconv.ParseUint(number, 0, 8) // What is not a byte gives noise, which matches nothing.

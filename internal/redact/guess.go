@@ -120,7 +120,7 @@ func credentialsIn(text string) []string {
 		}
 		for _, parts := range assignment.FindAllStringSubmatch(line, -1) {
 			if (isCredentialKey(parts[1]) || (parts[1] == "key" && strings.Contains(line, "://"))) && !isPath(parts[2]+parts[3]+parts[4]) {
-				found = append(found, backslashes.sequence.ReplaceAllStringFunc(parts[2], backslashes.decode)+parts[3]+parts[4])
+				found = append(found, backslashes.sequence.replaceAll(parts[2], backslashes.decode)+parts[3]+parts[4])
 			}
 		}
 	}

@@ -20,6 +20,9 @@ import (
 // partSize leaves room under a Secret's limit of 1 MiB.
 const partSize = 768 << 10
 
+// compression takes under half the time of gzip's default level, for a quarter more bytes. A run waits for it.
+const compression = 2
+
 // Part is a Secret of a revision, with what it holds.
 type Part struct {
 	record.RevisionPart
@@ -38,7 +41,7 @@ func Pack(shares map[string]*Content, newName func() string) ([]Part, error) {
 	var parts []Part
 	for _, namespace := range slices.Sorted(maps.Keys(shares)) {
 		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
+		writer, _ := gzip.NewWriterLevel(&packed, compression) // The level is valid.
 		if err := errors.Join(json.NewEncoder(writer).Encode(storedShare{rand.Text(), shares[namespace]}), writer.Close()); err != nil {
 			return nil, err
 		}
