@@ -60,6 +60,8 @@ type addonRun struct {
 	isNew bool
 	// onlyOmits says that the stack is the latest revision's, less some of its chart's objects.
 	onlyOmits bool
+	// packedEarly, if set, gives the parts of its first revision.
+	packedEarly func() ([]revision.Part, error)
 }
 
 // Begin opens a revision for each addon whose stack is not that of its latest good one. After a kill, the history
@@ -68,6 +70,7 @@ type addonRun struct {
 // An addon's first revision waits for End. There is nothing to go back to yet, and under a quota the record comes first.
 func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 	k.graph, k.author = w.Graph, sync.OnceValue(func() event.Revision { return k.findAuthor(ctx) })
+	k.learnSecrets()
 	writes := w.Writes()
 	for _, a := range w.Addons {
 		run := &addonRun{Addon: a, digest: digestOf(a), limit: k.Limit, wasDue: a.Record.RevisionDue, isNew: !a.Record.Installed()}
@@ -83,7 +86,7 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 			run.isOpen = !history.IsSettledAt(run.digest) && !run.onlyOmits
 		} else if a.Round.Runs() || slices.ContainsFunc(a.Graph.Nodes, writes.Nodes.Has) {
 			a.Record.RevisionDue = true
-			go k.author() // It is ready by the end, and ends with ctx.
+			k.prepareFirst(run)
 		}
 	}
 	_ = parallel.Each(k.runs, func(run *addonRun) error {
@@ -96,6 +99,16 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 		}
 		return nil
 	})
+}
+
+// prepareFirst starts on an addon's first revision while the run waits for the cluster. It writes nothing.
+func (k *Keeper) prepareFirst(run *addonRun) {
+	go k.author()
+	// The stack of a new addon needs nothing of the record, unless its edits are yet to find their objects.
+	if run.isNew && len(run.Graph.Edits) == 0 {
+		run.packedEarly = sync.OnceValues(func() ([]revision.Part, error) { return k.packAs(1, run.Graph, &record.Record{}) })
+		go func() { _, _ = run.packedEarly() }()
+	}
 }
 
 // findAuthor leaves out what can't be had: a server before Kubernetes 1.28 doesn't say who the user is.
@@ -136,9 +149,6 @@ func (k *Keeper) open(run *addonRun) {
 func (k *Keeper) End(ctx context.Context, summary *event.Summary, chosen func(addon string) bool) {
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
-	if k.graph != nil {
-		k.learnSecrets()
-	}
 	_ = parallel.Each(k.Records.Sorted(), func(rec *record.Record) error {
 		i := slices.IndexFunc(k.runs, func(run *addonRun) bool { return run.Record == rec })
 		switch {

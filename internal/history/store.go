@@ -14,6 +14,7 @@ import (
 
 	"example.com/bootstrap/internal/event"
 	"example.com/bootstrap/internal/failure"
+	"example.com/bootstrap/internal/graph"
 	"example.com/bootstrap/internal/kube"
 	"example.com/bootstrap/internal/parallel"
 	"example.com/bootstrap/internal/record"
@@ -97,6 +98,9 @@ func (k *Keeper) store(ctx context.Context, run *addonRun, outcome *event.Outcom
 
 // pack gives the parts of the run's stack.
 func (k *Keeper) pack(ctx context.Context, run *addonRun) ([]revision.Part, error) {
+	if run.packedEarly != nil {
+		return run.packedEarly()
+	}
 	rec := run.Record
 	// A value that was secret in the last revision stays so, even if its Secret has changed since or can't be read in this run.
 	for _, last := range slices.Backward(rec.History.Revisions) {
@@ -107,8 +111,12 @@ func (k *Keeper) pack(ctx context.Context, run *addonRun) ([]revision.Part, erro
 			break
 		}
 	}
-	shares := revision.Of(run.Graph, rec).Split(revision.Placement{StateNamespace: k.Store.Namespace, Secrets: k.Secrets, Edited: rec.Edited()})
-	return revision.Pack(shares, func() string { return k.Store.NewPartName(rec.Addon, rec.History.Latest().Number()) })
+	return k.packAs(rec.History.Latest().Number(), run.Graph, rec)
+}
+
+func (k *Keeper) packAs(number int, addon *graph.Addon, rec *record.Record) ([]revision.Part, error) {
+	shares := revision.Of(addon, rec).Split(revision.Placement{StateNamespace: k.Store.Namespace, Secrets: k.Secrets, Edited: rec.Edited()})
+	return revision.Pack(shares, func() string { return k.Store.NewPartName(addon.Name, number) })
 }
 
 // hasRoomNow reports whether a stack that could not be stored would be taken now. It writes nothing, as most such refusals last.
