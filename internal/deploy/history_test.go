@@ -297,6 +297,8 @@ func TestTheLeastRBACKeepsAHistoryAndWarnsOfWhatItCannotStore(t *testing.T) {
 
 func TestAFirstRevisionThatARunDidNotGetToIsMadeByTheNext(t *testing.T) {
 	e := newEnv(t)
+	e.Create(ct.Namespace("$N"), ct.Object("v1", "ResourceQuota", "quota, namespace: $N", "spec: {hard: {pods: 5}}")) // The revision then comes last.
+	e.writeConfigWith("state_namespace: $N", e.Addon("app", "", ct.ConfigMap("settings", "")))
 	var isCut atomic.Bool
 	isCut.Store(true)
 	// To refuse every write from the history's first on leaves what a kill would.
@@ -311,7 +313,7 @@ func TestAFirstRevisionThatARunDidNotGetToIsMadeByTheNext(t *testing.T) {
 		}
 		next.ServeHTTP(w, request)
 	})
-	e.upAt("one")
+	e.up()
 	isCut.Store(false)
 	e.expectHistory("app")
 	e.up()

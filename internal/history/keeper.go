@@ -42,7 +42,8 @@ type Keeper struct {
 	graph *graph.Graph
 	runs  []*addonRun
 	// author gives the fields of a revision that say who made it, and from what.
-	author func() event.Revision
+	author     func() event.Revision
+	hasNoQuota func() bool
 
 	evicting sync.Mutex // guards the histories from Begin to End, and what follows
 	// evictable are the records whose history a quota may still take from.
@@ -60,16 +61,21 @@ type addonRun struct {
 	isNew bool
 	// onlyOmits says that the stack is the latest revision's, less some of its chart's objects.
 	onlyOmits bool
-	// packedEarly, if set, gives the parts of its first revision.
-	packedEarly func() ([]revision.Part, error)
+
+	// parts are those of the open revision, once the history lists them as garbage. unwritten are those of them that are yet to be created.
+	parts     []record.RevisionPart
+	unwritten []revision.Part
+	// early is the work of startFirst, which has the history and the fields above to itself until it ends.
+	early sync.WaitGroup
 }
 
 // Begin opens a revision for each addon whose stack is not that of its latest good one. After a kill, the history
 // then shows that the addon may have left that one.
 //
-// An addon's first revision waits for End. There is nothing to go back to yet, and under a quota the record comes first.
+// The run doesn't wait for an addon's first revision, as there is nothing to go back to yet.
 func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 	k.graph, k.author = w.Graph, sync.OnceValue(func() event.Revision { return k.findAuthor(ctx) })
+	k.hasNoQuota = sync.OnceValue(func() bool { return k.lookForQuota(ctx) })
 	k.learnSecrets()
 	writes := w.Writes()
 	for _, a := range w.Addons {
@@ -86,7 +92,6 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 			run.isOpen = !history.IsSettledAt(run.digest) && !run.onlyOmits
 		} else if a.Round.Runs() || slices.ContainsFunc(a.Graph.Nodes, writes.Nodes.Has) {
 			a.Record.RevisionDue = true
-			k.prepareFirst(run)
 		}
 	}
 	_ = parallel.Each(k.runs, func(run *addonRun) error {
@@ -96,19 +101,11 @@ func (k *Keeper) Begin(ctx context.Context, w *work.Set) {
 			}
 			k.open(run)
 			_ = k.save(ctx, run.Record) // End tries again, and warns.
+		} else if run.Record.RevisionDue && run.limit > 0 && run.Record.History == nil {
+			k.startFirst(ctx, run)
 		}
 		return nil
 	})
-}
-
-// prepareFirst starts on an addon's first revision while the run waits for the cluster. It writes nothing.
-func (k *Keeper) prepareFirst(run *addonRun) {
-	go k.author()
-	// The stack of a new addon needs nothing of the record, unless its edits are yet to find their objects.
-	if run.isNew && len(run.Graph.Edits) == 0 {
-		run.packedEarly = sync.OnceValues(func() ([]revision.Part, error) { return k.packAs(1, run.Graph, &record.Record{}) })
-		go func() { _, _ = run.packedEarly() }()
-	}
 }
 
 // findAuthor leaves out what can't be had: a server before Kubernetes 1.28 doesn't say who the user is.
@@ -182,6 +179,7 @@ func (k *Keeper) learnSecrets() {
 
 // conclude brings an addon's history up to date with the run's outcome.
 func (k *Keeper) conclude(ctx context.Context, run *addonRun, outcome *event.Outcome) {
+	run.early.Wait()
 	rec := run.Record
 	if stored := run.Graph.Stored; stored != nil {
 		outcome.RollbackTo = stored.Revision

@@ -98,9 +98,6 @@ func (k *Keeper) store(ctx context.Context, run *addonRun, outcome *event.Outcom
 
 // pack gives the parts of the run's stack.
 func (k *Keeper) pack(ctx context.Context, run *addonRun) ([]revision.Part, error) {
-	if run.packedEarly != nil {
-		return run.packedEarly()
-	}
 	rec := run.Record
 	// A value that was secret in the last revision stays so, even if its Secret has changed since or can't be read in this run.
 	for _, last := range slices.Backward(rec.History.Revisions) {
@@ -129,27 +126,39 @@ func (k *Keeper) hasRoomNow(ctx context.Context, run *addonRun) bool {
 	}) == nil
 }
 
-// writeParts stores the stack of the latest revision. It lists the parts as garbage first, where they stay until the revision takes them.
+// writeParts stores the stack of the latest revision, or what startFirst has left of it.
 func (k *Keeper) writeParts(ctx context.Context, run *addonRun) ([]record.RevisionPart, error) {
-	rec, history := run.Record, run.Record.History
-	packed, err := k.pack(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	var parts []record.RevisionPart
-	for _, part := range packed {
-		parts = append(parts, part.RevisionPart)
-	}
-	history.Garbage = append(history.Garbage, parts...)
-	if err := k.save(ctx, rec); err != nil {
-		return nil, err
+	if run.parts == nil {
+		packed, err := k.pack(ctx, run)
+		if err == nil {
+			err = k.list(ctx, run, packed)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	var alongside sync.WaitGroup
 	defer alongside.Wait()
-	alongside.Go(func() { k.clearDue(ctx, rec) }) // The history now shows the revision, even after a kill.
+	alongside.Go(func() { k.clearDue(ctx, run.Record) }) // The history now shows the revision, even after a kill.
+	return run.parts, k.create(ctx, run, func(record.RevisionPart) bool { return true })
+}
+
+// list saves the history with new parts as its garbage, where they stay until their revision takes them.
+func (k *Keeper) list(ctx context.Context, run *addonRun, packed []revision.Part) error {
+	for _, part := range packed {
+		run.parts = append(run.parts, part.RevisionPart)
+	}
+	run.unwritten, run.Record.History.Garbage = packed, append(run.Record.History.Garbage, run.parts...)
+	return k.save(ctx, run.Record)
+}
+
+// create writes those of the unwritten parts that wanted accepts.
+func (k *Keeper) create(ctx context.Context, run *addonRun, wanted func(record.RevisionPart) bool) (failed error) {
+	rec, history := run.Record, run.Record.History
+	due := slices.DeleteFunc(slices.Clone(run.unwritten), func(part revision.Part) bool { return !wanted(part.RevisionPart) })
+	run.unwritten = slices.DeleteFunc(run.unwritten, func(part revision.Part) bool { return wanted(part.RevisionPart) })
 	var mu sync.Mutex
-	var failed error
-	_ = parallel.Each(packed, func(part revision.Part) error {
+	_ = parallel.Each(due, func(part revision.Part) error {
 		err := k.write(ctx, rec.Addon, func(ctx context.Context) error {
 			return k.Lock.CreatePart(ctx, rec.Addon, part.RevisionPart, part.Data)
 		})
@@ -161,7 +170,7 @@ func (k *Keeper) writeParts(ctx context.Context, run *addonRun) ([]record.Revisi
 		}
 		return nil
 	})
-	return parts, failed
+	return failed
 }
 
 // collectGarbage deletes the parts that the stored history lists as garbage, and then takes them off the list.
