@@ -16,7 +16,7 @@ import (
 
 // No cluster starts until all have said what they would delete, so one that is down or slow must not take its whole timeout.
 const (
-	pingLimit, pingsAtOnce = 3 * time.Second, 100
+	pingLimit, pingsAtOnce = 10 * time.Second, 50
 	askLimit               = 20 * time.Second
 )
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -73,6 +74,11 @@ func isKillPoint(r testcluster.Request) bool { return r.IsWrite && r.Resource !=
 
 func killPoints(e *env) int {
 	return len(slices.DeleteFunc(e.proxy.Requests(), func(r testcluster.Request) bool { return !isKillPoint(r) }))
+}
+
+// isWriteOfTheUpgrade accepts the kill points but those that open a revision.
+func isWriteOfTheUpgrade(r testcluster.Request) bool {
+	return isKillPoint(r) && r.Resource != "selfsubjectreviews" && !strings.HasSuffix(r.Name, ".history")
 }
 
 // killAt runs the binary and sends it SIGKILL at its nth write: before the server gets that, or after but with no reply.
@@ -161,7 +167,7 @@ func TestKilledRunsConvergeAfterTheConfigChanges(t *testing.T) {
 
 		// What was kept is still on the record, so nothing is left after a purge.
 		purge := e.run("down", "--purge", "-y").expect(0)
-		if left := e.snapshot(); len(left) != 2 || e.get(foreign).GetResourceVersion() != untouched || len(e.records()) > 0 {
+		if left := e.snapshot(); len(left) != 2 || e.get(foreign).GetResourceVersion() != untouched || len(e.state()) > 0 {
 			t.Fatalf("after a purge there should be just the foreign objects, untouched, but there is %v\n%s", left, purge.output())
 		}
 	})
@@ -172,7 +178,7 @@ func TestJobThatAKilledRemovalDeletedRunsAgain(t *testing.T) {
 	e.stack(job("migrate", "migrate", ""))
 	e.up()
 	// The first write is the record's intent.
-	e.killAt(2, true, "down", "-y").expect(-1)
+	e.killAtMatch(isWriteOfTheUpgrade, 2, true, "down", "-y").expect(-1)
 	e.expectGone(inNamespace(jobs, "migrate"))
 	e.up().expect(0, "created Job $N/migrate")
 }
@@ -196,7 +202,7 @@ func TestRevertAfterAKillWhileADefaultWasCleared(t *testing.T) {
 	e.stack(deployment("web", "web"))
 	e.up()
 	e.stack(workload("Deployment", "web", "web", "", "strategy: {type: Recreate}"))
-	e.killAt(3, true, "up").expect(-1)
+	e.killAtMatch(isWriteOfTheUpgrade, 3, true, "up").expect(-1)
 	e.expectField(inNamespace(deployments, "web"), "Recreate", "spec", "strategy", "type")
 	e.stack(deployment("web", "web"))
 	e.up()

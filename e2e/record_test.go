@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +18,12 @@ import (
 )
 
 func (e *env) records() []corev1.Secret {
+	e.t.Helper()
+	return slices.DeleteFunc(e.state(), func(secret corev1.Secret) bool { return secret.Type == "bootstrap/history" })
+}
+
+// state lists the config's records, journals and histories.
+func (e *env) state() []corev1.Secret {
 	e.t.Helper()
 	list, err := e.typed.CoreV1().Secrets("kube-system").List(e.t.Context(), metav1.ListOptions{LabelSelector: "bootstrap/name=" + e.id})
 	must(e.t, err)

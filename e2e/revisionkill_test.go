@@ -216,7 +216,7 @@ func (e *env) secretsIn(namespace, selector string) []corev1.Secret {
 func (e *env) expectOnlyListedParts(installed editions, output string) {
 	e.t.Helper()
 	var want, got []string
-	for _, secret := range e.records() {
+	for _, secret := range e.state() {
 		if installed.plain == 0 {
 			e.t.Fatalf("%s is left\n%s", secret.Name, output)
 		} else if secret.Type != "bootstrap/history" {

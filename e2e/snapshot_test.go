@@ -27,7 +27,7 @@ func (e *env) snapshot() snapshot {
 		must(e.t, err)
 		for _, o := range list.Items {
 			automatic := len(o.GetOwnerReferences()) > 0 || o.GetName() == "default" || o.GetName() == "kube-root-ca.crt" ||
-				(resource == pods && o.GetGenerateName() != "")
+				(resource == pods && o.GetGenerateName() != "") || o.Object["type"] == "bootstrap/revision" // A history depends on the way there.
 			if !automatic && strings.Contains(o.GetNamespace()+o.GetName(), e.id) {
 				found = append(found, o)
 				state[strings.ReplaceAll(o.GetKind()+" "+o.GetNamespace()+"/"+o.GetName(), e.id, "$N")] = e.normalise(o.DeepCopy())

@@ -131,8 +131,8 @@ func TestPlainTextOfEncryptedFilesReachesOnlyItsObjects(t *testing.T) {
 		stored[path], cached = string(data), cached+strings.Count(path, "/sha256/")
 		return err
 	}))
-	if len(records.Items) != 4 || cached != 4 {
-		t.Errorf("searched %d records and %d cached files, want 4 of each", len(records.Items), cached)
+	if len(records.Items) != 8 || cached != 4 {
+		t.Errorf("searched %d records and histories and %d cached files, want 8 and 4", len(records.Items), cached)
 	}
 	for place, content := range stored {
 		for _, secret := range plain {

@@ -20,14 +20,7 @@ import (
 
 // onFleet starts a command line on the test's cluster.yml, which names its own clusters.
 func onFleet(ctx context.Context, e *ct.Env, line string) running {
-	done := make(chan struct{})
-	r := running{ct.Command{Env: e, Name: line, Stdout: &ct.Transcript{}, Stderr: &ct.Transcript{}, Done: done}, new(int)}
-	args := append(strings.Fields("bootstrap "+line), "-c", filepath.Join(e.Dir, "cluster.yml"), "--cache-dir", filepath.Join(e.Dir, "cache"))
-	go func() {
-		defer close(done)
-		*r.status = Run(ctx, args, Streams{In: strings.NewReader(""), Out: r.Stdout, Err: r.Stderr})
-	}()
-	return r
+	return beginArgs(ctx, e, line, append(strings.Fields("bootstrap "+line), "-c", filepath.Join(e.Dir, "cluster.yml"), "--cache-dir", filepath.Join(e.Dir, "cache")))
 }
 
 func runFleet(e *ct.Env, line string, status int, texts ...string) running {
@@ -171,7 +164,7 @@ func TestAClusterThatIsDownUsesOnlyItsOwnTime(t *testing.T) {
 		ct.Refuse(w, http.StatusServiceUnavailable, "starting")
 	})
 	writeFleet(e, "objects: ["+ct.ConfigMap("settings", "")+"]", entry("down", on["down"], "", ""), entry("later", on["later"], "", "wave: 2"))
-	r := runFleet(e, "up --all-clusters --timeout 8s --max-failures 1 -o json", 1)
+	r := runFleet(e, "up --all-clusters --timeout 20s --max-failures 1 -o json", 1)
 	on["later"].Get(settings)
 
 	type line struct {

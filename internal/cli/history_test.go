@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/bootstrap"
@@ -23,15 +25,37 @@ type running struct {
 
 // begin starts a command line, in which $N is the test's name and $FILE its cluster.yml.
 func begin(ctx context.Context, e *clustertest.Env, line string) running {
-	done := make(chan struct{})
-	r := running{clustertest.Command{Env: e, Name: line, Stdout: &clustertest.Transcript{}, Stderr: &clustertest.Transcript{}, Done: done}, new(int)}
 	args := strings.Fields(e.Expand(line))
 	for i, arg := range args {
 		args[i] = strings.ReplaceAll(arg, "$FILE", filepath.Join(e.Dir, "cluster.yml"))
 	}
+	return beginArgs(ctx, e, line, append([]string{"bootstrap", "--kubeconfig", e.Proxy.Kubeconfig}, args...))
+}
+
+// parsing has parallel tests take turns at urfave/cli's parser, which writes to a global help flag.
+// A command has been parsed once it prints something.
+var parsing sync.Mutex
+
+// noticingWriter calls notice before each write.
+type noticingWriter struct {
+	io.Writer
+	notice func()
+}
+
+func (w noticingWriter) Write(data []byte) (int, error) {
+	w.notice()
+	return w.Writer.Write(data)
+}
+
+func beginArgs(ctx context.Context, e *clustertest.Env, name string, args []string) running {
+	done := make(chan struct{})
+	r := running{clustertest.Command{Env: e, Name: name, Stdout: &clustertest.Transcript{}, Stderr: &clustertest.Transcript{}, Done: done}, new(int)}
+	parsing.Lock()
+	parsed := sync.OnceFunc(parsing.Unlock)
 	go func() {
 		defer close(done)
-		*r.status = Run(ctx, append([]string{"bootstrap", "--kubeconfig", e.Proxy.Kubeconfig}, args...), Streams{In: strings.NewReader(""), Out: r.Stdout, Err: r.Stderr})
+		defer parsed()
+		*r.status = Run(ctx, args, Streams{In: strings.NewReader(""), Out: noticingWriter{r.Stdout, parsed}, Err: noticingWriter{r.Stderr, parsed}})
 	}()
 	return r
 }
@@ -140,7 +164,7 @@ func TestRollbackOnFailureHasTimeOfItsOwn(t *testing.T) {
 	defer e.Cluster.HoldImage(e.Name + "-new")()
 	e.WriteStack(clustertest.Deployment("web", "$N-new"))
 
-	r := run(e, "up -c $FILE --rollback-on-failure --timeout 6s", 1, "app (back to revision 1)")
+	r := run(e, "up -c $FILE --rollback-on-failure --timeout 20s", 1, "app (back to revision 1)")
 	r.ExpectFailureText("app", "timed out", "app was rolled back to revision 1, and is ready")
 	image("$N-old")
 

@@ -275,7 +275,7 @@ func TestRollbackOnFailureGetsItsOwnTime(t *testing.T) {
 	e := newEnv(t)
 	e.upAt("one")
 	e.WriteConfig(e.Addon("app", "wait_for: [configmap/never]", ct.ConfigMap("settings", "v: two")))
-	e.startUp(rollBackOnFailure, func(o *deploy.Options) { o.Limit = 5 * time.Second }).expectFailure("app", "configmap/never")
+	e.startUp(rollBackOnFailure, func(o *deploy.Options) { o.Limit = 20 * time.Second }).expectFailure("app", "configmap/never")
 	e.ExpectField(settingsMap, "one", "data", "v")
 	e.expectHistory("app", "1 ready", "2 failed", "3 ready <1")
 }

@@ -235,7 +235,7 @@ func (k *Keeper) tidy(ctx context.Context, run *addonRun, outcome *event.Outcome
 	history := run.Record.History
 	latest := history.Latest()
 	changed := demote(latest, outcome) || history.Limit != run.limit
-	if precautions := revision.PrecautionsOf(run.Graph); run.Graph.Stored == nil && !bytes.Equal(precautions, latest.Precautions) {
+	if precautions := revision.WithKeysOf(run.Graph, latest.Precautions); run.Graph.Stored == nil && !bytes.Equal(precautions, latest.Precautions) {
 		latest.Precautions, changed = precautions, true
 	}
 	if latest.Problem != "" && run.Graph.Stored == nil && !run.onlyOmits && outcome.Succeeded() && k.hasRoomNow(ctx, run) {

@@ -26,16 +26,28 @@ type lookedUp struct {
 // PrecautionsOf gives an addon's precautions as JSON, or nil if it has none.
 func PrecautionsOf(addon *graph.Addon) json.RawMessage {
 	var p precautions
+	for _, n := range addon.Nodes {
+		if len(n.LookedUp) > 0 {
+			p.LookedUp = append(p.LookedUp, lookedUp{n.ID, n.LookedUp})
+		}
+	}
+	return p.withKeysOf(addon)
+}
+
+// WithKeysOf gives a revision's precautions with the `recreate` and `ignore` that the addon has now, as those change without a new revision.
+func WithKeysOf(addon *graph.Addon, encoded json.RawMessage) json.RawMessage {
+	var p precautions
+	_ = json.Unmarshal(encoded, &p) // If there are none, there are no looked-up keys to keep.
+	return p.withKeysOf(addon)
+}
+
+func (p precautions) withKeysOf(addon *graph.Addon) json.RawMessage {
+	p.Recreate, p.Ignore = nil, nil
 	for _, target := range addon.Recreate {
 		p.Recreate = append(p.Recreate, targetOf(target))
 	}
 	for _, ignore := range addon.Ignore {
 		p.Ignore = append(p.Ignore, Ignore{targetOf(ignore.Target), ignore.Paths})
-	}
-	for _, n := range addon.Nodes {
-		if len(n.LookedUp) > 0 {
-			p.LookedUp = append(p.LookedUp, lookedUp{n.ID, n.LookedUp})
-		}
 	}
 	if len(p.Recreate)+len(p.Ignore)+len(p.LookedUp) == 0 {
 		return nil
