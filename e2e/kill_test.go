@@ -189,7 +189,7 @@ func TestRevertAfterAKilledUpgradeIsWritten(t *testing.T) {
 	e.stack(configMap("settings", "a: old"))
 	e.up()
 	e.stack(configMap("settings", "a: new"))
-	e.killAt(2, true, "up").expect(-1)
+	e.killAtMatch(isWriteOfTheUpgrade, 2, true, "up").expect(-1)
 	e.expectField(theSettings, "new", "data", "a")
 	e.stack(configMap("settings", "a: old"))
 	e.up()
